@@ -1,0 +1,53 @@
+// What the driver asks of `clc --serve`, which reads requests from descriptor 0 and writes one
+// reply for each to descriptor 1 until its input ends. A message is a u64 length, then its bytes.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "backend/program/program.h"
+
+namespace cruller::program {
+
+enum class BuildAction : uint8_t {
+  kBuild = 0,    // `source` to an executable.
+  kCompile = 1,  // `source` and `headers` to an object.
+  kLink = 2,     // `inputs` to an executable, or to a library under -create-library.
+};
+
+struct Header {
+  std::string name;
+  std::string text;
+};
+
+struct BuildRequest {
+  BuildAction action = BuildAction::kBuild;
+  Target target = Target::kGen9;
+  std::string options;    // As the application gave them.
+  std::string directory;  // What relative include paths start from.
+  std::string source;
+  std::vector<Header> headers;
+  std::vector<std::string> inputs;  // Each a `Program::portable_ir`.
+};
+
+enum class BuildOutcome : uint8_t { kSuccess = 0, kInvalidOptions = 1, kFailure = 2 };
+
+struct BuildReply {
+  BuildOutcome outcome = BuildOutcome::kFailure;
+  std::string log;
+  std::string program;  // Serialized; empty unless the build succeeded.
+};
+
+std::string Serialize(const BuildRequest& request);
+std::string Serialize(const BuildReply& reply);
+absl::StatusOr<BuildRequest> DeserializeRequest(std::string_view bytes);
+absl::StatusOr<BuildReply> DeserializeReply(std::string_view bytes);
+
+// Blocking transfers of one message over a socket. `ReceiveMessage` fails with kOutOfRange at the
+// end of the input, and with kDeadlineExceeded when the socket's receive time-out passes.
+absl::Status SendMessage(int socket, std::string_view bytes);
+absl::StatusOr<std::string> ReceiveMessage(int socket);
+
+}  // namespace cruller::program

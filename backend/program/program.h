@@ -1,0 +1,192 @@
+// A compiled program and the kernel ABI. The enumerators' numbers are part of the program format.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "backend/program/image_types.h"
+
+namespace cruller::program {
+
+enum class Target : uint8_t {
+  kGen9 = 0,    // Skylake to Comet Lake.
+  kGen9Lp = 1,  // Apollo and Gemini Lake, with their stricter region rules.
+  kPtx = 2,     // Any NVIDIA GPU; its driver finishes the compilation.
+};
+
+enum class ArgumentKind : uint8_t {
+  kValue = 0,
+  kGlobal = 1,
+  kConstant = 2,
+  kLocal = 3,
+  kImage = 4,
+  kSampler = 5,
+};
+
+enum class Access : uint8_t { kNone = 0, kRead = 1, kWrite = 2, kReadWrite = 3 };
+
+// One parameter, as the source declares it.
+struct Argument {
+  ArgumentKind kind = ArgumentKind::kValue;
+  uint32_t size_bytes = 0;       // kValue.
+  uint32_t alignment_bytes = 0;  // kLocal: what the pointer needs.
+  Geometry geometry = {};        // kImage.
+  Access access = {};            // kImage.
+  bool is_depth = false;         // kImage.
+  bool is_const = false;
+  bool is_restrict = false;
+  bool is_volatile = false;
+  std::string name;
+  std::string type_name;
+
+  bool operator==(const Argument&) const = default;
+};
+
+// What the driver puts in a slot of the argument block, and what `Slot::index` selects.
+enum class SlotKind : uint8_t {
+  // By argument.
+  kValue = 0,         // The argument's bytes.
+  kAddress = 1,       // u64: a buffer's device address, 0 for null; or an image view's, else 0.
+  kLocalOffset = 2,   // u32: from the start of local memory; never below `local_bytes`.
+  kSamplerBits = 3,   // u32: `Sampler::Bits`.
+  kImageExtentX = 4,  // u32: texels or layers along a coordinate; 1 if the geometry lacks it.
+  kImageExtentY = 5,  // u32.
+  kImageExtentZ = 6,  // u32.
+  kImageChannelOrder = 7,  // u32.
+  kImageChannelType = 8,   // u32.
+  kImageRowPitch = 9,      // u32: bytes, of an image view.
+  // By dimension, 0 to 2.
+  kGlobalOffset = 16,       // u64.
+  kGlobalSize = 17,         // u64.
+  kGroupCount = 18,         // u32.
+  kLocalSize = 19,          // u32: of the groups in this launch.
+  kEnqueuedLocalSize = 20,  // u32: differs at the edge of a non-uniform range.
+  kGroupOffset = 21,        // u32: added to the hardware's group ID when a range is split.
+  // One each.
+  kWorkDimensions = 32,  // u32.
+  kProgramData = 33,     // u64: the address of the device's copy of `Program::data`.
+  kPrintfBuffer = 34,    // u64.
+  // PTX only.
+  kTextureObject = 48,  // u64, by index in `Kernel::pairs`.
+  kSurfaceObject = 49,  // u64, by index in `Kernel::images`; 0 for an image view.
+};
+
+// A kernel reads its arguments, declared and hidden, from one block of bytes: Gen's cross-thread
+// data, or PTX's only parameter. Only what the code reads has a slot.
+struct Slot {
+  SlotKind kind = SlotKind::kValue;
+  uint32_t index = 0;
+  uint32_t offset_bytes = 0;
+  uint32_t size_bytes = 0;
+
+  bool operator==(const Slot&) const = default;
+};
+
+// One way in which the code uses an image argument. On Gen its index is the binding table index.
+struct ImageBinding {
+  uint32_t argument = 0;
+  Access access = Access::kRead;  // kRead or kWrite: a read_write image has a binding for each.
+  // If not 0, the code sees each row as blocks of 1, 2, 4, 8 or 16 bytes whatever the format, and x
+  // counts blocks. A block is never smaller than a texel, and a partial last block is out of range.
+  uint32_t raw_block_bytes = 0;
+
+  bool operator==(const ImageBinding&) const = default;
+};
+
+// A sampler that the code uses. On Gen its index is the sampler state index.
+struct SamplerBinding {
+  bool is_literal = false;
+  uint32_t value = 0;  // `Sampler::Bits` of a literal, else the argument's index.
+
+  bool operator==(const SamplerBinding&) const = default;
+};
+
+// An image and a sampler that are used together, as indices into the kernel's bindings.
+struct ImageSamplerPair {
+  uint32_t image = 0;
+  uint32_t sampler = 0;
+
+  bool operator==(const ImageSamplerPair&) const = default;
+};
+
+// A Gen thread starts with the hardware's header in r0, its lanes' local IDs as 16-bit words in r1
+// (x), r2 (y) and r3 (z), and the argument block from r4.
+inline constexpr uint32_t kGenLocalIdRegister = 1;
+inline constexpr uint32_t kGenArgumentRegister = 4;
+
+struct Kernel {
+  std::string name;
+  std::string attributes;  // As CL_KERNEL_ATTRIBUTES reports them.
+  std::vector<Argument> arguments;
+  std::array<uint32_t, 3> required_group_size = {};  // All 0 if the source requires none.
+  bool requires_uniform_groups = true;
+
+  std::vector<Slot> slots;
+  uint32_t argument_block_bytes = 0;
+  std::vector<ImageBinding> images;
+  std::vector<SamplerBinding> samplers;
+  std::vector<ImageSamplerPair> pairs;
+
+  uint32_t local_bytes = 0;    // The kernel's own local variables, from offset 0.
+  uint32_t private_bytes = 0;  // For each work-item.
+  bool uses_barrier = false;
+
+  // Gen machine code without padding, or a PTX module whose one entry is `kPtxEntryName`.
+  std::string code;
+  uint32_t simd_width = 0;     // 8 or 16 on Gen, 32 on PTX.
+  uint32_t scratch_bytes = 0;  // Gen: private memory and spills, for each thread.
+  uint32_t spill_bytes = 0;    // Gen: the spills' part of that.
+  uint32_t register_count = 0;
+
+  bool operator==(const Kernel&) const = default;
+};
+
+inline constexpr char kPtxEntryName[] = "cruller_kernel";
+
+enum class ProgramKind : uint8_t { kObject = 0, kLibrary = 1, kExecutable = 2 };
+
+// The printf buffer starts with this header, and records follow it. A record is a u32 index into
+// `Program::printf_formats`, then each argument's elements, packed, with the argument padded to a
+// multiple of 4 bytes. A call claims its record by adding to `used_bytes`, and writes it only if it
+// fits. The driver zeroes the buffer, and indices start at 1, so a 0 ends the records.
+struct PrintfHeader {
+  uint32_t used_bytes;      // Not counting this header.
+  uint32_t capacity_bytes;  // Likewise.
+};
+
+struct PrintfArgument {
+  bool is_float = false;
+  uint32_t element_bytes = 0;
+  uint32_t element_count = 0;  // 0 for a string literal, which takes no room in the record.
+  std::string literal;
+
+  bool operator==(const PrintfArgument&) const = default;
+};
+
+struct PrintfFormat {
+  std::string text;
+  std::vector<PrintfArgument> arguments;
+
+  bool operator==(const PrintfFormat&) const = default;
+};
+
+struct Program {
+  Target target = Target::kGen9;
+  ProgramKind kind = ProgramKind::kExecutable;
+  std::string portable_ir;  // spir64 bitcode from before lowering; empty in the built-in kernels.
+  bool has_argument_info = false;
+
+  // The rest is filled only in an executable.
+  std::vector<Kernel> kernels;
+  std::string data;  // Program-scope constants and variables, as initialised.
+  // Offsets in `data` of u64 values to which the loader adds the data's device address.
+  std::vector<uint64_t> data_pointers;
+  uint64_t variable_bytes = 0;               // The writable part of `data`.
+  std::vector<PrintfFormat> printf_formats;  // Record index i is element i - 1.
+
+  bool operator==(const Program&) const = default;
+};
+
+}  // namespace cruller::program

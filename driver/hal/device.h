@@ -1,0 +1,82 @@
+// The device interface. No OpenCL, DRM or CUDA type crosses it.
+//
+// Errors: kResourceExhausted when memory or another resource runs out, kAborted when the device
+// faulted or was lost, kUnimplemented for what a device cannot do.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "backend/program/program.h"
+#include "driver/hal/queue.h"
+#include "driver/hal/resources.h"
+
+namespace cruller::hal {
+
+struct DeviceInfo {
+  std::string name;
+  std::string vendor;
+  uint32_t vendor_id = 0;
+  program::Target target = program::Target::kGen9;
+
+  uint32_t compute_units = 0;
+  uint32_t clock_mhz = 0;
+  uint32_t max_group_size = 0;
+  std::array<uint32_t, 3> max_group_extent = {};
+  uint32_t max_argument_bytes = 0;
+  uint32_t timer_resolution_ns = 0;
+
+  bool shares_host_memory = false;  // All memory has a host pointer.
+  uint64_t memory_bytes = 0;
+  uint64_t max_allocation_bytes = 0;
+  uint64_t cache_bytes = 0;
+  uint32_t cache_line_bytes = 0;
+  uint64_t local_memory_bytes = 0;
+
+  uint64_t max_image_2d_texels = 0;  // Along each axis; 1D images too.
+  uint64_t max_image_3d_texels = 0;
+  uint64_t max_image_layers = 0;
+  uint64_t max_image_buffer_texels = 0;
+  uint32_t view_pitch_alignment_bytes = 0;
+  uint32_t view_offset_alignment_bytes = 0;
+  std::vector<program::ImageFormat> readable_formats;
+  std::vector<program::ImageFormat> writable_formats;
+};
+
+enum class Placement {
+  kDevice,  // Where kernels run fastest.
+  kHost,    // Has a host pointer.
+};
+
+// Any thread may use a device.
+class Device {
+ public:
+  virtual ~Device() = default;
+  virtual const DeviceInfo& info() const = 0;
+
+  // New memory and new opaque images read as zero.
+  virtual absl::StatusOr<std::shared_ptr<Memory>> Allocate(uint64_t size_bytes, Placement) = 0;
+  virtual absl::StatusOr<std::shared_ptr<Image>> CreateImage(const ImageDescription&) = 0;
+  // Lets kernels use the caller's memory, at any alignment, without a copy. On failure the caller
+  // stages its data instead.
+  virtual absl::StatusOr<std::shared_ptr<Memory>> Import(std::span<std::byte> host,
+                                                         bool read_only) = 0;
+
+  virtual absl::StatusOr<std::shared_ptr<Executable>> Load(
+      std::shared_ptr<const program::Program>) = 0;
+  virtual absl::StatusOr<std::unique_ptr<Queue>> CreateQueue() = 0;
+};
+
+// What a search for one kind of device found.
+struct Discovery {
+  std::vector<std::unique_ptr<Device>> devices;
+  std::vector<std::string> problems;  // Why each supported GPU that is present could not be opened.
+};
+
+}  // namespace cruller::hal

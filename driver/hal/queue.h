@@ -1,0 +1,66 @@
+// An ordered stream of commands for one device.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "driver/hal/resources.h"
+
+namespace cruller::hal {
+
+struct LocalBytes {
+  uint64_t size_bytes = 0;
+};
+
+// The bytes of a value need to last only until `Queue::Record` returns.
+using Argument = std::variant<std::span<const std::byte>, BufferRef, LocalBytes,
+                              std::shared_ptr<Image>, program::Sampler>;
+
+// One run of a kernel over a range. The caller has checked it against the device's limits.
+struct Dispatch {
+  std::shared_ptr<Executable> executable;
+  uint32_t kernel_index = 0;
+  std::span<const Argument> arguments;
+  uint32_t dimensions = 1;
+  Size3 global_offset = {0, 0, 0};
+  Size3 global_size = {1, 1, 1};  // Need not be a multiple of the group size.
+  std::array<uint32_t, 3> group_size = {1, 1, 1};
+  std::span<const std::shared_ptr<Memory>> indirect;  // Reached through pointers in memory.
+  BufferRef printf_buffer;
+};
+
+// Signals when everything recorded before it has finished. Any thread may use it.
+class Fence {
+ public:
+  virtual ~Fence() = default;
+  virtual bool IsSignalled() = 0;
+  // Returns the error, if any, that stopped the work before the fence.
+  virtual absl::Status Wait() = 0;
+};
+
+// The moment at which the device reached a point in a queue.
+class Timestamp {
+ public:
+  virtual ~Timestamp() = default;
+  // On the host's steady clock. Valid once a later fence has signalled.
+  virtual absl::StatusOr<uint64_t> Nanoseconds() = 0;
+};
+
+// Each command sees the results of all before it. Recording does not wait for the device, and work
+// need not start before `Submit`. One thread uses a queue at a time.
+class Queue {
+ public:
+  virtual ~Queue() = default;
+  virtual absl::Status Record(const Dispatch& dispatch) = 0;
+  virtual absl::StatusOr<std::shared_ptr<Timestamp>> RecordTimestamp() = 0;
+  virtual absl::StatusOr<std::shared_ptr<Fence>> Submit() = 0;
+};
+
+}  // namespace cruller::hal

@@ -1,0 +1,69 @@
+// What a device allocates: memory, images and executables.
+//
+// A resource may be dropped while submitted work still uses it, because a queue shares ownership of
+// whatever its commands name. Its device outlives it.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "backend/program/image_types.h"
+#include "backend/program/program.h"
+
+namespace cruller::hal {
+
+using Size3 = std::array<uint64_t, 3>;
+
+// Bytes that kernels can address. They start at a multiple of 256 unless they are imported. Kernels
+// may read, but not write, up to the multiples of 16 that enclose them.
+class Memory {
+ public:
+  virtual ~Memory() = default;
+  virtual uint64_t size_bytes() const = 0;
+  virtual uint64_t device_address() const = 0;
+  // Null if the host cannot reach it. The host sees a command's writes once a later fence has
+  // signalled, and a command sees what the host wrote before the command was recorded.
+  virtual std::byte* host_pointer() const = 0;
+};
+
+// A place in memory. Null memory is the null pointer.
+struct BufferRef {
+  std::shared_ptr<Memory> memory;
+  uint64_t offset_bytes = 0;
+};
+
+struct ImageDescription {
+  program::Geometry geometry = program::Geometry::k2d;
+  program::ImageFormat format = {};
+  Size3 extent = {1, 1, 1};  // Texels or layers along each coordinate.
+  // An image is opaque, or a 1D-buffer or 2D view of this memory.
+  BufferRef view;
+  uint64_t view_row_pitch_bytes = 0;
+
+  bool is_view() const { return view.memory != nullptr; }
+};
+
+class Image {
+ public:
+  virtual ~Image() = default;
+  virtual const ImageDescription& description() const = 0;
+};
+
+struct KernelLimits {
+  uint32_t max_group_size = 0;
+  uint64_t private_bytes = 0;
+};
+
+// A program on one device, with its own copy of the program's data.
+class Executable {
+ public:
+  virtual ~Executable() = default;
+  virtual const program::Program& program() const = 0;
+  // A device may finish loading a kernel here, or at its first dispatch.
+  virtual absl::StatusOr<KernelLimits> Limits(uint32_t kernel_index) = 0;
+};
+
+}  // namespace cruller::hal

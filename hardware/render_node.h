@@ -1,0 +1,21 @@
+// An open i915 render node. Linux provides one through libdrm, and the simulator provides another.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace cruller::hardware {
+
+// Any thread may call it. Each call returns 0 or an errno value, which may be EINTR or EAGAIN.
+class RenderNode {
+ public:
+  virtual ~RenderNode() = default;
+  // `request` and `argument` are those of drm.h and i915_drm.h.
+  virtual int Ioctl(unsigned long request, void* argument) = 0;
+  // Maps, for reading and writing, an offset that DRM_IOCTL_I915_GEM_MMAP_OFFSET gave.
+  virtual int Map(uint64_t offset, size_t size_bytes, void** address) = 0;
+  // Ends a mapping from `Map` or from DRM_IOCTL_I915_GEM_MMAP.
+  virtual int Unmap(void* address, size_t size_bytes) = 0;
+};
+
+}  // namespace cruller::hardware

@@ -1,0 +1,60 @@
+// One GPGPU_WALKER with all its state resolved: what the command streamer hands to the EUs.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "simulator/memory/address_space.h"
+
+namespace cruller::simulator {
+
+// How much the simulator objects to. Each level includes the one before.
+enum class Strictness {
+  kHardware,  // What would fail on silicon. Intel's driver passes this.
+  kManual,    // What the manual forbids, even where Intel's driver is laxer. Cruller passes this.
+};
+
+struct Heap {
+  uint64_t base = 0;
+  uint64_t size_bytes = 0;
+};
+
+struct Dispatch {
+  const AddressSpace* memory = nullptr;
+  bool low_power = false;  // Apollo or Gemini Lake.
+  Strictness strictness = Strictness::kHardware;
+  bool check_accesses = false;  // A stray access is a fault.
+
+  // STATE_BASE_ADDRESS.
+  Heap general_state;  // Stateless 32-bit messages and scratch are relative to this.
+  Heap dynamic_state;
+  Heap instructions;
+  uint64_t surface_state_base = 0;
+
+  // MEDIA_VFE_STATE.
+  uint64_t scratch_offset = 0;
+  uint32_t scratch_bytes_per_thread = 0;
+  uint32_t scratch_slots = 0;  // Slot numbers below this may be handed to a thread.
+
+  // INTERFACE_DESCRIPTOR_DATA.
+  uint64_t kernel_offset = 0;
+  uint32_t binding_table_offset = 0;
+  uint32_t sampler_state_offset = 0;
+  uint32_t local_memory_bytes = 0;
+  bool barrier_enabled = false;
+  bool preserve_denormals = false;
+  uint32_t threads_per_group = 0;
+
+  // GPGPU_WALKER. Thread t's registers from r1 are its part of `per_thread_data`, then all of
+  // `cross_thread_data`.
+  uint32_t simd_width = 0;
+  uint32_t last_thread_mask = 0;
+  std::array<uint32_t, 3> group_start = {};
+  std::array<uint32_t, 3> group_end = {};
+  std::span<const std::byte> cross_thread_data;
+  std::span<const std::byte> per_thread_data;
+};
+
+}  // namespace cruller::simulator
