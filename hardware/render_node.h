@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 
 namespace cruller::hardware {
 
@@ -16,6 +17,8 @@ class RenderNode {
   virtual int Map(uint64_t offset, size_t size_bytes, void** address) = 0;
   // Ends a mapping from `Map` or from DRM_IOCTL_I915_GEM_MMAP.
   virtual int Unmap(void* address, size_t size_bytes) = 0;
+  // Why a context last hung, if the node can tell. Only the simulator can.
+  virtual std::string ExplainHang(uint32_t /*context_id*/) { return {}; }
 };
 
 }  // namespace cruller::hardware

@@ -1,0 +1,43 @@
+// Which machine the simulator plays, and the environment variables that choose it.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace cruller::simulator {
+
+struct LinuxVersion {
+  int series = 0;
+  int release = 0;
+  auto operator<=>(const LinuxVersion&) const = default;
+};
+
+// Failures to stage. A count starts at 1, and 0 means never.
+struct Injection {
+  uint64_t enomem_at = 0;        // enomem=N: the Nth call that needs memory fails.
+  uint64_t hang_at = 0;          // hang=N: the Nth batch hangs, and its context is banned.
+  bool interrupts = false;       // interrupts: ioctls give EINTR and EAGAIN before they succeed.
+  bool no_userptr = false;       // no-userptr: the kernel was built without it.
+  bool missing_node = false;     // missing-node: the shim shows no device.
+  bool unreadable_node = false;  // unreadable-node: the shim's node gives EACCES.
+};
+
+struct Configuration {
+  enum class Engine { kAutomatic, kInterpreter, kTranslator };
+
+  bool check_accesses = false;          // CRULLER_CHECK=1
+  uint16_t pci_id = 0x5916;             // CRULLER_SIM_PCI_ID=0x3185
+  Engine engine = Engine::kAutomatic;   // CRULLER_SIM_ENGINE=auto, interpreter or translator
+  bool strict = false;                  // CRULLER_SIM_STRICT=1: also what only the manual forbids.
+  LinuxVersion linux_version = {6, 1};  // CRULLER_SIM_LINUX=4.9: later ioctls and flags are absent.
+  Injection inject;                     // CRULLER_SIM_INJECT=interrupts,enomem=7
+  std::string report_path;              // CRULLER_SIM_REPORT=file
+};
+
+// An unset or empty variable leaves the default. A bad value's error names the variable.
+absl::StatusOr<Configuration> ConfigurationFromEnvironment();
+
+}  // namespace cruller::simulator
