@@ -1,0 +1,74 @@
+// The operations that a lowered kernel calls. README.md gives their signatures.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+
+#include "backend/program/program.h"
+
+namespace llvm {
+class CallInst;
+class IRBuilderBase;
+class Type;
+class Value;
+}  // namespace llvm
+
+namespace cruller::lowering {
+
+// SPIR's address spaces.
+enum AddressSpace : unsigned {
+  kPrivateSpace = 0,
+  kGlobalSpace = 1,
+  kConstantSpace = 2,
+  kLocalSpace = 3,
+  kGenericSpace = 4,
+};
+
+// The bits of a barrier's or a fence's FLAGS: OpenCL C's CLK_*_MEM_FENCE.
+enum FenceFlag : uint32_t { kLocalFence = 1, kGlobalFence = 2, kImageFence = 4 };
+
+enum class Operation : uint8_t {
+  kSlot,
+  kLocalId,
+  kGroupId,
+  kLocalBase,
+  kIsInSpace,
+  kBarrier,
+  kFence,
+  kImageSample,
+  kImageLoad,
+  kImageStore,
+  kNativeSin,
+  kNativeCos,
+  kNativeExp2,
+  kNativeLog2,
+  kNativeRsqrt,
+  kNativeSqrt,
+  kNativeRecip,
+};
+
+// The operation that `value` calls, if it is such a call.
+std::optional<Operation> OperationOf(const llvm::Value& value);
+
+// An argument of an operation that README.md writes in capitals.
+uint32_t ConstantArgument(const llvm::CallInst& call, unsigned position);
+
+// What a call of `Operation::kSlot` reads.
+struct SlotReference {
+  program::SlotKind kind;
+  uint32_t index;
+  uint32_t offset_bytes;  // From the start of the slot.
+};
+SlotReference SlotOf(const llvm::CallInst& call);
+
+// Calls `operation` at the builder's position, and declares it on its first use.
+llvm::CallInst* CreateOperation(llvm::IRBuilderBase& builder, Operation operation,
+                                llvm::Type* result, std::initializer_list<llvm::Value*> arguments);
+
+// Reads a scalar or a pointer from a slot.
+llvm::CallInst* CreateSlotRead(llvm::IRBuilderBase& builder, llvm::Type* type,
+                               program::SlotKind kind, uint32_t index = 0,
+                               uint32_t offset_bytes = 0);
+
+}  // namespace cruller::lowering
