@@ -47,10 +47,10 @@ constexpr auto kOpcodes = [] {
   add(kMad, {"mad", kThreeSource, 3});
   add(kLrp, {"lrp", kThreeSource, 3});
   add(kMadm, {"madm", kThreeSource, 3});
-  add(Opcode::kSend, {"send", Format::kSend, 1});
-  add(kSendc, {"sendc", Format::kSend, 1});
-  add(kSends, {"sends", kSplitSend, 2});
-  add(kSendsc, {"sendsc", kSplitSend, 2});
+  add(kSend, {"send", kMessage, 1});
+  add(kSendc, {"sendc", kMessage, 1});
+  add(kSends, {"sends", kSplitMessage, 2});
+  add(kSendsc, {"sendsc", kSplitMessage, 2});
   add(kIf, {"if", kBranch, 0, true, true});
   add(kElse, {"else", kBranch, 0, true, true});
   add(kBreak, {"break", kBranch, 0, true, true});
@@ -64,7 +64,7 @@ constexpr auto kOpcodes = [] {
   add(kCall, {"call", kJump, 0, true});
   add(kCalla, {"calla", kJump, 0, true});
   add(kRet, {"ret", kJump, 1});
-  add(Opcode::kWait, {"wait", Format::kWait, 1});
+  add(kWait, {"wait", kNotification, 1});
   return table;
 }();
 

@@ -223,11 +223,11 @@ enum class Format : uint8_t {
   kNoOperands,
   kBasic,  // A destination and one or two sources.
   kThreeSource,
-  kSend,
-  kSplitSend,
+  kMessage,
+  kSplitMessage,
   kBranch,  // Per channel, with a JIP and perhaps a UIP.
   kJump,    // jmpi, call, calla, ret.
-  kWait,
+  kNotification,
 };
 
 struct OpcodeInfo {
