@@ -1,0 +1,48 @@
+// The shared functions that reach memory: the data port and the sampler.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "absl/status/status.h"
+#include "hardware/messages/message.h"
+#include "simulator/dispatch/dispatch.h"
+#include "simulator/units/footprint.h"
+
+namespace cruller::simulator {
+
+class Bindings;
+
+// The operands of one send. The spans have the lengths that the descriptors give, and the
+// response may overlap the payloads. Disabled lanes of the response keep their values.
+struct Send {
+  std::span<const std::byte> payload;
+  std::span<const std::byte> second_payload;
+  std::span<std::byte> response;
+  uint32_t lanes = 0;  // Bit 0 is the instruction's first channel, after masks and predicate.
+  int execution_size = 0;
+  std::span<std::byte> local_memory;  // The thread's group's.
+};
+
+// Each host thread makes its own for a dispatch, which must outlive it.
+class Units {
+ public:
+  explicit Units(const Dispatch& dispatch);
+  ~Units();
+
+  // Runs any message but a barrier or an end of thread. An error is a fault of the dispatch.
+  absl::Status Execute(const hardware::Message& message, const Send& send);
+
+  // The lane of the message that the last fault belongs to.
+  int faulting_lane() const;
+
+  const Footprint& footprint() const;
+  Bindings& bindings() { return *bindings_; }
+
+ private:
+  std::unique_ptr<Bindings> bindings_;
+};
+
+}  // namespace cruller::simulator
