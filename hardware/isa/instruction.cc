@@ -24,6 +24,7 @@ constexpr auto kOpcodes = [] {
   add(kFbl, {"fbl", kBasic, 1});
   add(kCbit, {"cbit", kBasic, 1});
   add(kSel, {"sel", kBasic, 2});
+  add(kSmov, {"smov", kBasic, 2});
   add(kAnd, {"and", kBasic, 2});
   add(kOr, {"or", kBasic, 2});
   add(kXor, {"xor", kBasic, 2});

@@ -20,7 +20,7 @@ inline constexpr int kCompactInstructionBytes = 8;
 // clang-format off
 enum class Opcode : uint8_t {
   kIllegal = 0, kMov = 1, kSel = 2, kNot = 4, kAnd = 5, kOr = 6, kXor = 7, kShr = 8, kShl = 9,
-  kAsr = 12, kCmp = 16, kCmpn = 17, kCsel = 18, kBfrev = 23, kBfe = 24, kBfi1 = 25, kBfi2 = 26,
+  kSmov = 10, kAsr = 12, kCmp = 16, kCmpn = 17, kCsel = 18, kBfrev = 23, kBfe = 24, kBfi1 = 25, kBfi2 = 26,
   kJmpi = 32, kIf = 34, kElse = 36, kEndif = 37, kWhile = 39, kBreak = 40, kContinue = 41,
   kHalt = 42, kCalla = 43, kCall = 44, kRet = 45, kGoto = 46, kJoin = 47, kWait = 48,
   kSend = 49, kSendc = 50, kSends = 51, kSendsc = 52, kMath = 56,

@@ -1,0 +1,55 @@
+// Runs dispatches: picks an engine, and spreads the work-groups over the host's cores.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "absl/status/status.h"
+#include "simulator/dispatch/dispatch.h"
+
+namespace cruller::simulator {
+
+class Translator;
+
+enum class EngineChoice { kAutomatic, kInterpreter, kTranslator };
+
+struct RunOptions {
+  // Checked accesses and recorded forms need the interpreter, whatever this says.
+  EngineChoice engine = EngineChoice::kAutomatic;
+  bool record_forms = false;
+  // Read between groups and in loops. Once it is true, Run returns a Cancelled error.
+  const std::atomic<bool>* cancel = nullptr;
+};
+
+// Run adds to this.
+struct RunRecord {
+  uint64_t threads = 0;
+  bool translated = false;
+
+  // With record_forms only.
+  uint64_t instructions = 0;
+  uint64_t messages = 0;
+  std::set<std::string> instruction_forms;
+  std::set<std::string> message_forms;
+};
+
+// Keeps a pool of host threads and the decoded kernels. One Run at a time.
+class Executor {
+ public:
+  // Without a translator, everything is interpreted. `host_threads` 0 means one for each core.
+  explicit Executor(std::unique_ptr<Translator> translator, int host_threads = 0);
+  ~Executor();
+
+  // Returns when every group has ended, or with the first fault. Leaves the caller's
+  // floating-point environment as it was. Checks that prefetch stays in mapped memory.
+  absl::Status Run(const Dispatch& dispatch, const RunOptions& options, RunRecord& record);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace cruller::simulator
