@@ -1,0 +1,47 @@
+// The registers that a batch may load or store.
+#pragma once
+
+#include <cstdint>
+
+#include "hardware/layout.h"
+
+namespace cruller::hardware {
+
+// 64 bits, of which 36 count.
+inline constexpr uint32_t kTimestampRegister = 0x2358;
+inline constexpr uint32_t kTimestampBits = 36;
+// 32 bits that count only while the context runs.
+inline constexpr uint32_t kContextTimestampRegister = 0x23A8;
+
+// How L3 is partitioned, in ways.
+inline constexpr uint32_t kL3ControlRegister = 0x7034;
+#define CRULLER_FIELDS(F)                       \
+  F(bool, local_memory, Bit(0, 0))              \
+  F(uint32_t, urb_ways, Bits(0, 7, 1))          \
+  F(bool, gpgpu_credit_mode, Bit(0, 8))         \
+  F(bool, no_hang_on_error, Bit(0, 9))          \
+  F(uint32_t, read_only_ways, Bits(0, 17, 11))  \
+  F(uint32_t, data_cache_ways, Bits(0, 24, 18)) \
+  F(uint32_t, shared_ways, Bits(0, 31, 25))
+CRULLER_LAYOUT(L3Control, "L3CNTLREG", 1, 0, CRULLER_FIELDS);
+#undef CRULLER_FIELDS
+
+enum class Preemption : uint8_t { kMidThread = 0, kThreadGroup = 1, kCommand = 2 };
+
+// A field takes effect only where its mask is set.
+inline constexpr uint32_t kPreemptionControlRegister = 0x2580;
+#define CRULLER_FIELDS(F)                       \
+  F(bool, object_level_replay, Bit(0, 0))       \
+  F(Preemption, preemption, Bits(0, 2, 1))      \
+  F(bool, object_level_replay_mask, Bit(0, 16)) \
+  F(uint32_t, preemption_mask, Bits(0, 18, 17))
+CRULLER_LAYOUT(PreemptionControl, "CS_CHICKEN1", 1, 0, CRULLER_FIELDS);
+#undef CRULLER_FIELDS
+inline constexpr uint32_t kWholePreemptionMask = 3;
+
+inline constexpr uint32_t kThreadArbitrationRegister = 0xE404;
+#define CRULLER_FIELDS(F) F(bool, round_robin, Bit(0, 8))
+CRULLER_LAYOUT(ThreadArbitration, "DEBUG_CONTROL_2", 1, 0, CRULLER_FIELDS);
+#undef CRULLER_FIELDS
+
+}  // namespace cruller::hardware

@@ -1,0 +1,46 @@
+// Every Gen9 and Gen9.5 part, by PCI device ID.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+namespace cruller::hardware {
+
+inline constexpr uint16_t kIntelVendorId = 0x8086;
+
+// What the parts of one design share.
+struct Platform {
+  const char* name;
+  // Apollo and Gemini Lake: no cache shared with the processor, and stricter region rules.
+  bool low_power;
+  uint32_t threads_per_eu;
+  uint32_t timestamp_hz;
+  // A thread's scratch slot is its position in the platform's largest part, so slots are sparse.
+  // This is the number that Intel's driver allocates.
+  uint32_t scratch_slots;
+};
+
+// The units of a part with nothing fused off. Linux reports those that one machine really has.
+struct Topology {
+  uint32_t slices;
+  uint32_t subslices_per_slice;
+  uint32_t eus_per_subslice;
+  uint32_t l3_bytes;
+
+  constexpr uint32_t subslices() const { return slices * subslices_per_slice; }
+  constexpr uint32_t eus() const { return subslices() * eus_per_subslice; }
+};
+
+struct Part {
+  uint16_t pci_id;
+  const Platform& platform;
+  const Topology& topology;
+  const char* name;  // Without the maker's.
+};
+
+std::span<const Part> AllParts();
+
+// Null for a part of another generation.
+const Part* FindPart(uint16_t pci_id);
+
+}  // namespace cruller::hardware
