@@ -37,6 +37,7 @@ bool HasValidIndex(const Kernel& kernel, const Slot& slot) {
     case kImageChannelOrder:
     case kImageChannelType:
     case kImageRowPitch:
+    case kImageGeometry:
       return IsKind(kernel, slot.index, ArgumentKind::kImage);
     case kGlobalOffset:
     case kGlobalSize:

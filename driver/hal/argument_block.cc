@@ -59,6 +59,8 @@ uint64_t SlotValue(const program::Slot& slot, const program::Kernel& kernel,
       return uint64_t(image().format.type);
     case SlotKind::kImageRowPitch:
       return image().view_row_pitch_bytes;
+    case SlotKind::kImageGeometry:
+      return uint64_t(image().geometry);
     case SlotKind::kGlobalOffset:
       return dispatch.global_offset[i];
     case SlotKind::kGlobalSize:
