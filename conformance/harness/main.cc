@@ -1,0 +1,63 @@
+// The entry point of every suite. Beside GoogleTest's flags it takes --driver=LIBRARY and --seed=N.
+#include <gtest/gtest.h>
+
+#include <charconv>
+#include <cstdio>
+#include <cstdlib>
+#include <exception>
+#include <string>
+#include <string_view>
+
+#include "conformance/harness/harness.h"
+#include "conformance/harness/seed.h"
+
+namespace cruller::conformance {
+namespace {
+
+uint64_t seed = 1;
+
+std::string FullName(const testing::TestInfo& test) {
+  return std::string(test.test_suite_name()) + "." + test.name();
+}
+
+class RerunPrinter : public testing::EmptyTestEventListener {
+  void OnTestEnd(const testing::TestInfo& test) override {
+    if (!test.result()->Failed()) return;
+    std::printf("To run it again: --seed=%lu --gtest_filter=%s\n", seed, FullName(test).c_str());
+  }
+};
+
+bool ApplyFlag(std::string_view flag) {
+  const std::string_view value = flag.substr(flag.find('=') + 1);
+  if (flag.starts_with("--driver=")) return setenv("OCL_ICD_VENDORS", value.data(), 1) == 0;
+  if (!flag.starts_with("--seed=")) return false;
+  const auto [end, error] = std::from_chars(value.begin(), value.end(), seed);
+  return error == std::errc() && end == value.end();
+}
+
+}  // namespace
+
+uint64_t SeedOfRunningTest() {
+  const testing::TestInfo* test = testing::UnitTest::GetInstance()->current_test_info();
+  return seed ^ std::hash<std::string>()(test ? FullName(*test) : "");
+}
+
+}  // namespace cruller::conformance
+
+int main(int argc, char** argv) {
+  using namespace cruller::conformance;
+  testing::InitGoogleTest(&argc, argv);
+  for (int i = 1; i < argc; ++i) {
+    if (ApplyFlag(argv[i])) continue;
+    std::fprintf(stderr, "'%s' is not --driver=LIBRARY, --seed=N or a GoogleTest flag\n", argv[i]);
+    return 2;
+  }
+  try {
+    std::printf("Device: %s\n", DeviceText(CL_DEVICE_NAME).c_str());
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "There is no OpenCL device to test: %s\n", error.what());
+    return 1;
+  }
+  testing::UnitTest::GetInstance()->listeners().Append(new RerunPrinter);
+  return RUN_ALL_TESTS();
+}
