@@ -78,6 +78,10 @@ enum class SamplerOperation : uint8_t {
   kLoadLodZero = 26,    // u, v, r
 };
 
+constexpr bool IsLoad(SamplerOperation operation) {
+  return operation == SamplerOperation::kLoad || operation == SamplerOperation::kLoadLodZero;
+}
+
 // The cache that a read of a block, or of scattered dwords, goes through without `a64`.
 enum class ReadCache : uint8_t { kData, kConstant, kSampler };
 
@@ -178,12 +182,10 @@ constexpr uint32_t ScratchBytes(uint32_t dword) { return 1024U << (dword & 15); 
 constexpr uint32_t MediaWidthBytes(uint32_t dword) { return (dword & 63) + 1; }
 constexpr uint32_t MediaHeight(uint32_t dword) { return (dword >> 16 & 63) + 1; }
 
-// The sampler control dword: the channels that come back, and signed texel offsets for u, v and r.
+// The sampler control dword: the channels that come back, and texel offsets for u, v and r.
+inline constexpr uint32_t kTexelOffsetsMask = 0xFFF;
 constexpr uint32_t SamplerControl(uint8_t channels) { return (~channels & 15U) << 12; }
 constexpr uint8_t SamplerChannels(uint32_t dword) { return ~dword >> 12 & 15; }
-constexpr int TexelOffset(uint32_t dword, int axis) {
-  return static_cast<int>((dword >> (8 - 4 * axis) & 15) ^ 8) - 8;
-}
 
 }  // namespace header
 

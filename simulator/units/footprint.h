@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bitset>
 #include <cstdint>
 #include <vector>
 
@@ -20,13 +21,18 @@ struct Footprint {
   std::vector<uint64_t> written_mappings;  // Their GPU addresses. Scratch is left out.
   std::vector<SampledSurface> sampled;
   uint64_t bytes_written = 0;  // To buffers and images, through the data port.
+  std::bitset<256> surfaces_used;  // By binding table index.
+  std::vector<uint32_t> samplers_used;  // Their offsets from the dynamic state base.
 
   void AddWritten(uint64_t mapping_address) { AddOnce(written_mappings, mapping_address); }
   void AddSampled(const SampledSurface& surface) { AddOnce(sampled, surface); }
+  void AddSampler(uint32_t offset) { AddOnce(samplers_used, offset); }
 
   void Merge(const Footprint& other) {
     for (uint64_t address : other.written_mappings) AddWritten(address);
     for (const SampledSurface& surface : other.sampled) AddSampled(surface);
+    for (uint32_t offset : other.samplers_used) AddSampler(offset);
+    surfaces_used |= other.surfaces_used;
     bytes_written += other.bytes_written;
   }
 

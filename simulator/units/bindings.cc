@@ -1,0 +1,277 @@
+// Reads surface and sampler state, and faults on what silicon or the manual does not allow.
+#include "simulator/units/bindings.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_format.h"
+#include "hardware/state/mocs.h"
+#include "hardware/surface/surface_layout.h"
+#include "support/status.h"
+
+namespace cruller::simulator {
+namespace {
+
+using hardware::AddressMode;
+using hardware::FormatInfo;
+using hardware::MapFilter;
+using hardware::SurfaceState;
+using hardware::SurfaceType;
+using hardware::Tiling;
+
+template <typename T>
+absl::StatusOr<T> ReadState(const Dispatch& dispatch, uint64_t address) {
+  const std::span<const std::byte> bytes = dispatch.memory->From(address);
+  if (bytes.size() < T::kBytes) {
+    return absl::FailedPreconditionError(
+        absl::StrFormat("%s at 0x%x is not mapped", T::kLayout.name, address));
+  }
+  return hardware::Unpack<T>(bytes.data());
+}
+
+template <typename T>
+absl::StatusOr<T> ReadDynamicState(const Dispatch& dispatch, uint32_t offset) {
+  if (uint64_t{offset} + T::kBytes > dispatch.dynamic_state.size_bytes) {
+    return absl::FailedPreconditionError(absl::StrFormat(
+        "%s at offset 0x%x is beyond the dynamic state heap", T::kLayout.name, offset));
+  }
+  return ReadState<T>(dispatch, dispatch.dynamic_state.base + offset);
+}
+
+uint32_t AlignmentOf(hardware::SurfaceAlignment alignment) {
+  return 2U << static_cast<uint32_t>(alignment);
+}
+
+// Each of these gives the first rule that the state breaks, or null.
+
+const char* BrokenBufferRule(const SurfaceState& state, const FormatInfo* format, bool by_manual) {
+  if (state.tiling != Tiling::kLinear) return "a buffer must be linear";
+  const uint64_t elements = hardware::BufferElements(state);
+  if (format == nullptr) {
+    if (by_manual && elements > hardware::kMaxRawBufferBytes) {
+      return "a raw buffer holds at most 2^30 bytes";
+    }
+    return nullptr;
+  }
+  if (elements > hardware::kMaxTypedBufferTexels) return "a typed buffer holds at most 2^27 texels";
+  if (state.pitch_bytes != format->texel_bytes()) return "a typed buffer's pitch is not its texel";
+  return nullptr;
+}
+
+const char* Broken1dRule(const SurfaceState& state, bool by_manual) {
+  if (state.tiling != Tiling::kLinear) return "a 1D surface must be linear";
+  if (state.height != 1) return "a 1D surface has one row";
+  if (!state.is_array || state.depth == 1) return nullptr;
+  if (state.qpitch < state.width) return "a 1D array's QPitch counts texels, and is below the width";
+  if (by_manual && state.qpitch % hardware::kLayerAlignment1dTexels != 0) {
+    return "a 1D array's QPitch is not a multiple of 64 texels";
+  }
+  return nullptr;
+}
+
+const char* BrokenImageRule(const SurfaceState& state, const FormatInfo& format, bool by_manual) {
+  const hardware::TileShape tile = hardware::ShapeOf(state.tiling);
+  const bool volume = state.type == SurfaceType::k3d;
+  if (state.width * format.texel_bytes() > state.pitch_bytes) return "a row exceeds the pitch";
+  if (state.pitch_bytes % tile.width_bytes != 0) return "the pitch is not a whole number of tiles";
+  if (state.tiling != Tiling::kLinear && state.base_address % hardware::kTileBytes != 0) {
+    return "a tiled surface does not start a page";
+  }
+  if (by_manual && (state.pitch_bytes | state.base_address) % format.texel_bytes() != 0) {
+    return "the pitch or address is not a multiple of the texel";
+  }
+  if (volume && std::max(state.width, state.height) > hardware::kMaxSurfaceDepth) {
+    return "a 3D surface is at most 2048 texels each way";
+  }
+  if (state.depth == 1 || !(volume || state.is_array)) return nullptr;
+  if (state.qpitch < state.height) return "QPitch is below the aligned height";
+  const uint32_t unit = std::max(AlignmentOf(state.vertical_alignment), volume ? tile.rows : 1);
+  if (by_manual && state.qpitch % unit != 0) return "QPitch is not an aligned height";
+  return nullptr;
+}
+
+const char* BrokenRule(const SurfaceState& state, const FormatInfo* format, bool by_manual) {
+  if (state.type == SurfaceType::kNull) return nullptr;
+  if (state.mocs % 2 != 0 || hardware::IndexOfMocs(state.mocs) >= hardware::kMocsTableEntries) {
+    return "MOCS is not an index into the kernel's table";
+  }
+  const bool raw = state.format == hardware::SurfaceFormat::kRaw;
+  if (format == nullptr && !(raw && state.type == SurfaceType::kBuffer)) return "unknown format";
+  if (state.type == SurfaceType::kBuffer) return BrokenBufferRule(state, format, by_manual);
+  if (state.mip_count != 0 || state.min_lod != 0) return "mipmaps are not simulated";
+  if (state.multisample_count_log2 != 0 || state.auxiliary_mode != 0) {
+    return "multisampling and compression are not simulated";
+  }
+  if (state.tiling == Tiling::kW || state.tiled_resource_mode != 0) return "unknown tiling";
+  if (state.type == SurfaceType::k1d) return Broken1dRule(state, by_manual);
+  if (state.type != SurfaceType::k2d && state.type != SurfaceType::k3d) return "unknown type";
+  return BrokenImageRule(state, *format, by_manual);
+}
+
+Image ImageOf(const SurfaceState& state, const FormatInfo& format) {
+  Image image = {.format = &format,
+                 .swizzle = Swizzle(format.channels, {state.select_red, state.select_green,
+                                                      state.select_blue, state.select_alpha}),
+                 .tiling = state.tiling,
+                 .size = {state.width, state.height, 1},
+                 .origin = {state.x_offset_texels, state.y_offset_rows, 0},
+                 .pitch_bytes = state.pitch_bytes,
+                 .layer_rows = state.qpitch,
+                 .gpu_address = state.base_address};
+  if (state.type == SurfaceType::kBuffer) {
+    image.size = {static_cast<uint32_t>(hardware::BufferElements(state)), 1, 1};
+    image.origin = {};
+    return image;
+  }
+  image.spatial_axes = image.axes = static_cast<int>(state.type) + 1;
+  if (state.type == SurfaceType::k1d) image.pitch_bytes = state.qpitch * format.texel_bytes();
+  if (state.is_array && state.type != SurfaceType::k3d) {
+    image.origin[image.axes++] += state.minimum_array_element;
+  }
+  if (state.is_array || state.type == SurfaceType::k3d) image.size[image.axes - 1] = state.depth;
+  return image;
+}
+
+absl::Status SurfaceFault(uint8_t index, const std::string& text) {
+  return absl::FailedPreconditionError(absl::StrFormat("surface %d: %s", index, text));
+}
+
+const char* BrokenRule(const hardware::SamplerState& state, const Sampler& sampler) {
+  if (state.disable) return "it is disabled";
+  if (state.min_filter > MapFilter::kLinear || state.mag_filter > MapFilter::kLinear ||
+      state.chroma_key || state.reduction || state.border_color_8bit) {
+    return "only nearest and linear filters are simulated";
+  }
+  for (const AddressMode mode : sampler.address_modes) {
+    if (mode == AddressMode::kClamp || mode == AddressMode::kClampBorder) continue;
+    if (mode != AddressMode::kWrap && mode != AddressMode::kMirror) return "unknown address mode";
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+struct Bindings::Surface {
+  SurfaceState state;
+  Image image;
+  std::array<bool, 5> allowed = {};  // By ImageAccess: checked, and in the footprint.
+};
+
+Bindings::Bindings(const Dispatch& dispatch) : dispatch_(dispatch) {}
+Bindings::~Bindings() = default;
+
+absl::StatusOr<Bindings::Surface*> Bindings::SurfaceAt(uint8_t index) {
+  if (index < surfaces_.size() && surfaces_[index]) return surfaces_[index].get();
+  if (index >= hardware::kBindingTableEntries) return SurfaceFault(index, "no such binding");
+  const uint64_t heap = dispatch_.surface_state_base;
+  using hardware::BindingTableEntry;
+  ASSIGN_OR_RETURN(const auto entry,
+                   ReadState<BindingTableEntry>(dispatch_, heap + dispatch_.binding_table_offset +
+                                                               uint64_t{index} * BindingTableEntry::kBytes));
+  ASSIGN_OR_RETURN(const auto state,
+                   ReadState<SurfaceState>(dispatch_, heap + entry.surface_state_offset));
+  const FormatInfo* format = hardware::FindFormat(state.format);
+  if (const char* rule = BrokenRule(state, format, dispatch_.strictness == Strictness::kManual)) {
+    return SurfaceFault(index, rule);
+  }
+  if (index >= surfaces_.size()) surfaces_.resize(index + 1);
+  surfaces_[index] = std::make_unique<Surface>(Surface{.state = state});
+  if (format != nullptr && state.type != SurfaceType::kNull) {
+    surfaces_[index]->image = ImageOf(state, *format);
+    surfaces_[index]->image.memory = dispatch_.memory->From(state.base_address);
+  }
+  footprint_.surfaces_used.set(index);
+  return surfaces_[index].get();
+}
+
+absl::StatusOr<Extent> Bindings::ExtentOf(const hardware::Message& message, uint32_t base_offset,
+                                          std::span<std::byte> local_memory) {
+  if (message.a64) return Extent{.size_bytes = ~uint64_t{0}};
+  const bool scratch = message.kind == hardware::MessageKind::kScratch;
+  if (scratch || message.surface == hardware::kStateless ||
+      message.surface == hardware::kStatelessNonCoherent) {
+    const Heap& heap = dispatch_.general_state;
+    return Extent{.gpu_address = heap.base + base_offset,
+                  .size_bytes = heap.size_bytes - std::min<uint64_t>(base_offset, heap.size_bytes),
+                  .is_scratch = scratch || base_offset != 0};
+  }
+  if (message.surface == hardware::kLocalMemory) {
+    return Extent{.size_bytes = local_memory.size(), .local_memory = local_memory.data()};
+  }
+  ASSIGN_OR_RETURN(const Surface* surface, SurfaceAt(message.surface));
+  const SurfaceState& state = surface->state;
+  if (state.type == SurfaceType::kNull) return Extent{};
+  if (state.type != SurfaceType::kBuffer) {
+    return SurfaceFault(message.surface, "an untyped message needs a buffer");
+  }
+  const FormatInfo* format = surface->image.format;
+  return Extent{.gpu_address = state.base_address,
+                .size_bytes = hardware::BufferElements(state) * (format ? format->texel_bytes() : 1)};
+}
+
+Window Bindings::WindowAt(const Extent& extent, uint64_t address, bool write) {
+  if (address >= extent.size_bytes) return {};
+  if (extent.local_memory != nullptr) return {0, extent.size_bytes, extent.local_memory};
+  const uint64_t gpu_address = (extent.gpu_address + address) & AddressSpace::kAddressMask;
+  const Mapping* mapping = dispatch_.memory->Find(gpu_address);
+  if (mapping == nullptr || (write && !mapping->writable)) return {};
+  if (write && !extent.is_scratch) footprint_.AddWritten(mapping->gpu_address);
+  const uint64_t offset = gpu_address - mapping->gpu_address;
+  const uint64_t before = std::min(offset, address);
+  const uint64_t after = std::min(mapping->size_bytes - offset, extent.size_bytes - address);
+  return {address - before, before + after, mapping->host + (offset - before)};
+}
+
+absl::StatusOr<const Image*> Bindings::ImageAt(uint8_t index, ImageAccess access) {
+  ASSIGN_OR_RETURN(Surface * surface, SurfaceAt(index));
+  Image& image = surface->image;
+  bool& allowed = surface->allowed[static_cast<int>(access)];
+  if (allowed || surface->state.type == SurfaceType::kNull) return &image;
+  if (image.format == nullptr) return SurfaceFault(index, "a raw buffer has no texels");
+  if (access == ImageAccess::kTypedRead && !image.format->has_typed_read()) {
+    return SurfaceFault(index, absl::StrFormat("%s has no typed read", image.format->name));
+  }
+  if (access == ImageAccess::kTypedWrite && !image.format->has_typed_write()) {
+    return SurfaceFault(index, absl::StrFormat("%s has no typed write", image.format->name));
+  }
+  if (const Mapping* mapping = dispatch_.memory->Find(image.gpu_address)) {
+    if (access == ImageAccess::kTypedWrite || access == ImageAccess::kBlockWrite) {
+      if (!mapping->writable) return SurfaceFault(index, "its memory is read-only");
+      footprint_.AddWritten(mapping->gpu_address);
+    } else if (access == ImageAccess::kSample) {
+      footprint_.AddSampled(
+          {mapping->gpu_address, image.gpu_address, static_cast<uint32_t>(image.format->format)});
+    }
+  }
+  allowed = true;
+  return &image;
+}
+
+absl::StatusOr<const Sampler*> Bindings::SamplerAt(uint32_t offset) {
+  for (const std::unique_ptr<Sampler>& sampler : samplers_) {
+    if (sampler->offset == offset) return sampler.get();
+  }
+  ASSIGN_OR_RETURN(const auto state, ReadDynamicState<hardware::SamplerState>(dispatch_, offset));
+  Sampler sampler = {.offset = offset,
+                     .address_modes = {state.address_x, state.address_y, state.address_z},
+                     .linear_magnify = state.mag_filter == MapFilter::kLinear,
+                     .linear_minify = state.min_filter == MapFilter::kLinear,
+                     .normalized = !state.non_normalized};
+  if (const char* rule = BrokenRule(state, sampler)) {
+    return absl::FailedPreconditionError(absl::StrFormat("sampler at 0x%x: %s", offset, rule));
+  }
+  const auto& modes = sampler.address_modes;
+  if (std::find(modes.begin(), modes.end(), AddressMode::kClampBorder) != modes.end()) {
+    ASSIGN_OR_RETURN(const auto border,
+                     ReadDynamicState<hardware::BorderColor>(dispatch_, state.border_color_offset));
+    sampler.border = {border.red, border.green, border.blue, border.alpha};
+  }
+  footprint_.AddSampler(offset);
+  return samplers_.emplace_back(std::make_unique<Sampler>(sampler)).get();
+}
+
+absl::Status Bindings::Fault(int lane, const std::string& text) {
+  faulting_lane_ = lane;
+  return absl::OutOfRangeError(text);
+}
+
+}  // namespace cruller::simulator

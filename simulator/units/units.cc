@@ -1,0 +1,38 @@
+// Hands each message to its unit.
+#include "simulator/units/units.h"
+
+#include <atomic>
+
+#include "simulator/units/bindings.h"
+#include "simulator/units/request.h"
+
+namespace cruller::simulator {
+
+Units::Units(const Dispatch& dispatch) : bindings_(std::make_unique<Bindings>(dispatch)) {}
+Units::~Units() = default;
+
+absl::Status Units::Execute(const hardware::Message& message, const Send& send) {
+  using enum hardware::MessageKind;
+  Request request(message, send);
+  switch (message.kind) {
+    case kByteScattered:
+    case kScattered:
+    case kUntyped:
+    case kBlock:
+    case kScratch:
+    case kAtomic: return RunUntyped(request, *bindings_);
+    case kTyped:
+    case kTypedAtomic: return RunTyped(request, *bindings_);
+    case kMediaBlock: return RunMediaBlock(request, *bindings_);
+    case kSampler: return RunSampler(request, *bindings_);
+    case kFence: std::atomic_thread_fence(std::memory_order_seq_cst); return absl::OkStatus();
+    case kBarrier:
+    case kEndOfThread: break;
+  }
+  return absl::InternalError("no memory unit takes this message: " + hardware::Describe(message));
+}
+
+int Units::faulting_lane() const { return bindings_->faulting_lane(); }
+const Footprint& Units::footprint() const { return bindings_->footprint(); }
+
+}  // namespace cruller::simulator
