@@ -61,7 +61,8 @@ const char* Broken1dRule(const SurfaceState& state, bool by_manual) {
   if (state.tiling != Tiling::kLinear) return "a 1D surface must be linear";
   if (state.height != 1) return "a 1D surface has one row";
   if (!state.is_array || state.depth == 1) return nullptr;
-  if (state.qpitch < state.width) return "a 1D array's QPitch counts texels, and is below the width";
+  if (state.qpitch < state.width)
+    return "a 1D array's QPitch counts texels, and is below the width";
   if (by_manual && state.qpitch % hardware::kLayerAlignment1dTexels != 0) {
     return "a 1D array's QPitch is not a multiple of 64 texels";
   }
@@ -164,9 +165,10 @@ absl::StatusOr<Bindings::Surface*> Bindings::SurfaceAt(uint8_t index) {
   if (index >= hardware::kBindingTableEntries) return SurfaceFault(index, "no such binding");
   const uint64_t heap = dispatch_.surface_state_base;
   using hardware::BindingTableEntry;
-  ASSIGN_OR_RETURN(const auto entry,
-                   ReadState<BindingTableEntry>(dispatch_, heap + dispatch_.binding_table_offset +
-                                                               uint64_t{index} * BindingTableEntry::kBytes));
+  ASSIGN_OR_RETURN(
+      const auto entry,
+      ReadState<BindingTableEntry>(dispatch_, heap + dispatch_.binding_table_offset +
+                                                  uint64_t{index} * BindingTableEntry::kBytes));
   ASSIGN_OR_RETURN(const auto state,
                    ReadState<SurfaceState>(dispatch_, heap + entry.surface_state_offset));
   const FormatInfo* format = hardware::FindFormat(state.format);
@@ -204,8 +206,9 @@ absl::StatusOr<Extent> Bindings::ExtentOf(const hardware::Message& message, uint
     return SurfaceFault(message.surface, "an untyped message needs a buffer");
   }
   const FormatInfo* format = surface->image.format;
-  return Extent{.gpu_address = state.base_address,
-                .size_bytes = hardware::BufferElements(state) * (format ? format->texel_bytes() : 1)};
+  return Extent{
+      .gpu_address = state.base_address,
+      .size_bytes = hardware::BufferElements(state) * (format ? format->texel_bytes() : 1)};
 }
 
 Window Bindings::WindowAt(const Extent& extent, uint64_t address, bool write) {
@@ -214,7 +217,9 @@ Window Bindings::WindowAt(const Extent& extent, uint64_t address, bool write) {
   const uint64_t gpu_address = (extent.gpu_address + address) & AddressSpace::kAddressMask;
   const Mapping* mapping = dispatch_.memory->Find(gpu_address);
   if (mapping == nullptr || (write && !mapping->writable)) return {};
-  if (write && !extent.is_scratch) footprint_.AddWritten(mapping->gpu_address);
+  if (!extent.is_scratch) {
+    write ? footprint_.AddWritten(mapping->gpu_address) : footprint_.AddRead(mapping->gpu_address);
+  }
   const uint64_t offset = gpu_address - mapping->gpu_address;
   const uint64_t before = std::min(offset, address);
   const uint64_t after = std::min(mapping->size_bytes - offset, extent.size_bytes - address);
@@ -240,6 +245,8 @@ absl::StatusOr<const Image*> Bindings::ImageAt(uint8_t index, ImageAccess access
     } else if (access == ImageAccess::kSample) {
       footprint_.AddSampled(
           {mapping->gpu_address, image.gpu_address, static_cast<uint32_t>(image.format->format)});
+    } else {
+      footprint_.AddRead(mapping->gpu_address);
     }
   }
   allowed = true;
@@ -265,7 +272,8 @@ absl::StatusOr<const Sampler*> Bindings::SamplerAt(uint32_t offset) {
                      ReadDynamicState<hardware::BorderColor>(dispatch_, state.border_color_offset));
     sampler.border = {border.red, border.green, border.blue, border.alpha};
   }
-  footprint_.AddSampler(offset);
+  const uint32_t index = (offset - dispatch_.sampler_state_offset) / hardware::SamplerState::kBytes;
+  if (index < footprint_.samplers_used.size()) footprint_.samplers_used.set(index);
   return samplers_.emplace_back(std::make_unique<Sampler>(sampler)).get();
 }
 

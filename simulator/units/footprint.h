@@ -19,19 +19,21 @@ struct SampledSurface {
 
 struct Footprint {
   std::vector<uint64_t> written_mappings;  // Their GPU addresses. Scratch is left out.
+  std::vector<uint64_t> read_mappings;     // Through the data port.
   std::vector<SampledSurface> sampled;
-  uint64_t bytes_written = 0;  // To buffers and images, through the data port.
+  uint64_t bytes_written = 0;      // To buffers and images, through the data port.
   std::bitset<256> surfaces_used;  // By binding table index.
-  std::vector<uint32_t> samplers_used;  // Their offsets from the dynamic state base.
+  std::bitset<16> samplers_used;
 
   void AddWritten(uint64_t mapping_address) { AddOnce(written_mappings, mapping_address); }
+  void AddRead(uint64_t mapping_address) { AddOnce(read_mappings, mapping_address); }
   void AddSampled(const SampledSurface& surface) { AddOnce(sampled, surface); }
-  void AddSampler(uint32_t offset) { AddOnce(samplers_used, offset); }
 
   void Merge(const Footprint& other) {
     for (uint64_t address : other.written_mappings) AddWritten(address);
+    for (uint64_t address : other.read_mappings) AddRead(address);
     for (const SampledSurface& surface : other.sampled) AddSampled(surface);
-    for (uint32_t offset : other.samplers_used) AddSampler(offset);
+    samplers_used |= other.samplers_used;
     surfaces_used |= other.surfaces_used;
     bytes_written += other.bytes_written;
   }
