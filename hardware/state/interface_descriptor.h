@@ -35,6 +35,12 @@ CRULLER_LAYOUT(InterfaceDescriptor, "INTERFACE_DESCRIPTOR_DATA", 8, 0, CRULLER_F
 #undef CRULLER_FIELDS
 
 inline constexpr uint32_t kInterfaceDescriptorAlignmentBytes = 64;
+inline constexpr uint32_t kKernelAlignmentBytes = 64;
+inline constexpr uint32_t kInstructionPrefetchBytes = 512;  // Past a kernel's end.
+inline constexpr uint32_t kPayloadRegisterBytes = 32;
+inline constexpr uint32_t kMaxCrossThreadRegisters = 127;
+inline constexpr uint32_t kMaxBindingTableEntries = 240;  // Higher indices have special meanings.
+inline constexpr uint32_t kMaxSamplers = 256;  // Past 16, a message's header must offset the table.
 inline constexpr uint32_t kMaxLocalMemoryBytes = 64 * 1024;
 
 // Gen9 gives a group no shared local memory, or a power of two from 1 KB.

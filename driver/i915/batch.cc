@@ -1,0 +1,75 @@
+// Hands a batch to the kernel, with every object soft-pinned and no relocations.
+#include "driver/i915/batch.h"
+
+#include <i915_drm.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "support/arithmetic.h"
+#include "support/status.h"
+
+namespace cruller::i915 {
+
+absl::StatusOr<std::shared_ptr<Batch>> Batch::Create(const std::shared_ptr<Gpu>& gpu) {
+  std::shared_ptr<Batch> batch(new Batch);
+  batch->gpu_ = gpu;
+  // The command streamer prefetches up to a page past the end.
+  ASSIGN_OR_RETURN(batch->commands_, BufferObject::Create(gpu, kCommandBytes + kPageBytes,
+                                                          BufferObject::Use::kShared));
+  ASSIGN_OR_RETURN(batch->heap_, BufferObject::Create(gpu, kHeapBytes, BufferObject::Use::kShared));
+  return batch;
+}
+
+uint32_t Batch::Reserve(uint32_t size_bytes) {
+  const uint32_t offset = heap_bytes_;
+  heap_bytes_ += AlignUp(size_bytes, kHeapAlignmentBytes);
+  return offset;
+}
+
+absl::Status Batch::Execute(uint32_t context_id) {
+  RETURN_IF_ERROR(status_);
+  std::sort(used_.begin(), used_.end());
+  used_.erase(std::unique(used_.begin(), used_.end()), used_.end());
+
+  // No object is marked as written: that only orders contexts, which fences do for us.
+  std::vector<drm_i915_gem_exec_object2> objects;
+  objects.reserve(used_.size() + 2);
+  const auto list = [&](const BufferObject& object) {
+    objects.push_back({.handle = object.handle(),
+                       .offset = Canonical(object.page_address()),
+                       .flags = EXEC_OBJECT_PINNED | EXEC_OBJECT_SUPPORTS_48B_ADDRESS});
+  };
+  for (const std::shared_ptr<BufferObject>& object : used_) list(*object);
+  list(*heap_);
+  list(*commands_);  // The batch is the last.
+
+  drm_i915_gem_execbuffer2 request = {
+      .buffers_ptr = reinterpret_cast<uintptr_t>(objects.data()),
+      .buffer_count = uint32_t(objects.size()),
+      .batch_len = AlignDown(command_bytes_, sizeof(uint64_t)),
+      .flags = I915_EXEC_RENDER | I915_EXEC_NO_RELOC,
+  };
+  i915_execbuffer2_set_context_id(request, context_id);
+  return gpu_->Ioctl(DRM_IOCTL_I915_GEM_EXECBUFFER2, &request, "submit a batch");
+}
+
+int Batch::Wait(int64_t timeout_ns) const {
+  drm_i915_gem_wait wait = {.bo_handle = commands_->handle(), .timeout_ns = timeout_ns};
+  return gpu_->TryIoctl(DRM_IOCTL_I915_GEM_WAIT, &wait);
+}
+
+bool Batch::IsIdle() const { return Wait(0) != ETIME; }
+
+absl::Status Batch::WaitUntilIdle() const {
+  const int error = Wait(-1);
+  return error == 0 ? absl::OkStatus() : ErrnoStatus(error, "wait for the GPU");
+}
+
+void Batch::Clear() {
+  command_bytes_ = heap_bytes_ = 0;
+  used_.clear();
+  status_ = absl::OkStatus();
+}
+
+}  // namespace cruller::i915

@@ -1,0 +1,105 @@
+// The hal::Device of a Gen9 GPU: its limits, and the making of its resources.
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "absl/strings/str_format.h"
+#include "driver/i915/i915.h"
+#include "driver/i915/image_state.h"
+#include "driver/i915/queue.h"
+#include "driver/i915/resources.h"
+#include "hardware/state/interface_descriptor.h"
+#include "support/arithmetic.h"
+#include "support/status.h"
+
+namespace cruller::i915 {
+namespace {
+
+constexpr uint32_t kNarrowestSimdWidth = 8;
+// Arguments arrive in registers, and this is a quarter of them.
+constexpr uint32_t kMaxArgumentBytes = 1024;
+
+hal::DeviceInfo Describe(const Gpu& gpu, NodeTraits traits) {
+  const hardware::Part& part = gpu.part();
+  const uint32_t max_group_size =
+      std::min(kMaxGroupSize, std::bit_floor(gpu.max_threads_per_group() * kNarrowestSimdWidth));
+  // The GPU's memory is the host's, which needs some for itself.
+  const uint64_t host_bytes = uint64_t(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  const uint64_t memory_bytes = AlignDown(host_bytes / 4 * 3, kPageBytes);
+  return {
+      .name = absl::StrFormat("Intel %s (%s%s)", part.name, part.platform.name,
+                              traits.simulated ? ", simulated" : ""),
+      .vendor = "Intel",
+      .vendor_id = hardware::kIntelVendorId,
+      .target = TargetOf(gpu),
+      .compute_units = gpu.eu_count(),
+      .clock_mhz = traits.clock_mhz,
+      .max_group_size = max_group_size,
+      .max_group_extent = {max_group_size, max_group_size, max_group_size},
+      .max_argument_bytes = kMaxArgumentBytes,
+      .timer_resolution_ns = CeilDiv(1'000'000'000u, part.platform.timestamp_hz),
+      .shares_host_memory = true,
+      .memory_bytes = memory_bytes,
+      .max_allocation_bytes = AlignDown(memory_bytes / 2, kPageBytes),
+      .cache_bytes = part.topology.l3_bytes,
+      .cache_line_bytes = kCacheLineBytes,
+      .local_memory_bytes = hardware::kMaxLocalMemoryBytes,
+      .max_image_2d_texels = hardware::kMaxSurfaceExtent,
+      .max_image_3d_texels = hardware::kMaxSurfaceDepth,
+      .max_image_layers = hardware::kMaxSurfaceDepth,
+      .max_image_buffer_texels = hardware::kMaxTypedBufferTexels,
+      .view_pitch_alignment_bytes = hardware::kMaxTexelBytes,
+      .view_offset_alignment_bytes = hardware::kMaxTexelBytes,
+      .readable_formats = SupportedFormats(program::Access::kRead),
+      .writable_formats = SupportedFormats(program::Access::kWrite),
+  };
+}
+
+class Device final : public hal::Device {
+ public:
+  Device(std::shared_ptr<Gpu> gpu, NodeTraits traits)
+      : gpu_(std::move(gpu)), info_(Describe(*gpu_, traits)) {}
+
+  const hal::DeviceInfo& info() const override { return info_; }
+
+  absl::StatusOr<std::shared_ptr<hal::Memory>> Allocate(uint64_t size_bytes,
+                                                        hal::Placement) override {
+    // Linux would agree, and run out only when the pages are first used.
+    if (size_bytes > info_.memory_bytes) {
+      return absl::ResourceExhaustedError("a buffer is larger than the GPU's memory");
+    }
+    return BufferObject::Create(gpu_, size_bytes, BufferObject::Use::kShared);
+  }
+
+  absl::StatusOr<std::shared_ptr<hal::Image>> CreateImage(
+      const hal::ImageDescription& description) override {
+    return Image::Create(gpu_, description);
+  }
+
+  absl::StatusOr<std::shared_ptr<hal::Memory>> Import(std::span<std::byte> host,
+                                                      bool read_only) override {
+    return BufferObject::Import(gpu_, host, read_only);
+  }
+
+  absl::StatusOr<std::shared_ptr<hal::Executable>> Load(
+      std::shared_ptr<const program::Program> program) override {
+    return Executable::Load(gpu_, std::move(program));
+  }
+
+  absl::StatusOr<std::unique_ptr<hal::Queue>> CreateQueue() override { return MakeQueue(gpu_); }
+
+ private:
+  const std::shared_ptr<Gpu> gpu_;
+  const hal::DeviceInfo info_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<hal::Device>> CreateDevice(
+    std::unique_ptr<hardware::RenderNode> node, NodeTraits traits) {
+  ASSIGN_OR_RETURN(std::shared_ptr<Gpu> gpu, Gpu::Open(std::move(node)));
+  return std::make_unique<Device>(std::move(gpu), traits);
+}
+
+}  // namespace cruller::i915

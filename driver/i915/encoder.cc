@@ -1,0 +1,323 @@
+// The sequences are those of Intel's driver, with the stalls that the manual adds. Numbers in
+// comments are workarounds in volume 16 of the Skylake manual.
+#include "driver/i915/encoder.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "driver/i915/image_state.h"
+#include "driver/i915/resources.h"
+#include "hardware/commands/commands.h"
+#include "hardware/commands/registers.h"
+#include "hardware/state/interface_descriptor.h"
+#include "hardware/state/mocs.h"
+#include "support/arithmetic.h"
+
+namespace cruller::i915 {
+namespace {
+
+using hardware::kPayloadRegisterBytes;
+using hardware::PipeControl;
+
+// More than any launch and the batch's end need together.
+constexpr uint32_t kCommandReserveBytes = 1024;
+// A timestamp's word and the end's.
+constexpr uint32_t kHeapReserveBytes = 2 * Batch::kHeapAlignmentBytes;
+
+// L3's partitions, which Gen9 validates only in these proportions. No hang on error is 0703.
+constexpr hardware::L3Control kL3WithoutLocalMemory = {
+    .urb_ways = 32, .gpgpu_credit_mode = true, .no_hang_on_error = true, .shared_ways = 64};
+constexpr hardware::L3Control kL3WithLocalMemory = {.local_memory = true,
+                                                    .urb_ways = 16,
+                                                    .gpgpu_credit_mode = true,
+                                                    .no_hang_on_error = true,
+                                                    .shared_ways = 48};
+
+// One URB entry, nearly as large as the VFE can have, holds a walker's indirect data.
+constexpr uint32_t kUrbEntryRegisters = 0x782;
+// A scratch offset of 0 means none, so the general state heap starts this far below the scratch.
+constexpr uint64_t kScratchOffset = kPageBytes;
+
+constexpr uint32_t kSamplersPerPrefetch = 4;
+constexpr uint32_t kMaxSamplerPrefetches = 4;
+constexpr uint32_t kMaxBindingTablePrefetches = 31;
+
+uint32_t CrossThreadBytes(const program::Kernel& kernel) {
+  return AlignUp(kernel.argument_block_bytes, kPayloadRegisterBytes);
+}
+
+uint32_t IndirectDataBytes(const program::Kernel& kernel, uint32_t threads) {
+  return AlignUp<uint32_t>(CrossThreadBytes(kernel) + threads * sizeof(LocalIds::Thread),
+                           hardware::kIndirectDataAlignmentBytes);
+}
+
+const Image& ImageOf(const hal::Argument& argument) {
+  return static_cast<const Image&>(*std::get<std::shared_ptr<hal::Image>>(argument));
+}
+
+bool ReadsImages(const program::Kernel& kernel) {
+  return std::ranges::any_of(kernel.images, [](const program::ImageBinding& binding) {
+    return binding.access == program::Access::kRead;
+  });
+}
+
+}  // namespace
+
+Encoder::Encoder(const Gpu& gpu, Batch& batch) : gpu_(gpu), batch_(batch) {
+  Drain();
+  InvalidateCaches();
+  Drain();  // 0290.
+  batch_.Emit(hardware::PipelineSelect{.pipeline = hardware::Pipeline::kGpgpu,
+                                       .media_sampler_clock_gate = true,
+                                       .pipeline_mask = hardware::kWholePipelineMask,
+                                       .media_sampler_clock_gate_mask = true});
+  // Linux resets a context that does not yield in time. This one yields between groups, which
+  // needs no system routine to save its threads.
+  LoadRegister(hardware::kPreemptionControlRegister,
+               hardware::PreemptionControl{.preemption = hardware::Preemption::kThreadGroup,
+                                           .preemption_mask = hardware::kWholePreemptionMask});
+  // A thread that spins on an atomic must not starve the one that it waits for.
+  LoadRegister(hardware::kThreadArbitrationRegister,
+               hardware::ThreadArbitration{.round_robin = true});
+}
+
+bool Encoder::HasRoomFor(const program::Kernel& kernel, const hal::Launch& launch) const {
+  constexpr uint32_t kPieces = 4;  // Each is padded: two tables, the border colour, the descriptor.
+  const uint32_t items = launch.group_size[0] * launch.group_size[1] * launch.group_size[2];
+  const uint32_t heap_bytes =
+      IndirectDataBytes(kernel, CeilDiv(items, kernel.simd_width)) +
+      kernel.images.size() * (hardware::SurfaceState::kBytes + hardware::BindingTableEntry::kBytes) +
+      kernel.samplers.size() * hardware::SamplerState::kBytes +
+      kPieces * Batch::kHeapAlignmentBytes;
+  return batch_.HasRoom(kCommandReserveBytes, heap_bytes + kHeapReserveBytes);
+}
+
+bool Encoder::HasRoomForTimestamp() const {
+  return batch_.HasRoom(kCommandReserveBytes, kHeapReserveBytes);
+}
+
+template <typename Register>
+void Encoder::LoadRegister(uint32_t offset, const Register& value) {
+  hardware::MiLoadRegisterImm load = {.register_offset = offset};
+  batch_.Check(hardware::Pack(value, &load.value));
+  batch_.Emit(load);
+}
+
+void Encoder::Drain() {
+  batch_.Emit(PipeControl{.depth_cache_flush = true,
+                          .data_cache_flush = true,
+                          .render_target_cache_flush = true,
+                          .command_streamer_stall = true});
+  running_ = unflushed_ = false;
+}
+
+// An invalidation takes effect when it is parsed, so it cannot share a command with its drain.
+void Encoder::InvalidateCaches() {
+  batch_.Emit(PipeControl{.state_cache_invalidate = true,
+                          .constant_cache_invalidate = true,
+                          .texture_cache_invalidate = true,
+                          .instruction_cache_invalidate = true,
+                          .command_streamer_stall = true});
+  sampler_cache_is_stale_ = false;
+}
+
+void Encoder::Configure(const Configuration& configuration) {
+  if (configuration_ == configuration) return;
+  configuration_ = configuration;
+  const bool has_scratch = configuration.scratch_bytes_per_thread != 0;
+
+  Drain();
+  LoadRegister(hardware::kL3ControlRegister,
+               configuration.local_memory ? kL3WithLocalMemory : kL3WithoutLocalMemory);
+  Drain();
+  const uint32_t scratch_code = hardware::ScratchCode(configuration.scratch_bytes_per_thread);
+  batch_.Emit(hardware::MediaVfeState{.scratch_code = scratch_code,
+                                      .stack_code = scratch_code,
+                                      .scratch_offset = has_scratch ? kScratchOffset : 0,
+                                      .urb_entries = 1,
+                                      .max_threads = gpu_.thread_count(),
+                                      .urb_entry_registers = kUrbEntryRegisters});
+  Drain();  // 0290.
+  const uint64_t heap = batch_.heap_address();
+  batch_.Emit(hardware::StateBaseAddress{
+      .general_modify = true,
+      .general_mocs = hardware::kMocsCached,
+      .general_base = has_scratch ? configuration.scratch_address - kScratchOffset : 0,
+      .stateless_mocs = configuration.bypass_l3 ? hardware::kMocsUncached : hardware::kMocsCached,
+      .surface_modify = true,
+      .surface_mocs = hardware::kMocsCached,
+      .surface_base = heap,
+      .dynamic_modify = true,
+      .dynamic_mocs = hardware::kMocsCached,
+      .dynamic_base = heap,
+      .indirect_modify = true,
+      .indirect_mocs = hardware::kMocsCached,
+      .indirect_base = heap,
+      .instruction_modify = true,
+      .instruction_mocs = hardware::kMocsCached,
+      .instruction_base = kCodeZoneStart,
+      .general_size_modify = true,
+      .general_size_bytes = hardware::kMaxHeapBytes,
+      .dynamic_size_modify = true,
+      .dynamic_size_bytes = Batch::kHeapBytes,
+      .indirect_size_modify = true,
+      .indirect_size_bytes = Batch::kHeapBytes,
+      .instruction_size_modify = true,
+      .instruction_size_bytes = hardware::kMaxHeapBytes,
+      .bindless_modify = true,  // 0696.
+      .bindless_base = heap,
+  });
+  InvalidateCaches();
+}
+
+// The data port is coherent through L3, so a stall is enough for it. The sampler is not.
+void Encoder::WaitForEarlierLaunches(bool samples) {
+  if (samples && sampler_cache_is_stale_) {
+    if (unflushed_) Drain();
+    batch_.Emit(PipeControl{.texture_cache_invalidate = true, .command_streamer_stall = true});
+    sampler_cache_is_stale_ = false;
+  } else if (running_) {
+    batch_.Emit(PipeControl{.command_streamer_stall = true});
+  }
+  running_ = false;
+}
+
+// Returns whether any of it shares cache lines with the application.
+bool Encoder::UseMemory(const hal::Dispatch& dispatch) {
+  bool shares_cache_lines = false;
+  const auto use = [&](std::shared_ptr<BufferObject> object) {
+    if (object == nullptr) return;
+    shares_cache_lines |= object->shares_cache_lines();
+    batch_.Use(std::move(object));
+  };
+  const auto& executable = static_cast<const Executable&>(*dispatch.executable);
+  use(executable.code());
+  use(executable.data());
+  use(AsBufferObject(dispatch.printf_buffer.memory));
+  for (const std::shared_ptr<hal::Memory>& memory : dispatch.indirect) use(AsBufferObject(memory));
+  for (const hal::Argument& argument : dispatch.arguments) {
+    if (const auto* buffer = std::get_if<hal::BufferRef>(&argument)) {
+      use(AsBufferObject(buffer->memory));
+    } else if (std::holds_alternative<std::shared_ptr<hal::Image>>(argument)) {
+      use(ImageOf(argument).storage());
+    }
+  }
+  return shares_cache_lines;
+}
+
+uint32_t Encoder::AppendBindingTable(const program::Kernel& kernel,
+                                     std::span<const hal::Argument> arguments) {
+  using hardware::BindingTableEntry;
+  if (kernel.images.empty()) return 0;
+  const uint32_t table = batch_.Reserve(kernel.images.size() * BindingTableEntry::kBytes);
+  for (uint32_t i = 0; i < kernel.images.size(); ++i) {
+    const Image& image = ImageOf(arguments[kernel.images[i].argument]);
+    hardware::SurfaceState state = SurfaceStateOf(image.description(), kernel.images[i]);
+    state.base_address = image.address();
+    state.mocs =
+        image.storage()->shares_cache_lines() ? hardware::kMocsUncached : hardware::kMocsCached;
+    batch_.Store(BindingTableEntry{batch_.Append(state)}, table + i * BindingTableEntry::kBytes);
+  }
+  return table;
+}
+
+uint32_t Encoder::AppendSamplers(const program::Kernel& kernel,
+                                 std::span<const hal::Argument> arguments) {
+  if (kernel.samplers.empty()) return 0;
+  // The sampler gives alpha 1 where the format has none, so zeros are OpenCL's border for all.
+  const uint32_t border_color = batch_.Append(hardware::BorderColor{});
+  const uint32_t table = batch_.Reserve(kernel.samplers.size() * hardware::SamplerState::kBytes);
+  for (uint32_t i = 0; i < kernel.samplers.size(); ++i) {
+    batch_.Store(SamplerStateOf(hal::ResolveSampler(kernel.samplers[i], arguments), border_color),
+                 table + i * hardware::SamplerState::kBytes);
+  }
+  return table;
+}
+
+void Encoder::Launch(const hal::Dispatch& dispatch, const hal::Launch& launch,
+                     const Scratch& scratch, const LocalIds& local_ids) {
+  const auto& executable = static_cast<const Executable&>(*dispatch.executable);
+  const program::Kernel& kernel = executable.program().kernels[dispatch.kernel_index];
+  const uint32_t local_memory_bytes = hal::LocalMemoryBytes(kernel, dispatch.arguments);
+  const uint32_t threads = local_ids.threads.size();
+
+  // Scratch and local memory stay until the batch ends: taking them away would cost a drain.
+  Configuration configuration = configuration_.value_or(Configuration{});
+  configuration.bypass_l3 = UseMemory(dispatch);
+  configuration.local_memory |= local_memory_bytes != 0;
+  if (kernel.scratch_bytes > configuration.scratch_bytes_per_thread) {
+    configuration.scratch_address = scratch.memory->address();
+    configuration.scratch_bytes_per_thread = scratch.bytes_per_thread;
+    batch_.Use(scratch.memory);
+  }
+  Configure(configuration);
+  if (std::exchange(must_wait_, false)) WaitForEarlierLaunches(ReadsImages(kernel));
+
+  const uint32_t indirect_bytes = IndirectDataBytes(kernel, threads);
+  const uint32_t indirect_data = batch_.Reserve(indirect_bytes);
+  const std::span<std::byte> cross_thread(batch_.heap(indirect_data), CrossThreadBytes(kernel));
+  std::memset(cross_thread.data(), 0, cross_thread.size());
+  hal::FillArgumentBlock(dispatch, launch,
+                         executable.data() ? executable.data()->device_address() : 0, cross_thread);
+  std::memcpy(cross_thread.data() + cross_thread.size(), local_ids.threads.data(),
+              threads * sizeof(LocalIds::Thread));
+
+  const uint32_t descriptor = batch_.Append(hardware::InterfaceDescriptor{
+      .kernel_offset = executable.KernelOffset(dispatch.kernel_index),
+      .denormals_set_by_kernel = true,
+      .sampler_prefetch_count = std::min(
+          CeilDiv<uint32_t>(kernel.samplers.size(), kSamplersPerPrefetch), kMaxSamplerPrefetches),
+      .sampler_state_offset = AppendSamplers(kernel, dispatch.arguments),
+      .binding_table_prefetch_count =
+          std::min<uint32_t>(kernel.images.size(), kMaxBindingTablePrefetches),
+      .binding_table_offset = AppendBindingTable(kernel, dispatch.arguments),
+      .per_thread_registers = sizeof(LocalIds::Thread) / kPayloadRegisterBytes,
+      .threads_per_group = threads,
+      .local_memory_code = hardware::LocalMemoryCode(local_memory_bytes),
+      .barrier = kernel.uses_barrier,
+      .cross_thread_registers = uint32_t(cross_thread.size() / kPayloadRegisterBytes),
+  });
+
+  batch_.Emit(hardware::MediaStateFlush{});  // With the one after the last walker, 0240.
+  batch_.Emit(hardware::MediaInterfaceDescriptorLoad{
+      .length_bytes = hardware::InterfaceDescriptor::kBytes, .offset = descriptor});
+  batch_.Emit(hardware::GpgpuWalker{
+      .indirect_data_bytes = indirect_bytes,
+      .indirect_data_offset = indirect_data,
+      .thread_width = threads,
+      .simd = kernel.simd_width == 8 ? hardware::WalkerSimd::k8 : hardware::WalkerSimd::k16,
+      .group_end_x = launch.group_count[0],
+      .group_end_y = launch.group_count[1],
+      .group_end_z = launch.group_count[2],
+      .right_mask = local_ids.last_thread_mask,
+      .bottom_mask = ~0u,
+  });
+  batch_.Emit(hardware::MediaStateFlush{});  // 0243.
+  running_ = unflushed_ = sampler_cache_is_stale_ = true;
+}
+
+uint32_t Encoder::Timestamp() {
+  const uint32_t offset = batch_.Reserve(sizeof(uint64_t));
+  batch_.Emit(PipeControl{.command_streamer_stall = true});  // 0673.
+  batch_.Emit(PipeControl{.post_sync = hardware::PostSync::kWriteTimestamp,
+                          .command_streamer_stall = true,
+                          .address = batch_.heap_address() + offset});
+  running_ = false;
+  return offset;
+}
+
+uint32_t Encoder::End() {
+  const uint32_t offset = batch_.Reserve(sizeof(uint64_t));
+  std::memset(batch_.heap(offset), 0, sizeof(uint64_t));
+  batch_.Emit(PipeControl{.command_streamer_stall = true});  // 0673.
+  batch_.Emit(PipeControl{.data_cache_flush = true,
+                          .post_sync = hardware::PostSync::kWriteImmediate,
+                          .command_streamer_stall = true,
+                          .address = batch_.heap_address() + offset,
+                          .immediate = 1});
+  batch_.Emit(hardware::MiBatchBufferEnd{});
+  batch_.Emit(hardware::MiNoop{});  // A batch's length is cut to a multiple of 8 bytes.
+  return offset;
+}
+
+}  // namespace cruller::i915

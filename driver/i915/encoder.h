@@ -1,0 +1,77 @@
+// Writes the command sequences of compute work into a batch.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "driver/hal/argument_block.h"
+#include "driver/hal/queue.h"
+#include "driver/i915/batch.h"
+#include "driver/i915/gpu.h"
+#include "driver/i915/local_ids.h"
+
+namespace cruller::i915 {
+
+// Each thread's private memory and spills, in `Gpu::scratch_slots` slots.
+struct Scratch {
+  std::shared_ptr<BufferObject> memory;
+  uint32_t bytes_per_thread = 0;
+};
+
+// A batch relies on nothing that came before it, and ends with the GPU idle and its caches
+// flushed. So it runs the same in a new context, or after a reset.
+class Encoder {
+ public:
+  // Writes the batch's opening.
+  Encoder(const Gpu& gpu, Batch& batch);
+
+  // Whether the batch can take one more launch of a kernel, or a timestamp, and still end.
+  bool HasRoomFor(const program::Kernel& kernel, const hal::Launch& launch) const;
+  bool HasRoomForTimestamp() const;
+
+  // Later launches wait for earlier ones, and see their results. Launches overlap otherwise.
+  void Order() { must_wait_ = true; }
+  // The dispatch's images allow its bindings, and `scratch` is enough for its kernel.
+  void Launch(const hal::Dispatch& dispatch, const hal::Launch& launch, const Scratch& scratch,
+              const LocalIds& local_ids);
+
+  // These return the heap offset of a 64-bit word. The GPU writes its clock to the first, and
+  // replaces the zero in the second when it has finished the whole batch.
+  uint32_t Timestamp();
+  uint32_t End();
+
+ private:
+  // The state that can change only while the pipeline is empty.
+  struct Configuration {
+    uint64_t scratch_address = 0;
+    uint32_t scratch_bytes_per_thread = 0;
+    bool local_memory = false;
+    bool bypass_l3 = false;
+    bool operator==(const Configuration&) const = default;
+  };
+
+  void Drain();
+  void InvalidateCaches();
+  void Configure(const Configuration& configuration);
+  void WaitForEarlierLaunches(bool samples);
+  template <typename Register>
+  void LoadRegister(uint32_t offset, const Register& value);
+
+  bool UseMemory(const hal::Dispatch& dispatch);
+  uint32_t AppendBindingTable(const program::Kernel& kernel, std::span<const hal::Argument>);
+  uint32_t AppendSamplers(const program::Kernel& kernel, std::span<const hal::Argument>);
+
+  const Gpu& gpu_;
+  Batch& batch_;
+  std::optional<Configuration> configuration_;
+  bool must_wait_ = false;
+  bool running_ = false;                 // A walker has started since the last stall.
+  bool unflushed_ = false;               // ... since the last flush of the data cache.
+  bool sampler_cache_is_stale_ = false;  // ... since the sampler's cache was last invalidated.
+};
+
+}  // namespace cruller::i915

@@ -1,0 +1,146 @@
+// Asks the kernel about the GPU, in the ways that Linux has offered since 4.5.
+#include "driver/i915/gpu.h"
+
+#include <i915_drm.h>
+
+#include <algorithm>
+#include <bit>
+#include <cerrno>
+#include <chrono>
+#include <string_view>
+#include <system_error>
+#include <vector>
+
+#include "absl/strings/str_format.h"
+#include "hardware/commands/registers.h"
+#include "support/status.h"
+
+namespace cruller::i915 {
+
+absl::Status ErrnoStatus(int error, const char* action) {
+  absl::StatusCode code = absl::StatusCode::kInternal;
+  if (error == ENOMEM || error == ENOSPC || error == E2BIG) {
+    code = absl::StatusCode::kResourceExhausted;
+  } else if (error == EIO) {
+    code = absl::StatusCode::kAborted;
+  }
+  return {code, absl::StrFormat("cannot %s: %s", action, std::generic_category().message(error))};
+}
+
+absl::StatusOr<std::shared_ptr<Gpu>> Gpu::Open(std::unique_ptr<hardware::RenderNode> node) {
+  std::shared_ptr<Gpu> gpu(new Gpu(std::move(node)));
+  RETURN_IF_ERROR(gpu->Probe());
+  return gpu;
+}
+
+int Gpu::TryIoctl(unsigned long request, void* argument) const {
+  int error = 0;
+  do {
+    error = node_->Ioctl(request, argument);
+  } while (error == EINTR || error == EAGAIN);
+  return error;
+}
+
+absl::Status Gpu::Ioctl(unsigned long request, void* argument, const char* action) const {
+  const int error = TryIoctl(request, argument);
+  return error == 0 ? absl::OkStatus() : ErrnoStatus(error, action);
+}
+
+int Gpu::Parameter(int name) const {
+  int value = 0;
+  drm_i915_getparam parameter = {.param = name, .value = &value};
+  return TryIoctl(DRM_IOCTL_I915_GETPARAM, &parameter) == 0 ? value : 0;
+}
+
+absl::Status Gpu::Probe() {
+  // Another driver would read i915's ioctl numbers as its own.
+  char driver[32] = {};
+  drm_version version = {.name_len = sizeof driver - 1, .name = driver};
+  RETURN_IF_ERROR(Ioctl(DRM_IOCTL_VERSION, &version, "identify the kernel driver"));
+  if (std::string_view(driver) != "i915") {
+    return absl::UnimplementedError(absl::StrFormat("its kernel driver is %s, not i915", driver));
+  }
+
+  const int pci_id = Parameter(I915_PARAM_CHIPSET_ID);
+  part_ = hardware::FindPart(pci_id);
+  if (part_ == nullptr) {
+    return absl::UnimplementedError(absl::StrFormat("device %#06x is not a Gen9 part", pci_id));
+  }
+  if (Parameter(I915_PARAM_HAS_EXEC_SOFTPIN) == 0) {
+    return absl::UnimplementedError("the kernel cannot soft-pin buffers, which needs Linux 4.5");
+  }
+  drm_i915_gem_context_param address_space = {.param = I915_CONTEXT_PARAM_GTT_SIZE};
+  RETURN_IF_ERROR(
+      Ioctl(DRM_IOCTL_I915_GEM_CONTEXT_GETPARAM, &address_space, "size the address space"));
+  if (address_space.value < kDataZoneEnd) {
+    return absl::UnimplementedError("the kernel gives contexts no 48-bit address space");
+  }
+
+  constexpr int kFirstVersionWithMmapOffset = 4;
+  has_mmap_offset_ = Parameter(I915_PARAM_MMAP_GTT_VERSION) >= kFirstVersionWithMmapOffset;
+  shares_last_level_cache_ = Parameter(I915_PARAM_HAS_LLC) != 0;
+
+  if (!QueryTopology()) {
+    const int eus = Parameter(I915_PARAM_EU_TOTAL);
+    const int subslices = Parameter(I915_PARAM_SUBSLICE_TOTAL);
+    const bool known = subslices > 0 && eus >= subslices;
+    eu_count_ = known ? eus : part_->topology.eus();
+    min_eus_per_subslice_ = known ? eus / subslices : part_->topology.eus_per_subslice;
+  }
+  return absl::OkStatus();
+}
+
+// Since Linux 4.17.
+bool Gpu::QueryTopology() {
+  drm_i915_query_item item = {.query_id = DRM_I915_QUERY_TOPOLOGY_INFO};
+  drm_i915_query query = {.num_items = 1, .items_ptr = reinterpret_cast<uintptr_t>(&item)};
+  const auto ask = [&] {
+    return TryIoctl(DRM_IOCTL_I915_QUERY, &query) == 0 &&
+           item.length >= int{sizeof(drm_i915_query_topology_info)};
+  };
+  if (!ask()) return false;
+  std::vector<uint8_t> reply(item.length);
+  item.data_ptr = reinterpret_cast<uintptr_t>(reply.data());
+  if (!ask()) return false;
+
+  const auto& info = *reinterpret_cast<const drm_i915_query_topology_info*>(reply.data());
+  const size_t subslices = size_t{info.max_slices} * info.max_subslices;
+  const size_t first_mask = sizeof info + info.eu_offset;
+  if (first_mask + subslices * info.eu_stride > reply.size()) return false;
+  min_eus_per_subslice_ = info.max_eus_per_subslice;
+  for (size_t subslice = 0; subslice < subslices; ++subslice) {
+    uint32_t eus = 0;
+    for (size_t i = 0; i < info.eu_stride; ++i) {
+      eus += std::popcount(reply[first_mask + subslice * info.eu_stride + i]);
+    }
+    eu_count_ += eus;
+    if (eus != 0) min_eus_per_subslice_ = std::min(min_eus_per_subslice_, eus);
+  }
+  return eu_count_ != 0;
+}
+
+uint32_t Gpu::scratch_slots() const {
+  // The manual counts four subslices to a slice, which on some parts is more than Intel's driver.
+  constexpr uint32_t kSubslicesPerSlice = 4;
+  const hardware::Topology& topology = part_->topology;
+  return std::max(part_->platform.scratch_slots, topology.slices * kSubslicesPerSlice *
+                                                     topology.eus_per_subslice *
+                                                     part_->platform.threads_per_eu);
+}
+
+absl::StatusOr<ClockSample> Gpu::SampleClock() const {
+  const std::chrono::nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
+  drm_i915_reg_read read = {.offset = hardware::kTimestampRegister | I915_REG_READ_8B_WA};
+  RETURN_IF_ERROR(Ioctl(DRM_IOCTL_I915_REG_READ, &read, "read the GPU's clock"));
+  return ClockSample{uint64_t(now.count()), read.val};
+}
+
+uint64_t Gpu::HostNanoseconds(const ClockSample& sample, uint64_t ticks) const {
+  constexpr uint64_t kNanosecondsPerSecond = 1'000'000'000;
+  const uint64_t elapsed = (ticks - sample.ticks) % (uint64_t{1} << hardware::kTimestampBits);
+  const uint64_t hz = part_->platform.timestamp_hz;
+  return sample.host_ns + elapsed / hz * kNanosecondsPerSecond +
+         elapsed % hz * kNanosecondsPerSecond / hz;
+}
+
+}  // namespace cruller::i915

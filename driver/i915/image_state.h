@@ -1,0 +1,29 @@
+// Translates images and samplers into the hardware's state. It makes no call to the kernel.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "backend/program/program.h"
+#include "driver/hal/resources.h"
+#include "hardware/state/sampler_state.h"
+#include "hardware/state/surface_state.h"
+#include "hardware/surface/surface_layout.h"
+
+namespace cruller::i915 {
+
+// The format in which kernels read (kRead) or write (kWrite) such an image, or null if they cannot.
+const hardware::FormatInfo* SurfaceFormatOf(program::ImageFormat format, program::Access access);
+std::vector<program::ImageFormat> SupportedFormats(program::Access access);
+
+// An opaque image is Y-tiled, unless it is 1D. A view keeps its memory's linear layout.
+hardware::SurfaceLayout LayoutOf(const hal::ImageDescription& image);
+
+// The state through which a binding sees an image, less its address and cache policy. The
+// binding is raw, or the image's format allows its access.
+hardware::SurfaceState SurfaceStateOf(const hal::ImageDescription& image,
+                                      const program::ImageBinding& binding);
+
+hardware::SamplerState SamplerStateOf(program::Sampler sampler, uint32_t border_color_offset);
+
+}  // namespace cruller::i915
