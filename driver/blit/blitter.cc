@@ -1,0 +1,107 @@
+#include "driver/blit/blitter.h"
+
+#include <array>
+#include <string>
+#include <string_view>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
+#include "backend/program/format.h"
+#include "driver/blit/plan.h"
+#include "kernels/blobs.h"
+#include "support/status.h"
+
+namespace cruller::blit {
+namespace {
+
+std::string_view Blob(program::Target target) {
+  switch (target) {
+    case program::Target::kGen9:
+      return kernels::BlitForGen9();
+    case program::Target::kGen9Lp:
+      return kernels::BlitForGen9Lp();
+    case program::Target::kPtx:
+      return kernels::BlitForPtx();
+  }
+  return {};
+}
+
+std::string KernelName(const Step& step, size_t pattern_bytes) {
+  const auto kind = [](const Side& side) { return side.image ? "image" : "buffer"; };
+  return absl::StrCat(pattern_bytes ? "pattern" : kind(step.source),
+                      pattern_bytes ? pattern_bytes : step.source_grain_bytes, "_to_",
+                      kind(step.destination), step.destination_grain_bytes);
+}
+
+hal::Argument ToArgument(const Side& side) {
+  return side.image ? hal::Argument(side.image) : hal::Argument(side.buffer);
+}
+
+template <typename T>
+hal::Argument ByValue(const T& value) {
+  return std::as_bytes(std::span(&value, 1));
+}
+
+class KernelBlitter final : public Blitter {
+ public:
+  explicit KernelBlitter(std::shared_ptr<hal::Executable> executable)
+      : executable_(std::move(executable)) {
+    uint32_t index = 0;
+    for (const program::Kernel& kernel : executable_->program().kernels) {
+      kernel_indices_[kernel.name] = index++;
+    }
+  }
+
+  absl::Status Copy(hal::Queue& queue, const Box& source, const Box& destination,
+                    const Region& region) override {
+    return Run(queue, ToSide(source), {}, ToSide(destination), region);
+  }
+
+  absl::Status Fill(hal::Queue& queue, const Box& destination, const Region& region,
+                    std::span<const std::byte> pattern) override {
+    std::array<std::byte, kernels::kMaxPatternBytes> storage;
+    const std::span repeated = std::span(storage).first(
+        pattern.size() > kernels::kBlockBytes ? kernels::kMaxPatternBytes : kernels::kBlockBytes);
+    for (size_t i = 0; i < repeated.size(); ++i) repeated[i] = pattern[i & (pattern.size() - 1)];
+    return Run(queue, {}, repeated, ToSide(destination), region);
+  }
+
+ private:
+  absl::Status Run(hal::Queue& queue, Side source, std::span<const std::byte> pattern,
+                   Side destination, const Region& region) const {
+    return Plan(executable_->program().target, std::move(source), std::move(destination), region,
+                [&](const Step& step) { return Record(queue, step, pattern); });
+  }
+
+  absl::Status Record(hal::Queue& queue, const Step& step,
+                      std::span<const std::byte> pattern) const {
+    const std::string name = KernelName(step, pattern.size());
+    const auto kernel = kernel_indices_.find(name);
+    if (kernel == kernel_indices_.end()) {
+      return absl::InternalError(absl::StrCat("there is no built-in kernel ", name));
+    }
+    const hal::Argument arguments[] = {pattern.empty() ? ToArgument(step.source) : pattern,
+                                       ByValue(step.source.place), ToArgument(step.destination),
+                                       ByValue(step.destination.place), ByValue(step.walk)};
+    return queue.Record({.executable = executable_,
+                         .kernel_index = kernel->second,
+                         .arguments = arguments,
+                         .dimensions = 3,
+                         .global_size = step.global_size,
+                         .group_size = step.group_size});
+  }
+
+  std::shared_ptr<hal::Executable> executable_;
+  absl::flat_hash_map<std::string, uint32_t> kernel_indices_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Blitter>> Blitter::Create(hal::Device& device) {
+  ASSIGN_OR_RETURN(program::Program program, program::Deserialize(Blob(device.info().target)));
+  ASSIGN_OR_RETURN(auto executable,
+                   device.Load(std::make_shared<const program::Program>(std::move(program))));
+  return std::make_unique<KernelBlitter>(std::move(executable));
+}
+
+}  // namespace cruller::blit

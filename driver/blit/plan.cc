@@ -1,0 +1,179 @@
+#include "driver/blit/plan.h"
+
+#include <algorithm>
+
+#include "support/arithmetic.h"
+#include "support/status.h"
+
+namespace cruller::blit {
+namespace {
+
+constexpr uint64_t kBlockBytes = kernels::kBlockBytes;
+
+// The largest share of a blit that one group and one work-item take.
+struct Shape {
+  uint32_t group_width;
+  uint32_t group_items;
+  uint32_t block_steps = 1;
+  uint32_t steps = 1;
+};
+
+// A Gen group is one SIMD16 thread, which is costly to start and so loops. Four blocks of four rows
+// are whole cache lines both in a Y tile and in a buffer.
+constexpr Shape kGenLinear = {.group_width = 16, .group_items = 16, .block_steps = 64, .steps = 64};
+constexpr Shape kGenTiled = {.group_width = 4, .group_items = 16, .block_steps = 8, .steps = 64};
+// On NVIDIA one block for each work-item is fastest, and a warp that stores to an array should
+// cover several rows.
+constexpr Shape kPtxLinear = {.group_width = 256, .group_items = 256};
+constexpr Shape kPtxToImage = {.group_width = 4, .group_items = 256};
+constexpr Shape kPtxFromImage = {.group_width = 16, .group_items = 256};
+
+// Work-items loop only once there are this many groups to keep the device busy.
+constexpr uint64_t kEnoughGroups = 64;
+
+bool IsTiled(const Side& side) {
+  if (!side.image) return false;
+  const program::Geometry geometry = side.image->description().geometry;
+  return geometry != program::Geometry::k1d && geometry != program::Geometry::k1dArray;
+}
+
+Shape ChooseShape(program::Target target, const Step& step) {
+  if (target == program::Target::kPtx) {
+    return step.destination.image ? kPtxToImage : step.source.image ? kPtxFromImage : kPtxLinear;
+  }
+  return IsTiled(step.source) || IsTiled(step.destination) ? kGenTiled : kGenLinear;
+}
+
+// Treats rows and slices that follow one another in both buffers as one, for longer rows.
+void Flatten(Side& source, Side& destination, Region& region) {
+  if (source.image || destination.image) return;
+  const auto both = [&](auto predicate) {
+    return (!source.buffer.memory || predicate(source.place)) && predicate(destination.place);
+  };
+  for (int pass = 0; pass < 2; ++pass) {
+    if (region.rows == 1 ||
+        both([&](auto& place) { return place.row_pitch_bytes == region.width_bytes; })) {
+      region = {region.width_bytes * region.rows, region.slices, 1};
+      for (Side* side : {&source, &destination}) {
+        side->place.row_pitch_bytes = side->place.slice_pitch_bytes;
+      }
+    }
+  }
+}
+
+// The OR of every offset at which one of the side's rows starts.
+uint64_t RowStartBits(const Side& side, const Region& region) {
+  if (!side.buffer.memory) return side.place.x_bytes;
+  return (side.buffer.memory->device_address() + side.buffer.offset_bytes) |
+         (region.rows > 1 ? side.place.row_pitch_bytes : 0) |
+         (region.slices > 1 ? side.place.slice_pitch_bytes : 0);
+}
+
+uint32_t Alignment(uint64_t bits) {
+  bits |= kBlockBytes;
+  return bits & -bits;
+}
+
+void ChooseGrains(Step& step, const Region& region) {
+  uint64_t all_bits = region.width_bytes;
+  uint64_t image_bits = region.width_bytes;
+  for (const Side* side : {&step.source, &step.destination}) {
+    all_bits |= RowStartBits(*side, region);
+    if (side->image) image_bits |= RowStartBits(*side, region);
+  }
+  const uint32_t alignment = Alignment(all_bits);
+  const uint32_t buffer_grain = alignment == kBlockBytes ? kBlockBytes : alignment >= 4 ? 4 : 1;
+  step.source_grain_bytes = step.source.image ? Alignment(image_bits) : buffer_grain;
+  step.destination_grain_bytes = step.destination.image ? Alignment(image_bits) : buffer_grain;
+}
+
+// A block is moved whole if it ends within the box, and within the source image's last whole block.
+uint32_t BlockLimit(const Side& source, uint64_t width_bytes) {
+  int64_t end_bytes = width_bytes;
+  if (source.image) {
+    const hal::ImageDescription& image = source.image->description();
+    const int64_t whole_bytes =
+        AlignDown(image.extent[0] * image.format.texel_bytes(), kBlockBytes);
+    end_bytes = std::min(end_bytes, whole_bytes - source.place.x_bytes);
+  }
+  return std::max<int64_t>(end_bytes - (kBlockBytes - 1), 0);
+}
+
+void ChooseRange(Step& step, const Region& region, const Shape& shape) {
+  // A row may start up to a block, less a grain, past a boundary.
+  const uint64_t blocks =
+      CeilDiv(region.width_bytes + kBlockBytes - step.destination_grain_bytes, kBlockBytes);
+  const uint64_t group_width = std::min<uint64_t>(blocks, shape.group_width);
+  const uint64_t group_rows = std::min(region.rows, shape.group_items / group_width);
+  const uint64_t columns = CeilDiv(blocks, group_width);
+  const uint64_t bands = CeilDiv(region.rows, group_rows);
+
+  const uint64_t steps =
+      std::clamp<uint64_t>(columns * bands * region.slices / kEnoughGroups, 1, shape.steps);
+  const uint64_t block_steps = std::min({columns, steps, uint64_t{shape.block_steps}});
+  const uint64_t row_steps = std::min(bands, steps / block_steps);
+
+  step.walk = {.width_bytes = int(region.width_bytes),
+               .block_limit_bytes = BlockLimit(step.source, region.width_bytes),
+               .rows = uint32_t(region.rows),
+               .block_steps = int(block_steps),
+               .row_steps = int(row_steps)};
+  step.group_size = {uint32_t(group_width), uint32_t(group_rows), 1};
+  step.global_size = {CeilDiv(columns, block_steps) * group_width,
+                      CeilDiv(bands, row_steps) * group_rows, region.slices};
+}
+
+Side Advance(Side side, const hal::Size3& by) {
+  kernels::Place& place = side.place;
+  if (side.image) {
+    place.x_bytes += by[0];
+    place.y += by[1];
+    place.z += by[2];
+  } else if (side.buffer.memory) {
+    side.buffer.offset_bytes +=
+        by[0] + by[1] * place.row_pitch_bytes + by[2] * place.slice_pitch_bytes;
+  }
+  return side;
+}
+
+}  // namespace
+
+Side ToSide(const Box& box) {
+  if (const auto* linear = std::get_if<LinearBox>(&box)) {
+    return {.buffer = linear->start, .place = {linear->row_pitch_bytes, linear->slice_pitch_bytes}};
+  }
+  const auto& [image, origin] = std::get<ImageBox>(box);
+  const hal::ImageDescription& description = image->description();
+  const Side whole = description.is_view()
+                         ? Side{.buffer = description.view,
+                                .place = {.row_pitch_bytes = description.view_row_pitch_bytes}}
+                         : Side{.image = image};
+  return Advance(whole, {origin[0] * description.format.texel_bytes(), origin[1], origin[2]});
+}
+
+absl::Status Plan(program::Target target, Side source, Side destination, Region region,
+                  absl::FunctionRef<absl::Status(const Step&)> visit, uint64_t max_step_bytes) {
+  if (region.width_bytes == 0 || region.rows == 0 || region.slices == 0) return absl::OkStatus();
+  Flatten(source, destination, region);
+
+  // A row costs at least a block, however short it is.
+  const uint64_t width_bytes = std::min(region.width_bytes, max_step_bytes);
+  const uint64_t max_rows = max_step_bytes / AlignUp(width_bytes, kBlockBytes);
+  const uint64_t rows = std::min(region.rows, max_rows);
+  const uint64_t slices = max_rows / rows;
+  for (uint64_t z = 0; z < region.slices; z += slices) {
+    for (uint64_t y = 0; y < region.rows; y += rows) {
+      for (uint64_t x = 0; x < region.width_bytes; x += width_bytes) {
+        const Region part = {std::min(width_bytes, region.width_bytes - x),
+                             std::min(rows, region.rows - y), std::min(slices, region.slices - z)};
+        Step step = {Advance(source, {x, y, z}), Advance(destination, {x, y, z})};
+        ChooseGrains(step, part);
+        ChooseRange(step, part, ChooseShape(target, step));
+        RETURN_IF_ERROR(visit(step));
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace cruller::blit

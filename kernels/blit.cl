@@ -1,0 +1,78 @@
+// Every copy and fill: one loop, instantiated for each kind of source and destination.
+//
+// Each row is cut at the destination's 16-byte boundaries. Whole blocks move in one access, with
+// the source realigned in registers; the ends of a row move in parts of the destination's grain.
+// A kernel's name gives each side's grain: the power of two to which its box is aligned.
+#include "destinations.clh"
+#include "sources.clh"
+
+#define BUFFER_IN global const uchar*
+#define BUFFER_OUT global uchar*
+#define IMAGE_IN read_only image3d_t
+#define IMAGE_OUT write_only image3d_t
+
+// The first block or row of this work-item along `axis`.
+static uint first_index(int axis, int steps) {
+  return (uint)get_group_id(axis) * steps * (uint)get_local_size(axis) + (uint)get_local_id(axis);
+}
+
+#define BLIT(NAME, SOURCE, SOURCE_GRAIN, DESTINATION, GRAIN, AT_SOURCE)                           \
+  kernel void NAME(SOURCE source, Place from, DESTINATION destination, Place to, Walk walk) {     \
+    const int shared_grain = SOURCE_GRAIN < GRAIN ? SOURCE_GRAIN : GRAIN;                         \
+    int3 at = (int3)(0, first_index(1, walk.row_steps), get_group_id(2));                         \
+    for (int i = 0; i < walk.row_steps; ++i, at.y += (int)get_local_size(1)) {                    \
+      if (at.y >= walk.rows) continue;                                                            \
+      const int lead = GRAIN == kBlockBytes ? 0                                                   \
+                       : AT_SOURCE          ? (uint)from.x_bytes % kBlockBytes                    \
+                                            : lead_bytes(destination, to, (int3)(0, at.yz));               \
+      at.x = first_index(0, walk.block_steps) * kBlockBytes - lead;                               \
+      for (int j = 0; j < walk.block_steps; ++j, at.x += (int)get_local_size(0) * kBlockBytes) {  \
+        if ((uint)at.x < walk.block_limit_bytes) {                                                \
+          write_block(destination, to, at, read_block(source, from, at, shared_grain));           \
+        } else if (GRAIN < kBlockBytes) {                                                         \
+          const int end = min(at.x + kBlockBytes, walk.width_bytes);                              \
+          _Pragma("nounroll") for (int3 part = (int3)(max(at.x, 0), at.yz); part.x < end;         \
+                                   part.x += GRAIN) {                                             \
+            write_part(destination, to, part, read_part(source, from, part, GRAIN, SOURCE_GRAIN), \
+                       GRAIN);                                                                    \
+          }                                                                                       \
+        }                                                                                         \
+      }                                                                                           \
+    }                                                                                             \
+  }
+
+#define FOR_A_BUFFER(GRAIN)                                                          \
+  BLIT(buffer##GRAIN##_to_buffer##GRAIN, BUFFER_IN, GRAIN, BUFFER_OUT, GRAIN, false) \
+  BLIT(pattern16_to_buffer##GRAIN, uint4, kBlockBytes, BUFFER_OUT, GRAIN, false)     \
+  BLIT(pattern128_to_buffer##GRAIN, LongPattern, kBlockBytes, BUFFER_OUT, GRAIN, false)
+
+#define FOR_AN_IMAGE(GRAIN)                                                      \
+  BLIT(image##GRAIN##_to_image##GRAIN, IMAGE_IN, GRAIN, IMAGE_OUT, GRAIN, false) \
+  BLIT(pattern16_to_image##GRAIN, uint4, kBlockBytes, IMAGE_OUT, GRAIN, false)
+
+// Where a buffer's blocks need only word alignment, cutting at the image's boundaries saves a read.
+#define FOR_BOTH(IMAGE, BUFFER)                                                      \
+  BLIT(buffer##BUFFER##_to_image##IMAGE, BUFFER_IN, BUFFER, IMAGE_OUT, IMAGE, false) \
+  BLIT(image##IMAGE##_to_buffer##BUFFER, IMAGE_IN, IMAGE, BUFFER_OUT, BUFFER,        \
+       BUFFER >= VECTOR_ALIGNMENT)
+
+FOR_A_BUFFER(16)
+FOR_A_BUFFER(4)
+FOR_A_BUFFER(1)
+
+FOR_AN_IMAGE(16)
+FOR_AN_IMAGE(8)
+FOR_AN_IMAGE(4)
+FOR_AN_IMAGE(2)
+FOR_AN_IMAGE(1)
+
+// A buffer's grain is never more than the image's.
+FOR_BOTH(16, 16)
+FOR_BOTH(16, 4)
+FOR_BOTH(16, 1)
+FOR_BOTH(8, 4)
+FOR_BOTH(8, 1)
+FOR_BOTH(4, 4)
+FOR_BOTH(4, 1)
+FOR_BOTH(2, 1)
+FOR_BOTH(1, 1)

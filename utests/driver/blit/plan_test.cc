@@ -1,0 +1,88 @@
+// The planner's choice of tier, its flattening of rectangles and its splitting of large blits.
+#include "driver/blit/plan.h"
+
+#include <gtest/gtest.h>
+
+namespace cruller::blit {
+namespace {
+
+class Unbacked : public hal::Memory {
+ public:
+  uint64_t size_bytes() const override { return uint64_t{1} << 40; }
+  uint64_t device_address() const override { return 0x10000; }
+  std::byte* host_pointer() const override { return nullptr; }
+};
+
+Side Buffer(uint64_t offset, uint64_t row_pitch = 0, uint64_t slice_pitch = 0) {
+  return ToSide(LinearBox{{std::make_shared<Unbacked>(), offset}, row_pitch, slice_pitch});
+}
+
+std::vector<Step> Steps(const Side& source, const Side& destination, const Region& region,
+                        uint64_t max_step_bytes = kMaxStepBytes) {
+  std::vector<Step> steps;
+  const auto collect = [&](const Step& step) {
+    steps.push_back(step);
+    return absl::OkStatus();
+  };
+  EXPECT_TRUE(
+      Plan(program::Target::kGen9, source, destination, region, collect, max_step_bytes).ok());
+  return steps;
+}
+
+TEST(Plan, PicksTheWidestTierThatEverythingAllows) {
+  const auto grain = [](const Side& source, const Region& region) {
+    return Steps(source, Buffer(0, 256), region).at(0).source_grain_bytes;
+  };
+  EXPECT_EQ(grain(Buffer(48, 7), {160}), 16u);
+  EXPECT_EQ(grain(Buffer(40), {160}), 4u);
+  EXPECT_EQ(grain(Buffer(48), {164}), 4u);
+  EXPECT_EQ(grain(Buffer(48, 260), {160, 2}), 4u);
+  EXPECT_EQ(grain(Buffer(50), {160}), 1u);
+}
+
+TEST(Plan, JoinsRowsAndSlicesThatAreContiguousOnBothSides) {
+  const Step whole = Steps(Buffer(0, 10, 50), Buffer(0, 10, 50), {10, 5, 3}).at(0);
+  EXPECT_EQ(whole.walk.width_bytes, 150);
+  const Step slices = Steps(Buffer(0, 10, 50), Buffer(0, 10, 70), {10, 5, 3}).at(0);
+  EXPECT_EQ(slices.walk.width_bytes, 50);
+  EXPECT_EQ(slices.walk.rows, 3u);
+  EXPECT_EQ(slices.destination.place.row_pitch_bytes, 70u);
+  EXPECT_EQ(Steps(Buffer(0, 11, 55), Buffer(0, 10, 50), {10, 5, 3}).at(0).walk.width_bytes, 10);
+}
+
+TEST(Plan, SplitsARowOfGigabytesWith64BitOffsets) {
+  const uint64_t size = (uint64_t{5} << 30) + 3;
+  uint64_t covered = 0;
+  for (const Step& step : Steps({}, Buffer(1), {size})) {
+    EXPECT_EQ(step.destination.buffer.offset_bytes, 1 + covered);
+    EXPECT_LE(uint64_t(step.walk.width_bytes), kMaxStepBytes);
+    covered += step.walk.width_bytes;
+  }
+  EXPECT_EQ(covered, size);
+}
+
+TEST(Plan, SplitsAlongEveryAxisAndCoversEachByteOnce) {
+  constexpr uint64_t kRowPitch = 401, kSlicePitch = 4010;
+  for (const uint64_t most_bytes : {128, 1024, 8192}) {
+    std::vector<int> visits(5 * kSlicePitch);
+    for (const Step& step : Steps({}, Buffer(0, kRowPitch, kSlicePitch), {333, 7, 5}, most_bytes)) {
+      const kernels::Walk& walk = step.walk;
+      EXPECT_LE(step.global_size[2] * walk.rows * walk.width_bytes, most_bytes);
+      EXPECT_GE(step.global_size[1] * walk.row_steps, walk.rows);
+      for (uint64_t z = 0; z < step.global_size[2]; ++z) {
+        for (uint64_t y = 0; y < walk.rows; ++y) {
+          const uint64_t row =
+              step.destination.buffer.offset_bytes + z * kSlicePitch + y * kRowPitch;
+          ASSERT_GE(step.global_size[0] * walk.block_steps * 16, row % 16 + walk.width_bytes);
+          for (int x = 0; x < walk.width_bytes; ++x) ++visits.at(row + x);
+        }
+      }
+    }
+    for (uint64_t at = 0; at < visits.size(); ++at) {
+      ASSERT_EQ(visits[at], at % kRowPitch < 333 && at % kSlicePitch / kRowPitch < 7) << at;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace cruller::blit
