@@ -1,0 +1,93 @@
+#include "backend/ptx/compile.h"
+
+#include <memory>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "backend/ptx/passes.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/IR/DebugInfo.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/Verifier.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+
+namespace cruller::ptx {
+namespace {
+
+// Under the OpenCL triple, ptxas rejects texture and surface objects.
+constexpr char kTriple[] = "nvptx64-nvidia-cuda";
+// The oldest GPU with funnel shifts and read-only loads. Drivers compile its PTX for later ones.
+constexpr char kProcessor[] = "sm_35";
+constexpr char kFeatures[] = "+ptx60";
+constexpr uint32_t kWarpSize = 32;
+constexpr uint32_t kMaxParameterBytes = 4096;
+
+std::unique_ptr<llvm::TargetMachine> CreateTargetMachine(bool optimize) {
+  static const llvm::Target* const target = [] {
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+    std::string error;
+    return llvm::TargetRegistry::lookupTarget(kTriple, error);
+  }();
+  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
+      kTriple, kProcessor, kFeatures, {}, std::nullopt, std::nullopt,
+      optimize ? llvm::CodeGenOptLevel::Default : llvm::CodeGenOptLevel::None));
+}
+
+uint32_t PrivateBytes(const llvm::Function& function) {
+  uint64_t size_bytes = 0;
+  for (const llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (const auto* variable = llvm::dyn_cast<llvm::AllocaInst>(&instruction)) {
+      size_bytes += *variable->getAllocationSize(function.getDataLayout());
+    }
+  }
+  return std::min<uint64_t>(size_bytes, UINT32_MAX);
+}
+
+}  // namespace
+
+absl::Status Compile(lowering::LoweredKernel& lowered) {
+  llvm::Module& module = *lowered.module;
+  program::Kernel& kernel = lowered.kernel;
+  const auto machine = CreateTargetMachine(lowered.optimize);
+  llvm::StripDebugInfo(module);
+  module.setTargetTriple(kTriple);
+  module.setDataLayout(machine->createDataLayout());
+
+  LowerImages(*lowered.function, kernel);
+  LowerInstructions(*lowered.function, kernel);
+  lowered.function = &CreateEntry(*lowered.function, kernel);
+  RemapAddressSpaces(*lowered.function);
+  if (kernel.argument_block_bytes > kMaxParameterBytes) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("the arguments take ", kernel.argument_block_bytes,
+                     " bytes, and NVIDIA GPUs allow ", kMaxParameterBytes));
+  }
+  std::string problems;
+  llvm::raw_string_ostream problem_stream(problems);
+  if (llvm::verifyModule(module, &problem_stream)) {
+    return absl::InternalError("invalid IR for NVPTX: " + problems);
+  }
+  kernel.private_bytes = PrivateBytes(*lowered.function);
+  kernel.simd_width = kWarpSize;
+
+  llvm::SmallString<0> text;
+  {
+    llvm::raw_svector_ostream stream(text);
+    llvm::legacy::PassManager passes;  // It flushes the stream when destroyed.
+    passes.add(new llvm::TargetLibraryInfoWrapperPass(llvm::Triple(kTriple)));
+    machine->addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::AssemblyFile);
+    passes.run(module);
+  }
+  kernel.code = text.str();
+  return absl::OkStatus();
+}
+
+}  // namespace cruller::ptx

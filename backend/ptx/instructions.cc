@@ -1,0 +1,248 @@
+// Lowers work-item, barrier and native operations, memory ordering, and float accuracy.
+#include "backend/lowering/operations.h"
+#include "backend/ptx/builder.h"
+#include "backend/ptx/passes.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/InstVisitor.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/IntrinsicsNVPTX.h"
+#include "llvm/IR/MDBuilder.h"
+#include "llvm/IR/Module.h"
+
+namespace cruller::ptx {
+namespace {
+
+namespace intrinsic = llvm::Intrinsic;
+using llvm::Value;
+using lowering::Operation;
+
+constexpr intrinsic::ID kLocalIds[] = {intrinsic::nvvm_read_ptx_sreg_tid_x,
+                                       intrinsic::nvvm_read_ptx_sreg_tid_y,
+                                       intrinsic::nvvm_read_ptx_sreg_tid_z};
+constexpr intrinsic::ID kGroupIds[] = {intrinsic::nvvm_read_ptx_sreg_ctaid_x,
+                                       intrinsic::nvvm_read_ptx_sreg_ctaid_y,
+                                       intrinsic::nvvm_read_ptx_sreg_ctaid_z};
+constexpr uint32_t kMaxGroupSize = 1024;
+constexpr uint32_t kMaxGroupCount = 0x7FFFFFFF;
+constexpr uint32_t kLargestTypeBytes = 128;
+
+class InstructionLowering : public llvm::InstVisitor<InstructionLowering> {
+ public:
+  InstructionLowering(llvm::Module& module, const program::Kernel& kernel)
+      : module_(module), kernel_(kernel), b_(module.getContext()) {}
+
+  void Lower(llvm::Instruction& instruction) {
+    b_.SetInsertPoint(&instruction);
+    visit(instruction);
+  }
+
+  void visitCallInst(llvm::CallInst& call) {
+    if (const auto operation = lowering::OperationOf(call)) {
+      if (Value* value = LowerOperation(*operation, call)) Replace(call, value);
+    }
+  }
+
+  void visitIntrinsicInst(llvm::IntrinsicInst& call) {
+    const intrinsic::ID id = call.getIntrinsicID();
+    llvm::Type* element = call.getType()->getScalarType();
+    if (id == intrinsic::sqrt && element->isFloatTy() && MayApproximate(call, 3)) {
+      ReplaceElementwise(call, "sqrt.approx.f32 $0, $1;", {call.getArgOperand(0)});
+    } else if (id == intrinsic::fma && element->isHalfTy()) {
+      // NVPTX would go through float, and round twice.
+      llvm::Type* wide = call.getType()->getWithNewType(b_.getDoubleTy());
+      llvm::SmallVector<Value*, 3> operands;
+      for (Value* operand : call.args()) operands.push_back(b_.CreateFPExt(operand, wide));
+      Replace(call, b_.CreateFPTrunc(b_.CreateIntrinsic(id, {wide}, operands), call.getType()));
+    } else if ((id == intrinsic::fshl || id == intrinsic::fshr) && element->isIntegerTy(32)) {
+      // NVPTX would expand this into three shifts.
+      ReplaceElementwise(call,
+                         id == intrinsic::fshl ? "shf.l.wrap.b32 $0, $2, $1, $3;"
+                                               : "shf.r.wrap.b32 $0, $2, $1, $3;",
+                         {call.getArgOperand(0), call.getArgOperand(1), call.getArgOperand(2)});
+    }
+  }
+
+  void visitFDiv(llvm::BinaryOperator& division) {
+    if (division.getType()->getScalarType()->isFloatTy() && MayApproximate(division, 2)) {
+      ReplaceElementwise(division, "div.full.f32 $0, $1, $2;",
+                         {division.getOperand(0), division.getOperand(1)});
+    }
+  }
+
+  void visitLoadInst(llvm::LoadInst& load) {
+    if (load.isAtomic()) {
+      MakeVolatile(load);
+    } else if (!load.isVolatile() && IsReadOnly(load.getPointerOperand())) {
+      load.setMetadata(llvm::LLVMContext::MD_invariant_load,
+                       llvm::MDNode::get(b_.getContext(), {}));
+    }
+  }
+
+  void visitStoreInst(llvm::StoreInst& store) {
+    if (store.isAtomic()) MakeVolatile(store);
+  }
+
+  void visitAtomicRMWInst(llvm::AtomicRMWInst& atomic) {
+    FenceAround(atomic, atomic.getOrdering(), atomic.getPointerAddressSpace());
+    atomic.setOrdering(llvm::AtomicOrdering::Monotonic);
+  }
+
+  void visitAtomicCmpXchgInst(llvm::AtomicCmpXchgInst& atomic) {
+    FenceAround(atomic, atomic.getMergedOrdering(), atomic.getPointerAddressSpace());
+    atomic.setSuccessOrdering(llvm::AtomicOrdering::Monotonic);
+    atomic.setFailureOrdering(llvm::AtomicOrdering::Monotonic);
+  }
+
+  void visitFenceInst(llvm::FenceInst& fence) { Replace(fence, Fence(/*group_only=*/false)); }
+
+ private:
+  static void Replace(llvm::Instruction& instruction, Value* value) {
+    instruction.replaceAllUsesWith(value);
+    instruction.eraseFromParent();
+  }
+
+  static bool MayApproximate(const llvm::Instruction& instruction, float error_ulps) {
+    const auto& operation = llvm::cast<llvm::FPMathOperator>(instruction);
+    return operation.getFPAccuracy() >= error_ulps || operation.hasApproxFunc();
+  }
+
+  void ReplaceElementwise(llvm::Instruction& instruction, const char* text,
+                          llvm::ArrayRef<Value*> operands) {
+    llvm::Type* type = instruction.getType();
+    const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(type);
+    if (vector == nullptr) {
+      return Replace(instruction,
+                     b_.CreateInstruction(text, type, operands, Builder::Effect::kPure));
+    }
+    llvm::SmallVector<Value*> results;
+    for (unsigned i = 0; i < vector->getNumElements(); ++i) {
+      llvm::SmallVector<Value*, 3> elements;
+      for (Value* operand : operands) elements.push_back(b_.CreateExtractElement(operand, i));
+      results.push_back(
+          b_.CreateInstruction(text, type->getScalarType(), elements, Builder::Effect::kPure));
+    }
+    Replace(instruction, b_.CreateVector(results));
+  }
+
+  // Whether nothing changes the memory during the kernel, so that any cache may serve it.
+  bool IsReadOnly(const Value* pointer) const {
+    const unsigned space = pointer->getType()->getPointerAddressSpace();
+    if (space != lowering::kGlobalSpace) return space == lowering::kConstantSpace;
+    const Value* base = llvm::getUnderlyingObject(pointer);
+    if (lowering::OperationOf(*base) != Operation::kSlot) return false;
+    const lowering::SlotReference slot = lowering::SlotOf(*llvm::cast<llvm::CallInst>(base));
+    if (slot.kind != program::SlotKind::kAddress) return false;
+    const program::Argument& argument = kernel_.arguments[slot.index];
+    return argument.is_const && argument.is_restrict;
+  }
+
+  Value* Fence(bool group_only) {
+    return b_.CreateIntrinsic(group_only ? intrinsic::nvvm_membar_cta : intrinsic::nvvm_membar_gl,
+                              {}, {});
+  }
+
+  // Before sm_70 an access has no ordering of its own.
+  void FenceAround(llvm::Instruction& access, llvm::AtomicOrdering ordering, unsigned space) {
+    const bool group_only = space == lowering::kLocalSpace;
+    if (llvm::isReleaseOrStronger(ordering)) Fence(group_only);
+    b_.SetInsertPoint(access.getNextNode());
+    if (llvm::isAcquireOrStronger(ordering)) Fence(group_only);
+  }
+
+  template <typename Access>
+  void MakeVolatile(Access& access) {
+    FenceAround(access, access.getOrdering(), access.getPointerAddressSpace());
+    access.setAtomic(llvm::AtomicOrdering::NotAtomic);
+    access.setVolatile(true);
+  }
+
+  Value* ReadId(intrinsic::ID id, uint32_t limit) {
+    llvm::CallInst* call = b_.CreateIntrinsic(id, {}, {});
+    call->setMetadata(
+        llvm::LLVMContext::MD_range,
+        llvm::MDBuilder(b_.getContext()).createRange(llvm::APInt(32, 0), llvm::APInt(32, limit)));
+    return call;
+  }
+
+  // All local memory is dynamic shared memory, whose size the launch gives.
+  Value* LocalBase() {
+    if (local_memory_ == nullptr) {
+      local_memory_ = new llvm::GlobalVariable(
+          module_, llvm::ArrayType::get(b_.getInt8Ty(), 0), /*isConstant=*/false,
+          llvm::GlobalValue::ExternalLinkage, nullptr, "cruller_local_memory", nullptr,
+          llvm::GlobalValue::NotThreadLocal, lowering::kLocalSpace);
+      local_memory_->setAlignment(llvm::Align(kLargestTypeBytes));
+    }
+    return local_memory_;
+  }
+
+  Value* IsInSpace(Value* pointer, uint32_t space) {
+    const intrinsic::ID id = space == lowering::kLocalSpace     ? intrinsic::nvvm_isspacep_shared
+                             : space == lowering::kPrivateSpace ? intrinsic::nvvm_isspacep_local
+                                                                : intrinsic::nvvm_isspacep_global;
+    return b_.CreateIntrinsic(id, {}, {b_.CreateAddrSpaceCast(pointer, b_.getPtrTy())});
+  }
+
+  // Null for an operation that another pass lowers.
+  Value* LowerOperation(Operation operation, llvm::CallInst& call) {
+    const auto constant = [&](unsigned i) { return lowering::ConstantArgument(call, i); };
+    const auto native = [&](intrinsic::ID id) {
+      return b_.CreateIntrinsic(id, {}, {call.getArgOperand(0)});
+    };
+    switch (operation) {
+      case Operation::kLocalId:
+        return ReadId(kLocalIds[constant(0)], kMaxGroupSize);
+      case Operation::kGroupId:
+        return ReadId(kGroupIds[constant(0)], kMaxGroupCount);
+      case Operation::kLocalBase:
+        return LocalBase();
+      case Operation::kIsInSpace:
+        return IsInSpace(call.getArgOperand(0), constant(1));
+      case Operation::kBarrier:
+        // The barrier itself orders the group's accesses to buffers.
+        if ((constant(0) & lowering::kImageFence) != 0) Fence(/*group_only=*/false);
+        return b_.CreateIntrinsic(intrinsic::nvvm_barrier0, {}, {});
+      case Operation::kFence:
+        return Fence(/*group_only=*/constant(0) == lowering::kLocalFence);
+      case Operation::kNativeSin:
+        return native(intrinsic::nvvm_sin_approx_ftz_f);
+      case Operation::kNativeCos:
+        return native(intrinsic::nvvm_cos_approx_ftz_f);
+      // The library builds exact functions on these, so they keep denormals.
+      case Operation::kNativeExp2:
+        return native(intrinsic::nvvm_ex2_approx_f);
+      case Operation::kNativeLog2:
+        return native(intrinsic::nvvm_lg2_approx_f);
+      case Operation::kNativeRsqrt:
+        return native(intrinsic::nvvm_rsqrt_approx_f);
+      case Operation::kNativeSqrt:
+        return native(intrinsic::nvvm_sqrt_approx_f);
+      case Operation::kNativeRecip:
+        return b_.CreateInstruction("rcp.approx.f32 $0, $1;", call.getType(), call.getArgOperand(0),
+                                    Builder::Effect::kPure);
+      case Operation::kSlot:
+      case Operation::kImageSample:
+      case Operation::kImageLoad:
+      case Operation::kImageStore:
+        break;
+    }
+    return nullptr;
+  }
+
+  llvm::Module& module_;
+  const program::Kernel& kernel_;
+  Builder b_;
+  llvm::GlobalVariable* local_memory_ = nullptr;
+};
+
+}  // namespace
+
+void LowerInstructions(llvm::Function& function, const program::Kernel& kernel) {
+  InstructionLowering lowering(*function.getParent(), kernel);
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+    lowering.Lower(instruction);
+  }
+}
+
+}  // namespace cruller::ptx

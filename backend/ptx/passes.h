@@ -1,0 +1,26 @@
+// The passes that turn a lowered kernel into IR for LLVM's NVPTX target, in the order they run.
+#pragma once
+
+#include "backend/program/program.h"
+
+namespace llvm {
+class Function;
+}  // namespace llvm
+
+namespace cruller::ptx {
+
+// Replaces the image operations with texture, surface and global accesses, which read more slots.
+// A samplerless read adds a pair to `kernel`.
+void LowerImages(llvm::Function& function, program::Kernel& kernel);
+
+// Replaces the other operations but for slots, and the instructions that NVPTX lacks or makes slow.
+void LowerInstructions(llvm::Function& function, const program::Kernel& kernel);
+
+// Moves the body of `function`, which is erased, into the module's entry point. Its one parameter
+// is the argument block, which this lays out in `kernel`.
+llvm::Function& CreateEntry(llvm::Function& function, program::Kernel& kernel);
+
+// Changes SPIR's address spaces to NVPTX's.
+void RemapAddressSpaces(llvm::Function& function);
+
+}  // namespace cruller::ptx
