@@ -1,0 +1,118 @@
+// The CUDA device, and the search for it.
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "driver/cuda/clock.h"
+#include "driver/cuda/context.h"
+#include "driver/cuda/discovery.h"
+#include "driver/cuda/executable.h"
+#include "driver/cuda/image.h"
+#include "driver/cuda/memory.h"
+#include "driver/cuda/properties.h"
+#include "driver/cuda/queue.h"
+#include "support/status.h"
+
+namespace cruller::cuda {
+namespace {
+
+class Device : public hal::Device {
+ public:
+  Device(const Library& library, DeviceHandle handle, Properties properties)
+      : library_(library), handle_(handle), properties_(std::move(properties)) {}
+
+  const hal::DeviceInfo& info() const override { return properties_.info; }
+
+  absl::StatusOr<std::shared_ptr<hal::Memory>> Allocate(uint64_t size_bytes,
+                                                        hal::Placement placement) override {
+    RETURN_IF_ERROR(Start());
+    return AllocateMemory(*context_, size_bytes, placement);
+  }
+
+  absl::StatusOr<std::shared_ptr<hal::Image>> CreateImage(
+      const hal::ImageDescription& description) override {
+    RETURN_IF_ERROR(Start());
+    return Image::Create(*context_, description, *zeros_);
+  }
+
+  absl::StatusOr<std::shared_ptr<hal::Memory>> Import(std::span<std::byte>, bool) override {
+    return absl::UnimplementedError("pinning memory takes longer than staging it");
+  }
+
+  absl::StatusOr<std::shared_ptr<hal::Executable>> Load(
+      std::shared_ptr<const program::Program> program) override {
+    RETURN_IF_ERROR(Start());
+    return Executable::Create(*context_, std::move(program));
+  }
+
+  absl::StatusOr<std::unique_ptr<hal::Queue>> CreateQueue() override {
+    RETURN_IF_ERROR(Start());
+    return cuda::CreateQueue(*context_, *clock_, properties_.max_grid);
+  }
+
+ private:
+  // A context takes time and much of the GPU's memory, so a GPU that is only listed has none.
+  absl::Status Start() {
+    const std::lock_guard lock(mutex_);
+    if (context_ != nullptr) return absl::OkStatus();
+    ASSIGN_OR_RETURN(auto context, Context::Create(library_, handle_));
+    ASSIGN_OR_RETURN(zeros_,
+                     AllocateMemory(*context, Image::kZeroSourceBytes, hal::Placement::kDevice));
+    clock_ = std::make_unique<Clock>(*context);
+    context_ = std::move(context);
+    return absl::OkStatus();
+  }
+
+  const Library library_;
+  const DeviceHandle handle_;
+  const Properties properties_;
+
+  std::mutex mutex_;
+  std::unique_ptr<Context> context_;
+  std::unique_ptr<Clock> clock_;
+  std::shared_ptr<hal::Memory> zeros_;
+};
+
+absl::StatusOr<int> CountDevices(const Library& library) {
+  const Result result = library.cuInit(0);
+  if (result == Result::kNoDevice || result == Result::kStubLibrary) return 0;
+  RETURN_IF_ERROR(library.ToStatus(result, "cuInit"));
+  int count = 0;
+  RETURN_IF_ERROR(CUDA_CALL(library, cuDeviceGetCount, &count));
+  return count;
+}
+
+absl::StatusOr<std::unique_ptr<hal::Device>> Open(const Library& library, int ordinal) {
+  DeviceHandle handle = 0;
+  RETURN_IF_ERROR(CUDA_CALL(library, cuDeviceGet, &handle, ordinal));
+  ASSIGN_OR_RETURN(Properties properties, QueryProperties(library, handle));
+  return std::make_unique<Device>(library, handle, std::move(properties));
+}
+
+}  // namespace
+
+hal::Discovery Discover() {
+  const absl::StatusOr<Library> library = Library::Load();
+  if (library.ok()) return Discover(*library);
+  if (absl::IsNotFound(library.status())) return {};
+  return {.problems = {std::string(library.status().message())}};
+}
+
+hal::Discovery Discover(const Library& library) {
+  const absl::StatusOr<int> count = CountDevices(library);
+  if (!count.ok()) return {.problems = {absl::StrCat("NVIDIA's driver: ", count.status().message())}};
+  hal::Discovery discovery;
+  for (int ordinal = 0; ordinal < *count; ++ordinal) {
+    auto device = Open(library, ordinal);
+    if (device.ok()) {
+      discovery.devices.push_back(*std::move(device));
+    } else {
+      discovery.problems.push_back(
+          absl::StrCat("NVIDIA GPU ", ordinal, ": ", device.status().message()));
+    }
+  }
+  return discovery;
+}
+
+}  // namespace cruller::cuda

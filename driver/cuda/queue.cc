@@ -1,0 +1,195 @@
+#include "driver/cuda/queue.h"
+
+#include <chrono>
+#include <cstring>
+#include <deque>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "driver/cuda/executable.h"
+#include "driver/cuda/image.h"
+#include "driver/hal/argument_block.h"
+#include "support/status.h"
+
+namespace cruller::cuda {
+namespace {
+
+// Sleeping adds about 25 microseconds to a wait, which matters only in a short one.
+constexpr std::chrono::milliseconds kSpinTime(1);
+// Past this many submissions that nobody has waited for, the queue looks for finished ones itself.
+constexpr size_t kMaxUncheckedSubmissions = 64;
+
+using Resources = std::vector<std::shared_ptr<const void>>;
+
+// Keeps what submitted commands use until a fence shows that they have finished.
+class InFlight {
+ public:
+  // Returns the submission's serial number.
+  uint64_t Add(Resources resources) {
+    const std::lock_guard lock(mutex_);
+    submissions_.push_back(std::move(resources));
+    return released_count_ + submissions_.size();
+  }
+
+  void ReleaseThrough(uint64_t serial) {
+    std::vector<Resources> finished;  // Freed outside the lock, since freeing waits for the GPU.
+    const std::lock_guard lock(mutex_);
+    for (; released_count_ < serial; ++released_count_) {
+      finished.push_back(std::move(submissions_.front()));
+      submissions_.pop_front();
+    }
+  }
+
+ private:
+  std::mutex mutex_;
+  std::deque<Resources> submissions_;
+  uint64_t released_count_ = 0;
+};
+
+class Fence : public hal::Fence {
+ public:
+  Fence(const Context& context, OwnedEvent event, std::shared_ptr<InFlight> in_flight,
+        uint64_t serial)
+      : context_(context),
+        event_(std::move(event)),
+        in_flight_(std::move(in_flight)),
+        serial_(serial) {}
+
+  bool IsSignalled() override {
+    const Context::Scope scope(context_);
+    if (context_.library().cuEventQuery(event_.get()) == Result::kNotReady) return false;
+    in_flight_->ReleaseThrough(serial_);
+    return true;
+  }
+
+  absl::Status Wait() override {
+    const Library& cuda = context_.library();
+    const Context::Scope scope(context_);
+    const auto spin_end = std::chrono::steady_clock::now() + kSpinTime;
+    Result result = Result::kNotReady;
+    while (result == Result::kNotReady) {
+      result = std::chrono::steady_clock::now() < spin_end ? cuda.cuEventQuery(event_.get())
+                                                           : cuda.cuEventSynchronize(event_.get());
+    }
+    in_flight_->ReleaseThrough(serial_);
+    return cuda.ToStatus(result, "waiting for the GPU");
+  }
+
+ private:
+  const Context& context_;
+  const OwnedEvent event_;
+  const std::shared_ptr<InFlight> in_flight_;
+  const uint64_t serial_;
+};
+
+Image& ImageOf(const hal::Dispatch& dispatch, const program::ImageBinding& binding) {
+  return static_cast<Image&>(
+      *std::get<std::shared_ptr<hal::Image>>(dispatch.arguments[binding.argument]));
+}
+
+absl::Status FillImageSlots(const program::Kernel& kernel, const hal::Dispatch& dispatch,
+                            std::span<std::byte> block) {
+  for (const program::Slot& slot : kernel.slots) {
+    if (slot.kind == program::SlotKind::kSurfaceObject) {
+      const SurfaceHandle surface = ImageOf(dispatch, kernel.images[slot.index]).surface();
+      std::memcpy(&block[slot.offset_bytes], &surface, sizeof(surface));
+    } else if (slot.kind == program::SlotKind::kTextureObject) {
+      const auto [image, sampler] = kernel.pairs[slot.index];
+      ASSIGN_OR_RETURN(const TextureHandle texture,
+                       ImageOf(dispatch, kernel.images[image])
+                           .Texture(hal::ResolveSampler(kernel.samplers[sampler], dispatch.arguments)));
+      std::memcpy(&block[slot.offset_bytes], &texture, sizeof(texture));
+    }
+  }
+  return absl::OkStatus();
+}
+
+class Queue : public hal::Queue {
+ public:
+  using OwnedStream = Owned<StreamHandle, &Library::cuStreamDestroy>;
+
+  Queue(const Context& context, Clock& clock, const std::array<uint32_t, 3>& max_grid,
+        OwnedStream stream)
+      : context_(context), clock_(clock), max_grid_(max_grid), stream_(std::move(stream)) {}
+
+  ~Queue() override {
+    const Context::Scope scope(context_);
+    context_.library().cuStreamSynchronize(stream_.get());
+    in_flight_->ReleaseThrough(last_serial_);
+  }
+
+  absl::Status Record(const hal::Dispatch& dispatch) override {
+    auto& executable = static_cast<Executable&>(*dispatch.executable);
+    const program::Kernel& kernel = executable.program().kernels[dispatch.kernel_index];
+    const Context::Scope scope(context_);
+    ASSIGN_OR_RETURN(const FunctionHandle function, executable.Function(dispatch.kernel_index));
+    const size_t block_bytes = kernel.argument_block_bytes;
+    block_.resize(block_bytes);
+    RETURN_IF_ERROR(FillImageSlots(kernel, dispatch, block_));
+    const uint64_t local_bytes = hal::LocalMemoryBytes(kernel, dispatch.arguments);
+    Hold(dispatch);
+    return hal::ForEachLaunch(dispatch, max_grid_, [&](const hal::Launch& launch) {
+      hal::FillArgumentBlock(dispatch, launch, executable.data_address(), block_);
+      LaunchParameters parameters = {.buffer = block_.data(), .size_bytes = &block_bytes};
+      const auto& grid = launch.group_count;
+      const auto& group = launch.group_size;
+      return CUDA_CALL(context_.library(), cuLaunchKernel, function, grid[0], grid[1], grid[2],
+                       group[0], group[1], group[2], local_bytes, stream_.get(), nullptr,
+                       block_bytes == 0 ? nullptr : &parameters);
+    });
+  }
+
+  absl::StatusOr<std::shared_ptr<hal::Timestamp>> RecordTimestamp() override {
+    return clock_.RecordTimestamp(stream_.get());
+  }
+
+  absl::StatusOr<std::shared_ptr<hal::Fence>> Submit() override {
+    const Context::Scope scope(context_);
+    ASSIGN_OR_RETURN(OwnedEvent event, RecordEvent(context_, stream_.get(),
+                                                   kEventDisableTiming | kEventBlockingSync));
+    last_serial_ = in_flight_->Add(std::exchange(unsubmitted_, {}));
+    auto fence = std::make_shared<Fence>(context_, std::move(event), in_flight_, last_serial_);
+    if (last_serial_ % kMaxUncheckedSubmissions == 0 && (!watched_ || watched_->IsSignalled())) {
+      watched_ = fence;
+    }
+    return fence;
+  }
+
+ private:
+  void Hold(const hal::Dispatch& dispatch) {
+    unsubmitted_.push_back(dispatch.executable);
+    for (const hal::Argument& argument : dispatch.arguments) {
+      if (const auto* buffer = std::get_if<hal::BufferRef>(&argument)) {
+        unsubmitted_.push_back(buffer->memory);
+      } else if (const auto* image = std::get_if<std::shared_ptr<hal::Image>>(&argument)) {
+        unsubmitted_.push_back(*image);
+      }
+    }
+    unsubmitted_.insert(unsubmitted_.end(), dispatch.indirect.begin(), dispatch.indirect.end());
+    if (dispatch.printf_buffer.memory) unsubmitted_.push_back(dispatch.printf_buffer.memory);
+  }
+
+  const Context& context_;
+  Clock& clock_;
+  const std::array<uint32_t, 3> max_grid_;
+  const OwnedStream stream_;
+  std::vector<std::byte> block_;
+
+  Resources unsubmitted_;
+  const std::shared_ptr<InFlight> in_flight_ = std::make_shared<InFlight>();
+  uint64_t last_serial_ = 0;
+  std::shared_ptr<Fence> watched_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<hal::Queue>> CreateQueue(const Context& context, Clock& clock,
+                                                        const std::array<uint32_t, 3>& max_grid) {
+  const Context::Scope scope(context);
+  Queue::OwnedStream stream(context);
+  RETURN_IF_ERROR(CUDA_CALL(context.library(), cuStreamCreate, stream.receive(), kStreamNonBlocking));
+  return std::make_unique<Queue>(context, clock, max_grid, std::move(stream));
+}
+
+}  // namespace cruller::cuda

@@ -1,0 +1,17 @@
+// A queue is a CUDA stream.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+
+#include "driver/cuda/clock.h"
+#include "driver/cuda/context.h"
+#include "driver/hal/queue.h"
+
+namespace cruller::cuda {
+
+absl::StatusOr<std::unique_ptr<hal::Queue>> CreateQueue(const Context& context, Clock& clock,
+                                                        const std::array<uint32_t, 3>& max_grid);
+
+}  // namespace cruller::cuda
