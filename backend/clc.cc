@@ -1,0 +1,156 @@
+// clc: compiles one file from the command line, or serves the driver's build requests.
+#include <unistd.h>
+
+#include <optional>
+
+#include "backend/compiler.h"
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/Error.h"
+#include "llvm/Support/ErrorHandling.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/Program.h"
+#include "llvm/Support/raw_ostream.h"
+#include "llvm/Support/thread.h"
+
+namespace cruller::backend {
+namespace {
+
+using program::BuildOutcome;
+using program::Target;
+
+constexpr char kUsage[] =
+    R"(usage: clc --target=gen9|gen9lp|ptx [--strip-ir] [--emit=program|llvm|lowered|code]
+           -o OUTPUT FILE.cl [-- BUILD OPTIONS]
+       clc --serve
+)";
+
+// Clang and LLVM recurse as deep as the source nests. Only the pages touched take memory.
+constexpr unsigned kStackBytes = 512 << 20;
+
+enum ExitStatus { kSuccess = 0, kFailure = 1, kBadUsage = 2 };
+
+// LLVM cannot go on after this, so the driver gets the reason and starts another process.
+[[noreturn]] void ReplyAndExit(void*, const char* reason, bool) {
+  const program::BuildReply reply = {.log = std::string("error: the compiler failed: ") + reason +
+                                            "\n"};
+  program::SendMessage(STDOUT_FILENO, Serialize(reply)).IgnoreError();
+  _exit(kFailure);
+}
+
+ExitStatus Serve() {
+  llvm::install_fatal_error_handler(ReplyAndExit);
+  while (true) {
+    const absl::StatusOr<std::string> message = program::ReceiveMessage(STDIN_FILENO);
+    if (!message.ok()) return absl::IsOutOfRange(message.status()) ? kSuccess : kFailure;
+    const absl::StatusOr<program::BuildRequest> request = program::DeserializeRequest(*message);
+    const program::BuildReply reply =
+        request.ok() ? Build(*request)
+                     : program::BuildReply{.log = "error: clc and the driver do not match\n"};
+    if (!program::SendMessage(STDOUT_FILENO, Serialize(reply)).ok()) return kFailure;
+  }
+}
+
+struct Command {
+  std::optional<Target> target;
+  std::optional<Output> output = Output::kProgram;
+  llvm::StringRef input_path;
+  llvm::StringRef output_path;
+  std::vector<llvm::StringRef> build_options;
+};
+
+std::optional<Command> ParseCommand(llvm::ArrayRef<char*> words) {
+  Command command;
+  bool strip_ir = false;
+  for (size_t i = 0; i < words.size(); ++i) {
+    llvm::StringRef word = words[i];
+    if (word == "--") {
+      command.build_options.assign(words.begin() + i + 1, words.end());
+      break;
+    }
+    if (word.consume_front("--target=")) {
+      command.target = llvm::StringSwitch<std::optional<Target>>(word)
+                           .Case("gen9", Target::kGen9)
+                           .Case("gen9lp", Target::kGen9Lp)
+                           .Case("ptx", Target::kPtx)
+                           .Default(std::nullopt);
+    } else if (word.consume_front("--emit=")) {
+      command.output = llvm::StringSwitch<std::optional<Output>>(word)
+                           .Case("program", Output::kProgram)
+                           .Case("llvm", Output::kLlvm)
+                           .Case("lowered", Output::kLowered)
+                           .Case("code", Output::kCode)
+                           .Default(std::nullopt);
+    } else if (word == "--strip-ir") {
+      strip_ir = true;
+    } else if (word == "-o" && i + 1 < words.size()) {
+      command.output_path = words[++i];
+    } else if (!word.starts_with("-") && command.input_path.empty()) {
+      command.input_path = word;
+    } else {
+      return std::nullopt;
+    }
+  }
+  if (strip_ir && command.output == Output::kProgram) command.output = Output::kStrippedProgram;
+  const bool is_complete = command.target && command.output && !command.input_path.empty() &&
+                           !command.output_path.empty();
+  return is_complete ? std::optional(command) : std::nullopt;
+}
+
+// The file's own folder is searched for headers first. Each word stays one word.
+std::string JoinOptions(const Command& command) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  const llvm::StringRef folder = llvm::sys::path::parent_path(command.input_path);
+  llvm::sys::printArg(stream, "-I" + (folder.empty() ? "." : folder.str()), /*Quote=*/true);
+  for (const llvm::StringRef word : command.build_options) {
+    llvm::sys::printArg(stream << ' ', word, /*Quote=*/true);
+  }
+  return text;
+}
+
+ExitStatus CompileFile(const Command& command) {
+  const auto source = llvm::MemoryBuffer::getFile(command.input_path);
+  if (!source) {
+    llvm::errs() << "clc: cannot read " << command.input_path << ": " << source.getError().message()
+                 << "\n";
+    return kFailure;
+  }
+  const program::BuildRequest request = {.target = *command.target,
+                                         .options = JoinOptions(command),
+                                         .directory = ".",
+                                         .source = (*source)->getBuffer().str()};
+  const program::BuildReply reply = Build(request, *command.output, command.input_path);
+  llvm::errs() << reply.log;
+  if (reply.outcome != BuildOutcome::kSuccess) return kFailure;
+  if (llvm::Error error = llvm::writeToOutput(command.output_path, [&](llvm::raw_ostream& stream) {
+        stream << reply.program;
+        return llvm::Error::success();
+      })) {
+    llvm::errs() << "clc: cannot write " << llvm::toString(std::move(error)) << "\n";
+    return kFailure;
+  }
+  return kSuccess;
+}
+
+ExitStatus Main(llvm::ArrayRef<char*> words) {
+  if (words.size() == 1 && llvm::StringRef(words[0]) == "--serve") return Serve();
+  if (words.size() == 1 && llvm::StringRef(words[0]) == "--help") {
+    llvm::outs() << kUsage;
+    return kSuccess;
+  }
+  if (const std::optional<Command> command = ParseCommand(words)) return CompileFile(*command);
+  llvm::errs() << kUsage;
+  return kBadUsage;
+}
+
+}  // namespace
+}  // namespace cruller::backend
+
+int main(int count, char** words) {
+  int status = 0;
+  llvm::thread(std::optional(cruller::backend::kStackBytes), [&] {
+    status = cruller::backend::Main({words + 1, words + count});
+  }).join();
+  return status;
+}

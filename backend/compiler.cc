@@ -1,0 +1,141 @@
+#include "backend/compiler.h"
+
+#include "backend/frontend/annotations.h"
+#include "backend/frontend/compile.h"
+#include "backend/frontend/link.h"
+#include "backend/lowering/lower.h"
+#include "backend/program/format.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/IR/Module.h"
+#include "support/status.h"
+
+namespace cruller::backend {
+namespace {
+
+using program::BuildAction;
+using program::BuildOutcome;
+using program::ProgramKind;
+
+absl::Status CompileForPtx(lowering::LoweredKernel&) {
+  return absl::UnimplementedError("the PTX target is not available");
+}
+
+absl::Status CompileKernel(lowering::LoweredKernel& lowered, program::Target target,
+                           const frontend::Options&) {
+  if (target == program::Target::kPtx) return CompileForPtx(lowered);
+  return absl::UnimplementedError("the Gen target is not available");
+}
+
+// One request. An error's message is what the log still lacks.
+class Job {
+ public:
+  Job(const program::BuildRequest& request, const frontend::Options& options, Output output,
+      std::string& log)
+      : request_(request), options_(options), output_(output), log_(log) {
+    context_.setDiagnosticHandlerCallBack(
+        [](const llvm::DiagnosticInfo* diagnostic, void* job) {
+          static_cast<Job*>(job)->Report(*diagnostic);
+        },
+        this);
+  }
+
+  absl::StatusOr<std::string> Run(std::string_view source_name) {
+    ASSIGN_OR_RETURN(const std::unique_ptr<llvm::Module> module, MakeModule(source_name));
+    if (output_ == Output::kLlvm) return Print(*module);
+
+    program::Program program = {
+        .target = request_.target,
+        .kind = request_.action == BuildAction::kCompile ? ProgramKind::kObject
+                : options_.create_library                ? ProgramKind::kLibrary
+                                                         : ProgramKind::kExecutable,
+        .has_argument_info = HasProperty(*module, frontend::Property::kArgumentInfo),
+    };
+    if (output_ == Output::kProgram) program.portable_ir = frontend::WritePortableIr(*module);
+    if (program.kind != ProgramKind::kExecutable) return Serialize(program);
+
+    ASSIGN_OR_RETURN(std::vector<lowering::LoweredKernel> kernels,
+                     lowering::Lower(*module, program));
+    std::string listing;
+    for (lowering::LoweredKernel& lowered : kernels) {
+      if (output_ == Output::kLowered) {
+        listing += Print(*lowered.module);
+        continue;
+      }
+      RETURN_IF_ERROR(Generate(lowered, *module->getFunction(lowered.kernel.name)));
+      if (output_ == Output::kCode) listing += lowered.kernel.code;
+      program.kernels.push_back(std::move(lowered.kernel));
+      lowered.module.reset();
+    }
+    return output_ == Output::kLowered || output_ == Output::kCode ? listing : Serialize(program);
+  }
+
+ private:
+  absl::StatusOr<std::unique_ptr<llvm::Module>> MakeModule(std::string_view source_name) {
+    if (request_.action == BuildAction::kLink) return frontend::Link(request_.inputs, context_);
+    std::unique_ptr<llvm::Module> module =
+        frontend::Compile({source_name, request_.source, request_.headers, request_.directory},
+                          options_, context_, log_);
+    if (module == nullptr) return absl::InvalidArgumentError("");
+    return module;
+  }
+
+  absl::Status Generate(lowering::LoweredKernel& lowered, const llvm::Function& origin) {
+    const absl::Status status = CompileKernel(lowered, request_.target, options_);
+    if (status.ok() && !has_llvm_error_) return absl::OkStatus();
+    return frontend::ErrorAt(origin, "cannot compile kernel " + frontend::QuotedName(origin) +
+                                         (status.ok() ? "" : ": " + std::string(status.message())));
+  }
+
+  static std::string Print(const llvm::Module& module) {
+    std::string text;
+    llvm::raw_string_ostream(text) << module;
+    return text;
+  }
+
+  // Without a handler, LLVM prints an error and exits.
+  void Report(const llvm::DiagnosticInfo& diagnostic) {
+    if (diagnostic.getSeverity() != llvm::DS_Error) return;
+    has_llvm_error_ = true;
+    llvm::raw_string_ostream stream(log_);
+    llvm::DiagnosticPrinterRawOStream printer(stream);
+    printer << "error: ";
+    diagnostic.print(printer);
+    printer << "\n";
+  }
+
+  const program::BuildRequest& request_;
+  const frontend::Options& options_;
+  const Output output_;
+  std::string& log_;
+  llvm::LLVMContext context_;
+  bool has_llvm_error_ = false;
+};
+
+void Fail(program::BuildReply& reply, BuildOutcome outcome, const absl::Status& status) {
+  reply.outcome = outcome;
+  if (!status.message().empty()) reply.log += std::string(status.message()) + "\n";
+}
+
+}  // namespace
+
+program::BuildReply Build(const program::BuildRequest& request, Output output,
+                          std::string_view source_name) {
+  program::BuildReply reply = {.outcome = BuildOutcome::kSuccess};
+  const absl::StatusOr<frontend::Options> options = frontend::ParseOptions(
+      request.options,
+      request.action == BuildAction::kLink ? frontend::Stage::kLink : frontend::Stage::kCompile);
+  if (!options.ok()) {
+    Fail(reply, BuildOutcome::kInvalidOptions, options.status());
+    return reply;
+  }
+  absl::StatusOr<std::string> bytes = Job(request, *options, output, reply.log).Run(source_name);
+  if (bytes.ok()) {
+    reply.program = *std::move(bytes);
+  } else {
+    Fail(reply, BuildOutcome::kFailure, bytes.status());
+  }
+  return reply;
+}
+
+}  // namespace cruller::backend

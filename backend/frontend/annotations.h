@@ -1,0 +1,31 @@
+// What the front end records in a module, so that it outlives separate compilation.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+
+namespace llvm {
+class GlobalObject;
+class Module;
+}  // namespace llvm
+
+namespace cruller::frontend {
+
+// A linked module has a property only if all its parts have it.
+enum class Property { kOptimize, kArgumentInfo };
+
+void SetProperty(llvm::Module& module, Property property, bool value);
+bool HasProperty(const llvm::Module& module, Property property);
+
+// `location` is "file:line:column".
+void SetLocation(llvm::GlobalObject& object, std::string_view location);
+
+// A function's or variable's name as the source spells it, in quotes.
+std::string QuotedName(const llvm::GlobalObject& object);
+
+// An error whose message is a line for the build log that points to `object`'s declaration.
+absl::Status ErrorAt(const llvm::GlobalObject& object, std::string_view message);
+
+}  // namespace cruller::frontend

@@ -1,0 +1,180 @@
+#include "backend/frontend/compile.h"
+
+#include <vector>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
+#include "backend/frontend/annotations.h"
+#include "backend/frontend/base_header.h"
+#include "clang/AST/DeclBase.h"
+#include "clang/CodeGen/ModuleBuilder.h"
+#include "clang/Frontend/CompilerInstance.h"
+#include "clang/Frontend/FrontendAction.h"
+#include "clang/Frontend/TextDiagnosticPrinter.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/VirtualFileSystem.h"
+
+namespace cruller::frontend {
+namespace {
+
+// Folders that exist only in the compiler's memory.
+constexpr char kSystemFolder[] = "/<built-in>";
+constexpr char kHeaderFolder[] = "/<headers>";
+
+constexpr const char* kFixedArguments[] = {
+    "-triple=spir64",
+    "-xcl",
+    // Clang emits the bodies of `inline` functions only when it expects them to be optimised.
+    "-O2",
+    "-disable-lifetime-markers",
+    "-no-enable-noundef-analysis",
+    "-discard-value-names",
+    // Kernels in the wild read one type through a pointer to another.
+    "-relaxed-aliasing",
+    "-fdeclare-opencl-builtins",
+    "-finclude-default-header",
+    "-cl-kernel-arg-info",
+    "-nostdsysteminc",
+    "-nobuiltininc",
+    "-isystem",
+    kSystemFolder,
+    "-I",
+    kHeaderFolder,
+    // With these defined, Clang's header claims every extension that it knows.
+    "-U__SPIR__",
+    "-U__SPIR64__",
+    "-D__OPENCL_VERSION__=300",
+    "-D__IMAGE_SUPPORT__=1",
+    "-ferror-limit",
+    "20",
+    // Older compilers accepted these, and kernels rely on that.
+    "-Wno-error=implicit-int",
+    "-Wno-error=int-conversion",
+    // Hosts often count the terminator in a source's length.
+    "-Wno-null-character",
+};
+
+bool IsSupported(program::LanguageVersion version) {
+  return llvm::any_of(program::kLanguageVersions, [&](program::LanguageVersion each) {
+    return each.major_version == version.major_version &&
+           each.minor_version == version.minor_version;
+  });
+}
+
+std::vector<std::string> ClangArguments(const Options& options) {
+  std::vector<std::string> arguments(std::begin(kFixedArguments), std::end(kFixedArguments));
+  arguments.push_back(absl::StrFormat("-cl-std=CL%d.%d", options.version.major_version,
+                                      options.version.minor_version));
+  std::string extensions = "-cl-ext=-all";
+  for (std::string_view name : program::kLanguageExtensions) extensions.append(",+").append(name);
+  if (options.version.major_version >= 3) {
+    for (std::string_view name : program::kLanguageFeatures) {
+      extensions.append(",+").append(name);
+      // Clang leaves some features to its header, and ignores them in -cl-ext.
+      arguments.push_back(absl::StrFormat("-D%s=1", name));
+    }
+  }
+  arguments.push_back(extensions);
+  llvm::append_range(arguments, options.clang_arguments);
+  arguments.emplace_back("-I.");
+  return arguments;
+}
+
+llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> MakeFileSystem(const Source& source) {
+  auto memory = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
+  memory->addFile(llvm::Twine(kSystemFolder) + "/opencl-c-base.h", 0,
+                  llvm::MemoryBuffer::getMemBuffer(BaseHeader()));
+  // Of two headers with one name the first stays, as clCompileProgram specifies.
+  for (const program::Header& header : source.headers) {
+    llvm::SmallString<128> path(header.name);
+    llvm::sys::fs::make_absolute(kHeaderFolder, path);
+    memory->addFile(path, 0, llvm::MemoryBuffer::getMemBuffer(header.text));
+  }
+  auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(
+      llvm::vfs::createPhysicalFileSystem().release());
+  // A directory that is gone matters only to an #include, which then reports its own error.
+  std::ignore = files->setCurrentWorkingDirectory(source.directory);
+  files->pushOverlay(memory);
+  return files;
+}
+
+class GenerateModule : public clang::ASTFrontendAction {
+ public:
+  explicit GenerateModule(llvm::LLVMContext& context) : context_(context) {}
+
+  std::unique_ptr<llvm::Module> TakeModule() { return std::move(module_); }
+
+ private:
+  std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
+                                                        llvm::StringRef file) override {
+    generator_ =
+        clang::CreateLLVMCodeGen(compiler.getDiagnostics(), file, &compiler.getVirtualFileSystem(),
+                                 compiler.getHeaderSearchOpts(), compiler.getPreprocessorOpts(),
+                                 compiler.getCodeGenOpts(), context_);
+    return std::unique_ptr<clang::ASTConsumer>(generator_);
+  }
+
+  void EndSourceFileAction() override {
+    if (getCompilerInstance().getDiagnostics().hasErrorOccurred()) return;
+    for (llvm::GlobalObject& object : generator_->GetModule()->global_objects()) Locate(object);
+    module_.reset(generator_->ReleaseModule());
+  }
+
+  void Locate(llvm::GlobalObject& object) {
+    const clang::Decl* declaration = generator_->GetDeclForMangledName(object.getName());
+    if (declaration == nullptr) return;
+    const clang::PresumedLoc at =
+        getCompilerInstance().getSourceManager().getPresumedLoc(declaration->getLocation());
+    if (at.isInvalid()) return;
+    SetLocation(object,
+                absl::StrFormat("%s:%d:%d", at.getFilename(), at.getLine(), at.getColumn()));
+  }
+
+  llvm::LLVMContext& context_;
+  clang::CodeGenerator* generator_ = nullptr;  // Owned by the compiler instance.
+  std::unique_ptr<llvm::Module> module_;
+};
+
+}  // namespace
+
+std::unique_ptr<llvm::Module> Compile(const Source& source, const Options& options,
+                                      llvm::LLVMContext& context, std::string& log) {
+  if (!IsSupported(options.version)) {
+    absl::StrAppendFormat(&log, "error: the device does not support OpenCL C %d.%d\n",
+                          options.version.major_version, options.version.minor_version);
+    return nullptr;
+  }
+
+  llvm::raw_string_ostream log_stream(log);
+  clang::CompilerInstance compiler;
+  compiler.setVerboseOutputStream(log_stream);
+  clang::TextDiagnosticPrinter printer(log_stream, &compiler.getDiagnosticOpts());
+
+  const std::vector<std::string> arguments = ClangArguments(options);
+  std::vector<const char*> pointers;
+  for (const std::string& argument : arguments) pointers.push_back(argument.c_str());
+  clang::DiagnosticsEngine option_diagnostics(
+      new clang::DiagnosticIDs, new clang::DiagnosticOptions, &printer, /*ShouldOwnClient=*/false);
+  if (!clang::CompilerInvocation::CreateFromArgs(compiler.getInvocation(), pointers,
+                                                 option_diagnostics)) {
+    return nullptr;
+  }
+
+  // Clang skips a byte-order mark only at the start, but a source may be several files joined.
+  const std::string text =
+      absl::StrReplaceAll({source.text.data(), source.text.size()}, {{"\n\xEF\xBB\xBF", "\n"}});
+  auto& inputs = compiler.getFrontendOpts().Inputs;
+  inputs = {
+      clang::FrontendInputFile(llvm::MemoryBufferRef(text, source.name), inputs[0].getKind())};
+  compiler.createDiagnostics(&printer, /*ShouldOwnClient=*/false);
+  compiler.createFileManager(MakeFileSystem(source));
+
+  GenerateModule action(context);
+  if (!compiler.ExecuteAction(action)) return nullptr;
+  std::unique_ptr<llvm::Module> module = action.TakeModule();
+  SetProperty(*module, Property::kOptimize, options.optimize);
+  SetProperty(*module, Property::kArgumentInfo, options.argument_info);
+  return module;
+}
+
+}  // namespace cruller::frontend

@@ -1,0 +1,58 @@
+#include "backend/library/builtin.h"
+
+#include <cstdlib>
+#include <memory>
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Demangle/Demangle.h"
+
+namespace cruller::library {
+namespace {
+
+std::string TakeString(char* allocated) {
+  const std::unique_ptr<char, decltype(&std::free)> owner(allocated, std::free);
+  return allocated == nullptr ? "" : allocated;
+}
+
+}  // namespace
+
+Prototype Prototype::Of(llvm::StringRef symbol) {
+  const std::string terminated = symbol.str();
+  llvm::ItaniumPartialDemangler demangler;
+  if (demangler.partialDemangle(terminated.c_str()) || !demangler.isFunction()) {
+    return {.name = terminated};
+  }
+  Prototype prototype = {.name = TakeString(demangler.getFunctionName(nullptr, nullptr))};
+  const std::string list = TakeString(demangler.getFunctionParameters(nullptr, nullptr));
+  for (llvm::StringRef parameter : llvm::split(llvm::StringRef(list).trim("()"), ", ")) {
+    if (!parameter.empty()) prototype.parameters.push_back(parameter.str());
+  }
+  return prototype;
+}
+
+bool TakesImage(const llvm::Function& function) {
+  if (!function.getName().contains("ocl_image")) return false;
+  const Prototype prototype = Prototype::Of(function.getName());
+  return !prototype.parameters.empty() && prototype.parameters.front().starts_with("ocl_image");
+}
+
+unsigned LaneCount(const llvm::Type* type) {
+  const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(type);
+  return vector == nullptr ? 1 : vector->getNumElements();
+}
+
+llvm::Value* Lane(llvm::IRBuilderBase& builder, llvm::Value* value, unsigned lane) {
+  return value->getType()->isVectorTy() ? builder.CreateExtractElement(value, lane) : value;
+}
+
+llvm::Value* FromLanes(llvm::IRBuilderBase& builder, llvm::Type* type,
+                       llvm::function_ref<llvm::Value*(unsigned lane)> compute) {
+  if (!type->isVectorTy()) return compute(0);
+  llvm::Value* result = llvm::PoisonValue::get(type);
+  for (unsigned lane = 0; lane < LaneCount(type); ++lane) {
+    result = builder.CreateInsertElement(result, compute(lane), lane);
+  }
+  return result;
+}
+
+}  // namespace cruller::library

@@ -1,0 +1,76 @@
+// cl_khr_fp16. Most functions compute in float and round once, which meets their error bounds.
+#include "overloads.h"
+
+#define UNARY(NAME) \
+  BUILTIN half NAME(half x) { return NAME((float)x); }
+#define BINARY(NAME) \
+  BUILTIN half NAME(half x, half y) { return NAME((float)x, (float)y); }
+#define TERNARY(NAME) \
+  BUILTIN half NAME(half x, half y, half z) { return NAME((float)x, (float)y, (float)z); }
+#define WITH_INT(NAME, INT) \
+  BUILTIN half NAME(half x, INT n) { return NAME((float)x, n); }
+#define WITH_SECOND_RESULT(NAME)               \
+  BUILTIN half NAME(half x, half* second) {    \
+    float wide;                                \
+    const half result = NAME((float)x, &wide); \
+    *second = wide;                            \
+    return result;                             \
+  }
+
+// clang-format off
+UNARY(acos) UNARY(acosh) UNARY(acospi) UNARY(asin) UNARY(asinh) UNARY(asinpi) UNARY(atan)
+UNARY(atanh) UNARY(atanpi) UNARY(cbrt) UNARY(cos) UNARY(cosh) UNARY(cospi) UNARY(degrees)
+UNARY(erf) UNARY(erfc) UNARY(exp) UNARY(exp10) UNARY(exp2) UNARY(expm1) UNARY(lgamma) UNARY(log)
+UNARY(log10) UNARY(log1p) UNARY(log2) UNARY(logb) UNARY(radians) UNARY(rsqrt) UNARY(sign)
+UNARY(sin) UNARY(sinh) UNARY(sinpi) UNARY(tan) UNARY(tanh) UNARY(tanpi) UNARY(tgamma)
+
+BINARY(atan2) BINARY(atan2pi) BINARY(fdim) BINARY(fmod) BINARY(hypot) BINARY(maxmag)
+BINARY(minmag) BINARY(pow) BINARY(powr) BINARY(remainder) BINARY(step)
+
+TERNARY(mix) TERNARY(smoothstep)
+
+WITH_INT(frexp, int*) WITH_INT(ldexp, int) WITH_INT(lgamma_r, int*) WITH_INT(pown, int)
+WITH_INT(rootn, int)
+
+WITH_SECOND_RESULT(modf) WITH_SECOND_RESULT(sincos)
+
+BUILTIN int ilogb(half x) { return ilogb((float)x); }
+// clang-format on
+
+BUILTIN half remquo(half x, half y, int* quotient) { return remquo((float)x, (float)y, quotient); }
+
+BUILTIN half nan(ushort code) { return as_half((ushort)(code | 0x7E00)); }
+
+BUILTIN half fract(half x, half* whole) {
+  float wide;
+  const float fraction = fract((float)x, &wide);
+  *whole = wide;
+  const float below_one = 0x1.ffcp-1f;
+  return fraction > below_one ? below_one : fraction;
+}
+
+BUILTIN half nextafter(half x, half y) {
+  if (isunordered(x, y)) return x + y;
+  if (x == y) return y;
+  if (x == 0) return copysign(as_half((ushort)1), y);
+  return as_half((ushort)(as_ushort(x) + ((x < y) == (x > 0) ? 1 : -1)));
+}
+
+#define DEFINE_GEOMETRIC(N)                                                                        \
+  BUILTIN half dot(half##N p, half##N q) { return dot(convert_float##N(p), convert_float##N(q)); } \
+  BUILTIN half length(half##N p) { return length(convert_float##N(p)); }                           \
+  BUILTIN half distance(half##N p, half##N q) {                                                    \
+    return distance(convert_float##N(p), convert_float##N(q));                                     \
+  }                                                                                                \
+  BUILTIN half##N normalize(half##N p) { return convert_half##N(normalize(convert_float##N(p))); }
+DEFINE_GEOMETRIC()
+DEFINE_GEOMETRIC(2)
+DEFINE_GEOMETRIC(3)
+DEFINE_GEOMETRIC(4)
+
+#define DEFINE_CROSS(N)                                                      \
+  BUILTIN half##N cross(half##N p, half##N q) {                              \
+    return convert_half##N(cross(convert_float##N(p), convert_float##N(q))); \
+  }
+DEFINE_CROSS(3)
+DEFINE_CROSS(4)

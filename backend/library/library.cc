@@ -1,0 +1,152 @@
+#include "backend/library/library.h"
+
+#include "backend/library/bitcode.h"
+#include "backend/library/builtin.h"
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Linker/Linker.h"
+
+namespace cruller::library {
+namespace {
+
+using llvm::Function;
+using llvm::Type;
+using llvm::Value;
+
+// The declarations whose names are mangled, or are Clang's own.
+std::vector<Function*> BuiltinDeclarations(llvm::Module& module) {
+  std::vector<Function*> declarations;
+  for (Function& function : module) {
+    const llvm::StringRef name = function.getName();
+    if (function.isDeclaration() && (name.starts_with("_Z") || name.starts_with("__to_"))) {
+      declarations.push_back(&function);
+    }
+  }
+  return declarations;
+}
+
+// Erases `function` if `expand` replaces every call.
+void ReplaceCalls(Function& function, llvm::function_ref<Value*(BuiltinCall&)> expand) {
+  const Prototype prototype = Prototype::Of(function.getName());
+  for (llvm::User* user : llvm::make_early_inc_range(function.users())) {
+    auto* instruction = llvm::dyn_cast<llvm::CallInst>(user);
+    if (instruction == nullptr) return;
+    BuiltinCall call(*instruction, prototype);
+    Value* result = expand(call);
+    if (result == nullptr) return;
+    if (!instruction->use_empty()) instruction->replaceAllUsesWith(result);
+    instruction->eraseFromParent();
+  }
+  function.eraseFromParent();
+}
+
+void ExpandCalls(llvm::Module& module) {
+  for (Function* function : BuiltinDeclarations(module)) {
+    ReplaceCalls(*function, [](BuiltinCall& call) -> Value* {
+      for (const auto expand : {ExpandWorkItem, ExpandArithmetic, ExpandConversion, ExpandMemory}) {
+        if (Value* result = expand(call)) return result;
+      }
+      return nullptr;
+    });
+  }
+}
+
+// The Itanium ABI's code for a scalar type.
+std::string Mangle(const Type& type, bool is_signed) {
+  if (type.isFloatingPointTy()) return type.isHalfTy() ? "Dh" : type.isFloatTy() ? "f" : "d";
+  switch (type.getScalarSizeInBits()) {
+    case 8:
+      return is_signed ? "c" : "h";
+    case 16:
+      return is_signed ? "s" : "t";
+    case 32:
+      return is_signed ? "i" : "j";
+    default:
+      return is_signed ? "l" : "m";
+  }
+}
+
+// What the last argument points to in functions with a second result, such as frexp and sincos.
+Type* SecondResultType(const BuiltinCall& call) {
+  if (call.size() == 0 || !call[call.size() - 1]->getType()->isPointerTy()) return nullptr;
+  Type* type = call.result_type();
+  return call.prototype.parameters.back().starts_with("int")
+             ? type->getWithNewType(Type::getInt32Ty(type->getContext()))
+             : type;
+}
+
+std::string ScalarSymbol(const BuiltinCall& call) {
+  std::string symbol = "_Z" + std::to_string(call.name.size()) + call.name.str();
+  for (unsigned i = 0; i < call.size(); ++i) {
+    const Type* type = call[i]->getType();
+    if (type->isPointerTy()) {
+      symbol += "P";
+      type = SecondResultType(call);
+      if (type == nullptr) return "";
+    }
+    symbol += Mangle(*type->getScalarType(), call.prototype.IsSigned(i));
+  }
+  return symbol;
+}
+
+// The library defines most functions for scalars and private pointers alone. This makes any other
+// overload from that one, lane by lane.
+Value* CallByLane(BuiltinCall& call, const llvm::Module& library) {
+  if (call.prototype.parameters.size() != call.size()) return nullptr;
+  const Function* definition = library.getFunction(ScalarSymbol(call));
+  if (definition == nullptr || definition->isDeclaration()) return nullptr;
+  const llvm::FunctionCallee scalar = call.call.getModule()->getOrInsertFunction(
+      definition->getName(), definition->getFunctionType());
+
+  llvm::IRBuilderBase& builder = call.builder;
+  Type* second_type = SecondResultType(call);
+  Value* second = nullptr;
+  if (second_type != nullptr) {
+    llvm::BasicBlock& entry = call.call.getFunction()->getEntryBlock();
+    second = llvm::IRBuilder<>(&entry, entry.begin()).CreateAlloca(second_type->getScalarType());
+  }
+  llvm::SmallVector<Value*> second_lanes;
+  Value* result = FromLanes(builder, call.result_type(), [&](unsigned lane) {
+    llvm::SmallVector<Value*> arguments;
+    for (Value* argument : call.call.args()) {
+      arguments.push_back(argument->getType()->isPointerTy() ? second
+                                                             : Lane(builder, argument, lane));
+    }
+    Value* value = builder.CreateCall(scalar, arguments);
+    if (second) second_lanes.push_back(builder.CreateLoad(second_type->getScalarType(), second));
+    return value;
+  });
+  if (second != nullptr) {
+    builder.CreateStore(
+        FromLanes(builder, second_type, [&](unsigned lane) { return second_lanes[lane]; }),
+        call[call.size() - 1]);
+  }
+  return result;
+}
+
+}  // namespace
+
+absl::Status ResolveBuiltins(llvm::Module& module) {
+  ExpandCalls(module);
+  const std::vector<Function*> remaining = BuiltinDeclarations(module);
+  if (llvm::all_of(llvm::make_pointee_range(remaining), TakesImage)) return absl::OkStatus();
+
+  auto library =
+      llvm::getLazyBitcodeModule(llvm::MemoryBufferRef(Bitcode(), "library"), module.getContext());
+  if (!library) {
+    return absl::InternalError("error: cannot read the built-in functions: " +
+                               llvm::toString(library.takeError()));
+  }
+  for (Function* function : remaining) {
+    if (TakesImage(*function) || (*library)->getFunction(function->getName()) != nullptr) continue;
+    ReplaceCalls(*function, [&](BuiltinCall& call) { return CallByLane(call, **library); });
+  }
+  (*library)->setDataLayout(module.getDataLayout());
+  if (llvm::Linker::linkModules(module, std::move(*library), llvm::Linker::LinkOnlyNeeded)) {
+    return absl::InternalError("error: cannot link the built-in functions");
+  }
+  ExpandCalls(module);
+  return absl::OkStatus();
+}
+
+}  // namespace cruller::library

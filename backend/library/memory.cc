@@ -1,0 +1,192 @@
+// Built-in functions that take a pointer into any address space: vector loads and stores, atomics
+// and the questions asked of a generic pointer.
+#include "backend/library/builtin.h"
+#include "backend/lowering/operations.h"
+#include "llvm/ADT/StringSwitch.h"
+
+namespace cruller::library {
+namespace {
+
+using llvm::AtomicOrdering;
+using llvm::AtomicRMWInst;
+using llvm::IRBuilderBase;
+using llvm::Type;
+using llvm::Value;
+
+// vloadN, vload_halfN, vloada_halfN, and the stores that match them.
+Value* ExpandVectorAccess(BuiltinCall& call) {
+  llvm::StringRef name = call.name;
+  const bool is_store = name.consume_front("vstore");
+  if (!is_store && !name.consume_front("vload")) return nullptr;
+  const Rounding rounding = ConsumeRounding(name).value_or(Rounding::kNearestEven);
+  const bool is_aligned = name.consume_front("a");
+  const bool is_half = name.consume_front("_half");
+  if (name.find_first_not_of("0123456789") != llvm::StringRef::npos) return nullptr;
+
+  IRBuilderBase& builder = call.builder;
+  Type* type = is_store ? call[0]->getType() : call.result_type();
+  Type* stored = is_half ? type->getWithNewType(builder.getHalfTy()) : type;
+  const uint64_t stride = is_aligned ? llvm::PowerOf2Ceil(LaneCount(type)) : LaneCount(type);
+  const llvm::Align alignment(stored->getScalarSizeInBits() / 8 * (is_aligned ? stride : 1));
+  Value* index = builder.CreateMul(call[call.size() - 2], builder.getInt64(stride));
+  Value* address = builder.CreateInBoundsGEP(stored->getScalarType(), call[call.size() - 1], index);
+
+  if (is_store) {
+    Value* value = is_half ? ConvertFloat(builder, call[0], stored, rounding) : call[0];
+    return builder.CreateAlignedStore(value, address, alignment);
+  }
+  Value* value = builder.CreateAlignedLoad(stored, address, alignment);
+  return is_half ? builder.CreateFPExt(value, type) : value;
+}
+
+AtomicRMWInst::BinOp ModifyOperation(llvm::StringRef name, bool is_signed) {
+  return llvm::StringSwitch<AtomicRMWInst::BinOp>(name)
+      .Cases("add", "inc", AtomicRMWInst::Add)
+      .Cases("sub", "dec", AtomicRMWInst::Sub)
+      .Cases("xchg", "exchange", AtomicRMWInst::Xchg)
+      .Case("and", AtomicRMWInst::And)
+      .Case("or", AtomicRMWInst::Or)
+      .Case("xor", AtomicRMWInst::Xor)
+      .Case("min", is_signed ? AtomicRMWInst::Min : AtomicRMWInst::UMin)
+      .Case("max", is_signed ? AtomicRMWInst::Max : AtomicRMWInst::UMax)
+      .Default(AtomicRMWInst::BAD_BINOP);
+}
+
+// Every atomic object that the compiler enables has 32 bits. Floats move as their bits.
+constexpr llvm::Align kAtomicAlignment = llvm::Align::Constant<4>();
+
+Value* AsWord(IRBuilderBase& builder, Value* value) {
+  return builder.CreateBitCast(value, builder.getInt32Ty());
+}
+
+Value* Modify(BuiltinCall& call, llvm::StringRef name, AtomicOrdering order) {
+  IRBuilderBase& builder = call.builder;
+  const AtomicRMWInst::BinOp operation = ModifyOperation(name, call.prototype.IsSigned(0));
+  if (operation == AtomicRMWInst::BAD_BINOP) return nullptr;
+  Value* operand = call.size() == 1 ? builder.getInt32(1) : AsWord(builder, call[1]);
+  return builder.CreateBitCast(
+      builder.CreateAtomicRMW(operation, call[0], operand, kAtomicAlignment, order),
+      call.result_type());
+}
+
+// The functions of OpenCL C 1.x, which order nothing.
+Value* ExpandRelaxedAtomic(BuiltinCall& call, llvm::StringRef name) {
+  constexpr AtomicOrdering kRelaxed = AtomicOrdering::Monotonic;
+  if (name != "cmpxchg") return Modify(call, name, kRelaxed);
+  return call.builder.CreateExtractValue(
+      call.builder.CreateAtomicCmpXchg(call[0], call[1], call[2], kAtomicAlignment, kRelaxed,
+                                       kRelaxed),
+      0);
+}
+
+// The memory_order at `position`. One that is absent or not constant is the strongest.
+AtomicOrdering Order(const BuiltinCall& call, unsigned position) {
+  const auto* known =
+      position < call.size() ? llvm::dyn_cast<llvm::ConstantInt>(call[position]) : nullptr;
+  if (known == nullptr) return AtomicOrdering::SequentiallyConsistent;
+  switch (llvm::AtomicOrderingCABI(known->getZExtValue() % 8)) {
+    case llvm::AtomicOrderingCABI::relaxed:
+      return AtomicOrdering::Monotonic;
+    case llvm::AtomicOrderingCABI::acquire:
+      return AtomicOrdering::Acquire;
+    case llvm::AtomicOrderingCABI::release:
+      return AtomicOrdering::Release;
+    case llvm::AtomicOrderingCABI::acq_rel:
+      return AtomicOrdering::AcquireRelease;
+    default:
+      return AtomicOrdering::SequentiallyConsistent;
+  }
+}
+
+// The half of `order` that a load can have.
+AtomicOrdering ForLoad(AtomicOrdering order) {
+  return llvm::AtomicCmpXchgInst::getStrongestFailureOrdering(order);
+}
+
+AtomicOrdering ForStore(AtomicOrdering order) {
+  if (order == AtomicOrdering::Acquire) return AtomicOrdering::Monotonic;
+  return order == AtomicOrdering::AcquireRelease ? AtomicOrdering::Release : order;
+}
+
+Value* Store(BuiltinCall& call, Value* value, AtomicOrdering order) {
+  llvm::StoreInst* store =
+      call.builder.CreateAlignedStore(AsWord(call.builder, value), call[0], kAtomicAlignment);
+  store->setAtomic(ForStore(order));
+  return store;
+}
+
+Value* CompareExchange(BuiltinCall& call) {
+  IRBuilderBase& builder = call.builder;
+  Value* expected = builder.CreateAlignedLoad(builder.getInt32Ty(), call[1], kAtomicAlignment);
+  Value* outcome =
+      builder.CreateAtomicCmpXchg(call[0], expected, AsWord(builder, call[2]), kAtomicAlignment,
+                                  Order(call, 3), ForLoad(Order(call, 4)));
+  builder.CreateAlignedStore(builder.CreateExtractValue(outcome, 0), call[1], kAtomicAlignment);
+  return builder.CreateExtractValue(outcome, 1);
+}
+
+// The functions of OpenCL C 3.0. Each takes the widest scope, whichever it is given.
+Value* ExpandOrderedAtomic(BuiltinCall& call, llvm::StringRef name) {
+  IRBuilderBase& builder = call.builder;
+  name.consume_back("_explicit");
+  if (name.consume_front("fetch_") || name == "exchange") return Modify(call, name, Order(call, 2));
+  if (name == "compare_exchange_strong" || name == "compare_exchange_weak") {
+    return CompareExchange(call);
+  }
+  if (name == "init") return builder.CreateAlignedStore(call[1], call[0], kAtomicAlignment);
+  if (name == "store") return Store(call, call[1], Order(call, 2));
+  if (name == "flag_clear") return Store(call, builder.getInt32(0), Order(call, 1));
+  if (name == "flag_test_and_set") {
+    return builder.CreateIsNotNull(builder.CreateAtomicRMW(
+        AtomicRMWInst::Xchg, call[0], builder.getInt32(1), kAtomicAlignment, Order(call, 1)));
+  }
+  if (name != "load") return nullptr;
+  llvm::LoadInst* load = builder.CreateAlignedLoad(builder.getInt32Ty(), call[0], kAtomicAlignment);
+  load->setAtomic(ForLoad(Order(call, 1)));
+  return builder.CreateBitCast(load, call.result_type());
+}
+
+Value* ExpandAtomic(BuiltinCall& call) {
+  llvm::StringRef name = call.name;
+  if (!name.consume_front("atomic_") && !name.consume_front("atom_")) return nullptr;
+  if (call.size() == 0) return nullptr;
+  const llvm::StringRef object = call.prototype.parameters[0];
+  if (!object.starts_with("int ") && !object.starts_with("unsigned int ") &&
+      !object.starts_with("float ")) {
+    return nullptr;
+  }
+  return object.contains("_Atomic") ? ExpandOrderedAtomic(call, name)
+                                    : ExpandRelaxedAtomic(call, name);
+}
+
+Value* IsInSpace(IRBuilderBase& builder, Value* pointer, unsigned space) {
+  return CreateOperation(builder, lowering::Operation::kIsInSpace, builder.getInt1Ty(),
+                         {pointer, builder.getInt32(space)});
+}
+
+Value* ExpandAddressSpace(BuiltinCall& call) {
+  IRBuilderBase& builder = call.builder;
+  if (call.name == "get_fence") {
+    return builder.CreateSelect(IsInSpace(builder, call[0], lowering::kLocalSpace),
+                                builder.getInt32(lowering::kLocalFence),
+                                builder.getInt32(lowering::kGlobalFence));
+  }
+  if (call.name != "__to_global" && call.name != "__to_local" && call.name != "__to_private") {
+    return nullptr;
+  }
+  Type* type = call.result_type();
+  Value* is_there = IsInSpace(builder, call[0], type->getPointerAddressSpace());
+  return builder.CreateSelect(is_there, builder.CreateAddrSpaceCast(call[0], type),
+                              llvm::Constant::getNullValue(type));
+}
+
+}  // namespace
+
+Value* ExpandMemory(BuiltinCall& call) {
+  if (call.name == "prefetch") return call[0];  // A hint, which neither target takes.
+  if (Value* result = ExpandVectorAccess(call)) return result;
+  if (Value* result = ExpandAtomic(call)) return result;
+  return ExpandAddressSpace(call);
+}
+
+}  // namespace cruller::library

@@ -1,0 +1,138 @@
+#include "backend/lowering/lower.h"
+
+#include "backend/frontend/annotations.h"
+#include "backend/frontend/signature.h"
+#include "backend/library/library.h"
+#include "backend/lowering/operations.h"
+#include "backend/lowering/optimizer.h"
+#include "backend/lowering/passes.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/Verifier.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "support/status.h"
+
+namespace cruller::lowering {
+namespace {
+
+using llvm::Function;
+
+// Without native widths, LLVM narrows integers to any number of bits.
+constexpr char kNativeWidths[] = "-n8:16:32:64";
+
+bool Calls(const Function& function, Operation operation) {
+  return llvm::any_of(llvm::instructions(function), [&](const llvm::Instruction& instruction) {
+    return OperationOf(instruction) == operation;
+  });
+}
+
+absl::Status CheckCallees(const Function& function) {
+  for (const llvm::Instruction& instruction : llvm::instructions(function)) {
+    const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+    if (call == nullptr || call->getCalledFunction()->isIntrinsic() || OperationOf(*call)) continue;
+    const Function& callee = *call->getCalledFunction();
+    return frontend::ErrorAt(callee, "undefined function " + frontend::QuotedName(callee));
+  }
+  return absl::OkStatus();
+}
+
+// Other work-items write to a `restrict` pointer's memory, and LLVM would not expect that of a
+// barrier or an atomic.
+void DropRestrictIfShared(Function& function) {
+  const bool synchronizes =
+      Calls(function, Operation::kBarrier) || Calls(function, Operation::kFence) ||
+      llvm::any_of(llvm::instructions(function), std::mem_fn(&llvm::Instruction::isAtomic));
+  if (!synchronizes) return;
+  for (llvm::Argument& parameter : function.args()) parameter.removeAttr(llvm::Attribute::NoAlias);
+}
+
+// Arguments and variables stay as they are until the end, since alias analysis knows them.
+absl::Status LowerBody(Function& function, program::Kernel& kernel, bool optimize,
+                       Optimizer& optimizer, program::Program& program) {
+  // Clang's attributes describe a function that called others and was not to be inlined.
+  function.setAttributes(function.getAttributes().removeFnAttributes(function.getContext()));
+  function.setConvergent();
+  CopyStructArguments(function, kernel);
+  optimizer.Run(Pipeline::kPropagate, function);
+  llvm::EliminateUnreachableBlocks(function);
+  RETURN_IF_ERROR(LowerImages(function, kernel));
+  RETURN_IF_ERROR(LowerPrintf(function, program.printf_formats));
+  RETURN_IF_ERROR(CheckCallees(function));
+
+  DropRestrictIfShared(function);
+  ConstrainGroupSize(function, kernel);
+  optimizer.Run(Pipeline::kSimplify, function);
+  FoldAddressSpaceTests(function);
+  ExpandMemoryIntrinsics(function);
+  if (optimize) optimizer.Run(Pipeline::kOptimize, function);
+  ReadArgumentsFromSlots(function, kernel);
+  return absl::OkStatus();
+}
+
+// Moves the body of `function` to a module of its own.
+absl::StatusOr<LoweredKernel> Extract(Function& function, program::Kernel kernel, bool optimize) {
+  llvm::LLVMContext& context = function.getContext();
+  auto module = std::make_unique<llvm::Module>(function.getName(), context);
+  module->setTargetTriple(function.getParent()->getTargetTriple());
+  module->setDataLayout(function.getDataLayout());
+  Function* extracted =
+      Function::Create(llvm::FunctionType::get(llvm::Type::getVoidTy(context), false),
+                       Function::ExternalLinkage, function.getName(), *module);
+  extracted->setConvergent();
+  extracted->setDoesNotThrow();
+  extracted->splice(extracted->end(), &function);
+  for (llvm::Instruction& instruction : llvm::instructions(*extracted)) {
+    if (auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction)) {
+      const Function& callee = *call->getCalledFunction();
+      call->setCalledFunction(module->getOrInsertFunction(
+          callee.getName(), callee.getFunctionType(), callee.getAttributes()));
+    }
+    const auto* array = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
+    if (array != nullptr && !array->isStaticAlloca()) {
+      return frontend::ErrorAt(function, "private memory of variable size is not supported");
+    }
+  }
+  std::string faults;
+  if (llvm::raw_string_ostream stream(faults); llvm::verifyFunction(*extracted, &stream)) {
+    return frontend::ErrorAt(function, "the kernel's IR is invalid: " + faults);
+  }
+  kernel.uses_barrier = Calls(*extracted, Operation::kBarrier);
+  return LoweredKernel{std::move(module), extracted, std::move(kernel), optimize};
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<LoweredKernel>> Lower(llvm::Module& module, program::Program& program) {
+  module.setDataLayout(module.getDataLayoutStr() + kNativeWidths);
+  const bool optimize = HasProperty(module, frontend::Property::kOptimize);
+  Optimizer optimizer;
+  std::vector<Function*> functions;
+  std::vector<program::Kernel> kernels;
+  for (Function& function : module) {
+    if (function.isDeclaration()) continue;
+    // Built-in functions expand better with constant arguments.
+    optimizer.Run(Pipeline::kPromote, function);
+    if (!frontend::IsKernel(function)) continue;
+    functions.push_back(&function);
+    ASSIGN_OR_RETURN(kernels.emplace_back(), frontend::ReadSignature(function));
+  }
+
+  RETURN_IF_ERROR(library::ResolveBuiltins(module));
+  RETURN_IF_ERROR(InlineCalls(functions));
+  for (size_t i = 0; i < functions.size(); ++i) {
+    RETURN_IF_ERROR(LowerBody(*functions[i], kernels[i], optimize, optimizer, program));
+  }
+  RETURN_IF_ERROR(PlaceVariables(module, functions, kernels, program));
+
+  std::vector<LoweredKernel> lowered;
+  for (size_t i = 0; i < functions.size(); ++i) {
+    RemoveHints(*functions[i]);
+    optimizer.Run(Pipeline::kTidy, *functions[i]);
+    ASSIGN_OR_RETURN(lowered.emplace_back(),
+                     Extract(*functions[i], std::move(kernels[i]), optimize));
+  }
+  return lowered;
+}
+
+}  // namespace cruller::lowering

@@ -1,0 +1,126 @@
+#include "backend/lowering/optimizer.h"
+
+#include <map>
+
+#include "backend/lowering/operations.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/Analysis/TargetTransformInfoImpl.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/Passes/PassBuilder.h"
+
+namespace cruller::lowering {
+namespace {
+
+// No pass here threads jumps or unswitches loops: on a divergent branch both copies would run.
+const char* PassesOf(Pipeline pipeline) {
+  switch (pipeline) {
+    case Pipeline::kPromote:
+      return "sroa<preserve-cfg>";
+    case Pipeline::kPropagate:
+      return "lower-expect,lower-constant-intrinsics,sroa<preserve-cfg>,sccp";
+    case Pipeline::kSimplify:
+      return "infer-address-spaces,sroa,scalarizer,early-cse,simplifycfg,"
+             "instcombine<no-verify-fixpoint>";
+    case Pipeline::kOptimize:
+      return "aggressive-instcombine,reassociate,"
+             "loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,"
+             "licm),simplifycfg,loop(indvars,loop-deletion,loop-unroll-full),loop-unroll<O2>,"
+             "sroa,infer-address-spaces,scalarizer,gvn,sccp,correlated-propagation,bdce,"
+             "instcombine<no-verify-fixpoint>,dse,adce,loop-mssa(licm),simplifycfg,"
+             "instcombine<no-verify-fixpoint>";
+    case Pipeline::kTidy:
+      break;
+  }
+  return "early-cse,adce";
+}
+
+// What the passes need to know of both targets.
+class GpuCosts : public llvm::TargetTransformInfoImplCRTPBase<GpuCosts> {
+ public:
+  explicit GpuCosts(const llvm::DataLayout& layout) : TargetTransformInfoImplCRTPBase(layout) {}
+
+  bool hasBranchDivergence(const llvm::Function*) const { return true; }
+  unsigned getFlatAddressSpace() const { return kGenericSpace; }
+  bool hasVolatileVariant(llvm::Instruction*, unsigned) const { return true; }
+  bool isLoweredToCall(const llvm::Function*) const { return false; }
+
+  // Dearer 64-bit integers keep loop counters narrow.
+  llvm::InstructionCost getArithmeticInstrCost(unsigned opcode, llvm::Type* type,
+                                               llvm::TTI::TargetCostKind kind,
+                                               llvm::TTI::OperandValueInfo left,
+                                               llvm::TTI::OperandValueInfo right,
+                                               llvm::ArrayRef<const llvm::Value*> operands,
+                                               const llvm::Instruction* at = nullptr) const {
+    return TargetTransformInfoImplCRTPBase::getArithmeticInstrCost(opcode, type, kind, left, right,
+                                                                   operands, at) *
+           (type->isIntOrIntVectorTy(64) ? 2 : 1);
+  }
+
+  // Unrolling a loop over a private array can move the array from memory to registers.
+  void getUnrollingPreferences(llvm::Loop* loop, llvm::ScalarEvolution&,
+                               llvm::TTI::UnrollingPreferences& preferences,
+                               llvm::OptimizationRemarkEmitter*) const {
+    preferences.Threshold = IndexesSmallArray(*loop) ? 2000 : 300;
+  }
+
+ private:
+  // What the registers of one work-item can hold.
+  static constexpr uint64_t kMaxPromotedBytes = 512;
+
+  bool IndexesSmallArray(const llvm::Loop& loop) const {
+    for (const llvm::BasicBlock* block : loop.blocks()) {
+      for (const llvm::Instruction& instruction : *block) {
+        const llvm::Value* pointer = llvm::getLoadStorePointerOperand(&instruction);
+        if (pointer == nullptr || loop.isLoopInvariant(pointer)) continue;
+        const auto* array = llvm::dyn_cast<llvm::AllocaInst>(llvm::getUnderlyingObject(pointer));
+        if (array && DL.getTypeAllocSize(array->getAllocatedType()) <= kMaxPromotedBytes)
+          return true;
+      }
+    }
+    return false;
+  }
+};
+
+}  // namespace
+
+struct Optimizer::Managers {
+  llvm::PassBuilder builder;
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager components;
+  llvm::ModuleAnalysisManager modules;
+  std::map<Pipeline, llvm::FunctionPassManager> pipelines;
+};
+
+Optimizer::Optimizer() : managers_(std::make_unique<Managers>()) {
+  Managers& managers = *managers_;
+  managers.functions.registerPass([] {
+    return llvm::TargetIRAnalysis([](const llvm::Function& function) {
+      return llvm::TargetTransformInfo(GpuCosts(function.getDataLayout()));
+    });
+  });
+  managers.functions.registerPass([] {
+    llvm::TargetLibraryInfoImpl c_library;
+    c_library.disableAllFunctions();
+    return llvm::TargetLibraryAnalysis(c_library);
+  });
+  managers.builder.registerModuleAnalyses(managers.modules);
+  managers.builder.registerFunctionAnalyses(managers.functions);
+  managers.builder.registerLoopAnalyses(managers.loops);
+  managers.builder.crossRegisterProxies(managers.loops, managers.functions, managers.components,
+                                        managers.modules);
+}
+
+Optimizer::~Optimizer() = default;
+
+void Optimizer::Run(Pipeline pipeline, llvm::Function& function) {
+  const auto [passes, is_new] = managers_->pipelines.try_emplace(pipeline);
+  if (is_new)
+    llvm::cantFail(managers_->builder.parsePassPipeline(passes->second, PassesOf(pipeline)));
+  passes->second.run(function, managers_->functions);
+  // Our own steps change the function between runs, and tell no analysis.
+  managers_->functions.clear();
+}
+
+}  // namespace cruller::lowering

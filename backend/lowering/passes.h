@@ -1,0 +1,50 @@
+// The steps of lowering, in the order in which `Lower` takes them.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "backend/program/program.h"
+
+namespace llvm {
+class Function;
+class Module;
+}  // namespace llvm
+
+namespace cruller::lowering {
+
+// Leaves the kernels calling only declarations. Fails on recursion, and on what cannot be inlined.
+absl::Status InlineCalls(std::span<llvm::Function* const> kernels);
+
+// Gives each struct argument a private copy, filled from its slot.
+void CopyStructArguments(llvm::Function& function, const program::Kernel& kernel);
+
+// Replaces image functions by operations and slots, fills the kernel's bindings, and removes
+// sampler and event values. Images and samplers must be SSA values.
+absl::Status LowerImages(llvm::Function& function, program::Kernel& kernel);
+
+// Replaces printf by stores to the printf buffer, and adds to `formats`.
+absl::Status LowerPrintf(llvm::Function& function, std::vector<program::PrintfFormat>& formats);
+
+// Tells the optimiser what is known of local sizes and IDs.
+void ConstrainGroupSize(llvm::Function& function, const program::Kernel& kernel);
+
+// Answers `Operation::kIsInSpace` where the pointer's origin is known.
+void FoldAddressSpaceTests(llvm::Function& function);
+
+// Replaces memcpy, memmove and memset by loads and stores.
+void ExpandMemoryIntrinsics(llvm::Function& function);
+
+// Replaces the uses of the other arguments by slots.
+void ReadArgumentsFromSlots(llvm::Function& function, const program::Kernel& kernel);
+
+// Gives each variable an offset, in a kernel's local memory or in the program's data, and replaces
+// its uses. `kernels` describes `functions`.
+absl::Status PlaceVariables(llvm::Module& module, std::span<llvm::Function* const> functions,
+                            std::span<program::Kernel> kernels, program::Program& program);
+
+// Removes the intrinsics that only inform the optimiser.
+void RemoveHints(llvm::Function& function);
+
+}  // namespace cruller::lowering
