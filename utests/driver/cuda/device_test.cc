@@ -1,0 +1,192 @@
+// The CUDA device over a fake libcuda: discovery, lifetimes, caching and failures.
+#include <memory>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "backend/program/slots.h"
+#include "driver/cuda/discovery.h"
+#include "gtest/gtest.h"
+#include "utests/driver/cuda/fake_gpu.h"
+
+namespace cruller::cuda {
+namespace {
+
+using program::Geometry;
+using program::SlotKind;
+
+constexpr program::ImageFormat kRgba32 = {program::ChannelOrder::kRgba,
+                                          program::ChannelType::kFloat};
+
+TEST(DiscoveryTest, ListsEveryGpuWithoutCreatingAContext) {
+  FakeGpu gpu;
+  gpu.device_count = 3;
+  const hal::Discovery found = Discover(gpu.library);
+  EXPECT_EQ(found.devices.size(), 3);
+  EXPECT_TRUE(found.problems.empty());
+  EXPECT_EQ(gpu.calls["cuCtxCreate"], 0);
+}
+
+TEST(DiscoveryTest, NoGpuIsNoProblem) {
+  FakeGpu gpu;
+  gpu.results["cuInit"] = Result::kNoDevice;
+  const hal::Discovery found = Discover(gpu.library);
+  EXPECT_TRUE(found.devices.empty());
+  EXPECT_TRUE(found.problems.empty());
+}
+
+TEST(DiscoveryTest, AGpuThatCannotBeUsedHasAReason) {
+  FakeGpu gpu;
+  const auto expect_problem = [&](const char* text) {
+    const hal::Discovery found = Discover(gpu.library);
+    EXPECT_TRUE(found.devices.empty());
+    ASSERT_EQ(found.problems.size(), 1);
+    EXPECT_TRUE(absl::StrContains(found.problems[0], text)) << found.problems[0];
+  };
+  gpu.attributes[DeviceAttribute::kComputeMode] = kComputeModeProhibited;
+  expect_problem("prohibited");
+  gpu.attributes[DeviceAttribute::kComputeCapabilityMajor] = 3;
+  expect_problem("capability 3.0");
+  gpu.results["cuInit"] = Result::kOutOfMemory;
+  expect_problem("cuInit: injected");
+}
+
+class DeviceTest : public testing::Test {
+ protected:
+  void TearDown() override {
+    device_.reset();
+    EXPECT_EQ(gpu_.context_depth, 0);
+    for (const auto& [create, destroy] : {std::pair{"cuEventCreate", "cuEventDestroy"},
+                                          {"cuArray3DCreate", "cuArrayDestroy"},
+                                          {"cuSurfObjectCreate", "cuSurfObjectDestroy"},
+                                          {"cuTexObjectCreate", "cuTexObjectDestroy"}}) {
+      EXPECT_EQ(gpu_.calls[create], gpu_.calls[destroy]) << create;
+    }
+  }
+
+  std::shared_ptr<hal::Executable> Load(const program::Kernel& kernel) {
+    return device_
+        ->Load(std::make_shared<program::Program>(
+            program::Program{.target = program::Target::kPtx, .kernels = {kernel, kernel}}))
+        .value();
+  }
+
+  // Submits a dispatch whose buffer nothing else owns.
+  std::shared_ptr<hal::Fence> SubmitWithBuffer(hal::Queue& queue,
+                                               std::weak_ptr<hal::Memory>& buffer) {
+    const auto memory = device_->Allocate(64, hal::Placement::kDevice).value();
+    buffer = memory;
+    const hal::Argument argument = hal::BufferRef{memory};
+    EXPECT_TRUE(queue.Record({.executable = Load({}), .arguments = {&argument, 1}}).ok());
+    return queue.Submit().value();
+  }
+
+  FakeGpu gpu_;
+  std::unique_ptr<hal::Device> device_ = std::move(Discover(gpu_.library).devices.at(0));
+};
+
+TEST_F(DeviceTest, RecoversFromExhaustion) {
+  for (const char* function : {"cuCtxCreate", "cuMemAlloc"}) {
+    gpu_.results = {{function, Result::kOutOfMemory}};
+    EXPECT_TRUE(absl::IsResourceExhausted(device_->Allocate(1, hal::Placement::kDevice).status()));
+  }
+  gpu_.results = {};
+  EXPECT_TRUE(device_->Allocate(1, hal::Placement::kDevice).ok());
+  EXPECT_TRUE(
+      absl::IsResourceExhausted(device_->Allocate(UINT64_MAX, hal::Placement::kDevice).status()));
+}
+
+TEST_F(DeviceTest, ClearsEveryRowOfANewImageOnce) {
+  for (const hal::Size3 extent : {hal::Size3{4099, 300, 3}, {33, 65, 2000}}) {
+    gpu_.copies.clear();
+    ASSERT_TRUE(device_->CreateImage({Geometry::k3d, kRgba32, extent}).ok());
+    std::vector<int> clears(extent[1] * extent[2]);
+    for (const Copy3d& copy : gpu_.copies) {
+      EXPECT_EQ(copy.width_bytes, extent[0] * kRgba32.texel_bytes());
+      for (size_t i = 0; i < copy.rows * copy.slices; ++i) {
+        ++clears.at((copy.destination.z + i / copy.rows) * extent[1] + copy.destination.y +
+                    i % copy.rows);
+      }
+    }
+    EXPECT_EQ(clears, std::vector<int>(clears.size(), 1));
+  }
+}
+
+TEST_F(DeviceTest, LoadsOnlyTheKernelsThatRunAndEachOnce) {
+  const auto executable = Load({});
+  const auto queue = device_->CreateQueue().value();
+  EXPECT_EQ(gpu_.calls["cuModuleLoadDataEx"], 0);
+  ASSERT_TRUE(queue->Record({.executable = executable}).ok());
+  ASSERT_TRUE(executable->Limits(0).ok());
+  EXPECT_EQ(gpu_.calls["cuModuleLoadDataEx"], 1);
+  gpu_.results["cuModuleLoadDataEx"] = Result::kInvalidPtx;
+  EXPECT_FALSE(queue->Record({.executable = executable, .kernel_index = 1}).ok());
+  EXPECT_EQ(gpu_.launches.size(), 1);
+}
+
+TEST_F(DeviceTest, SplitsARangeAtTheGridLimit) {
+  program::Kernel kernel = {.local_bytes = 48};
+  ReserveSlot(kernel, SlotKind::kGroupOffset, 1);
+  const auto queue = device_->CreateQueue().value();
+  ASSERT_TRUE(queue->Record({.executable = Load(kernel), .global_size = {20, 13, 1}}).ok());
+  ASSERT_EQ(gpu_.launches.size(), 2);
+  EXPECT_EQ(gpu_.launches[1].grid, (std::array<unsigned, 3>{20, 3, 1}));
+  EXPECT_EQ(gpu_.launches[1].parameters, std::string("\x0A\0\0\0", 4));
+  EXPECT_EQ(gpu_.launches[1].shared_bytes, 48);
+}
+
+TEST_F(DeviceTest, MakesOneTextureForEachImageAndSampler) {
+  program::Kernel kernel = {.images = {{0}}, .samplers = {{false, 1}}, .pairs = {{0, 0}}};
+  ReserveSlot(kernel, SlotKind::kTextureObject, 0);
+  const auto executable = Load(kernel);
+  const auto image = device_->CreateImage({Geometry::k1dArray, kRgba32, {8, 8, 1}}).value();
+  const auto queue = device_->CreateQueue().value();
+  for (const bool linear : {false, true, false}) {
+    const hal::Argument arguments[] = {
+        image, program::Sampler{.addressing = program::Addressing::kClamp, .linear = linear}};
+    ASSERT_TRUE(queue->Record({.executable = executable, .arguments = arguments}).ok());
+  }
+  ASSERT_EQ(gpu_.textures.size(), 2);
+  EXPECT_EQ(gpu_.launches[0].parameters, gpu_.launches[2].parameters);
+  EXPECT_NE(gpu_.launches[0].parameters, gpu_.launches[1].parameters);
+  // The border must not reach the layers, which are rows.
+  EXPECT_EQ(gpu_.textures[1].address_modes[0], TextureDescriptor::AddressMode::kBorder);
+  EXPECT_EQ(gpu_.textures[1].address_modes[1], TextureDescriptor::AddressMode::kClamp);
+}
+
+TEST_F(DeviceTest, KeepsResourcesUntilTheirWorkHasFinished) {
+  const auto queue = device_->CreateQueue().value();
+  std::weak_ptr<hal::Memory> buffers[3];
+  SubmitWithBuffer(*queue, buffers[0]);
+  const auto fence = SubmitWithBuffer(*queue, buffers[1]);
+  SubmitWithBuffer(*queue, buffers[2]);
+  gpu_.results["cuEventQuery"] = Result::kNotReady;
+  EXPECT_FALSE(fence->IsSignalled());
+  EXPECT_FALSE(buffers[0].expired());
+  EXPECT_TRUE(fence->Wait().ok());
+  EXPECT_TRUE(buffers[0].expired());
+  EXPECT_TRUE(buffers[1].expired());
+  EXPECT_FALSE(buffers[2].expired());
+}
+
+TEST_F(DeviceTest, ReleasesResourcesThoughNobodyWaits) {
+  const auto queue = device_->CreateQueue().value();
+  std::weak_ptr<hal::Memory> buffer;
+  SubmitWithBuffer(*queue, buffer);
+  for (int i = 0; i < 200; ++i) ASSERT_TRUE(queue->Submit().ok());
+  EXPECT_TRUE(buffer.expired());
+}
+
+TEST_F(DeviceTest, AFaultAbortsTheFenceAndLaterCommands) {
+  const auto queue = device_->CreateQueue().value();
+  std::weak_ptr<hal::Memory> buffer;
+  const auto fence = SubmitWithBuffer(*queue, buffer);
+  gpu_.results = {{"cuEventQuery", Result::kIllegalAddress},
+                  {"cuEventSynchronize", Result::kIllegalAddress},
+                  {"cuLaunchKernel", Result::kIllegalAddress}};
+  EXPECT_TRUE(fence->IsSignalled());
+  EXPECT_TRUE(absl::IsAborted(fence->Wait()));
+  EXPECT_TRUE(absl::IsAborted(queue->Record({.executable = Load({})})));
+}
+
+}  // namespace
+}  // namespace cruller::cuda

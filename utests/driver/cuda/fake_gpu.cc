@@ -1,0 +1,92 @@
+#include "utests/driver/cuda/fake_gpu.h"
+
+#include <type_traits>
+
+#include "absl/strings/match.h"
+#include "gtest/gtest.h"
+
+namespace cruller::cuda {
+namespace {
+
+FakeGpu* gpu = nullptr;
+
+Result Call(const std::string& name) {
+  if (name != "cuInit" && !absl::StartsWith(name, "cuDevice") && !absl::StartsWith(name, "cuCtx")) {
+    EXPECT_GT(gpu->context_depth, 0) << name;
+  }
+  ++gpu->calls[name];
+  return gpu->results[name];
+}
+
+// A function whose first parameter points to a number makes a handle.
+template <typename First, typename... Rest>
+Result CallWith(const char* name, First first, Rest...) {
+  const Result result = Call(name);
+  using Handle = std::remove_pointer_t<First>;
+  if constexpr (std::is_pointer_v<First> &&
+                (std::is_enum_v<Handle> || std::is_integral_v<Handle>)) {
+    if (result == Result::kSuccess) *first = Handle(gpu->calls[name]);
+  }
+  return result;
+}
+
+}  // namespace
+
+FakeGpu::FakeGpu() {
+  gpu = this;
+  attributes = {{DeviceAttribute::kComputeCapabilityMajor, 5},
+                {DeviceAttribute::kMaxGridX, 1000},
+                {DeviceAttribute::kMaxGridY, 10},
+                {DeviceAttribute::kMaxGridZ, 10}};
+#define CRULLER_FAKE(name, ...) \
+  library.name = [](auto... arguments) { return CallWith(#name, arguments...); };
+  CRULLER_CUDA_FUNCTIONS(CRULLER_FAKE)
+#undef CRULLER_FAKE
+
+  library.cuGetErrorString = [](Result, const char** text) {
+    *text = "injected";
+    return Result::kSuccess;
+  };
+  library.cuDeviceGetCount = [](int* count) {
+    *count = gpu->device_count;
+    return Result::kSuccess;
+  };
+  library.cuDeviceGetAttribute = [](int* value, DeviceAttribute attribute, DeviceHandle) {
+    *value = gpu->attributes[attribute];
+    return Result::kSuccess;
+  };
+  library.cuCtxCreate = [](ContextHandle* context, unsigned, DeviceHandle) {
+    const Result result = CallWith("cuCtxCreate", context);
+    gpu->context_depth += result == Result::kSuccess;
+    return result;
+  };
+  library.cuCtxPushCurrent = [](ContextHandle) {
+    ++gpu->context_depth;
+    return Result::kSuccess;
+  };
+  library.cuCtxPopCurrent = [](ContextHandle*) {
+    --gpu->context_depth;
+    return Result::kSuccess;
+  };
+  library.cuMemcpy3DAsync = [](const Copy3d* copy, StreamHandle) {
+    gpu->copies.push_back(*copy);
+    return Call("cuMemcpy3DAsync");
+  };
+  library.cuTexObjectCreate = [](TextureHandle* texture, const ResourceDescriptor*,
+                                 const TextureDescriptor* descriptor, const void*) {
+    gpu->textures.push_back(*descriptor);
+    return CallWith("cuTexObjectCreate", texture);
+  };
+  library.cuLaunchKernel = [](FunctionHandle, unsigned x, unsigned y, unsigned z, unsigned,
+                              unsigned, unsigned, unsigned shared_bytes, StreamHandle, void**,
+                              LaunchParameters* extra) {
+    gpu->launches.push_back({{x, y, z}, shared_bytes});
+    if (extra != nullptr) {
+      gpu->launches.back().parameters.assign(static_cast<const char*>(extra->buffer),
+                                             *extra->size_bytes);
+    }
+    return Call("cuLaunchKernel");
+  };
+}
+
+}  // namespace cruller::cuda
