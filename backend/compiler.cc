@@ -5,6 +5,7 @@
 #include "backend/frontend/link.h"
 #include "backend/lowering/lower.h"
 #include "backend/program/format.h"
+#include "backend/ptx/compile.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/Module.h"
@@ -17,13 +18,9 @@ using program::BuildAction;
 using program::BuildOutcome;
 using program::ProgramKind;
 
-absl::Status CompileForPtx(lowering::LoweredKernel&) {
-  return absl::UnimplementedError("the PTX target is not available");
-}
-
 absl::Status CompileKernel(lowering::LoweredKernel& lowered, program::Target target,
                            const frontend::Options&) {
-  if (target == program::Target::kPtx) return CompileForPtx(lowered);
+  if (target == program::Target::kPtx) return ptx::Compile(lowered);
   return absl::UnimplementedError("the Gen target is not available");
 }
 

@@ -15,6 +15,7 @@
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
+#include "support/status.h"
 
 namespace cruller::ptx {
 namespace {
@@ -26,6 +27,7 @@ constexpr char kProcessor[] = "sm_35";
 constexpr char kFeatures[] = "+ptx60";
 constexpr uint32_t kWarpSize = 32;
 constexpr uint32_t kMaxParameterBytes = 4096;
+constexpr uint64_t kMaxPrivateBytes = 512 << 10;
 
 std::unique_ptr<llvm::TargetMachine> CreateTargetMachine(bool optimize) {
   static const llvm::Target* const target = [] {
@@ -41,14 +43,20 @@ std::unique_ptr<llvm::TargetMachine> CreateTargetMachine(bool optimize) {
       optimize ? llvm::CodeGenOptLevel::Default : llvm::CodeGenOptLevel::None));
 }
 
-uint32_t PrivateBytes(const llvm::Function& function) {
+uint64_t PrivateBytes(const llvm::Function& function) {
   uint64_t size_bytes = 0;
   for (const llvm::Instruction& instruction : llvm::instructions(function)) {
     if (const auto* variable = llvm::dyn_cast<llvm::AllocaInst>(&instruction)) {
       size_bytes += *variable->getAllocationSize(function.getDataLayout());
     }
   }
-  return std::min<uint64_t>(size_bytes, UINT32_MAX);
+  return size_bytes;
+}
+
+absl::Status CheckSize(const char* what, uint64_t size_bytes, uint64_t limit_bytes) {
+  if (size_bytes <= limit_bytes) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      absl::StrCat(what, " take ", size_bytes, " bytes, and NVIDIA GPUs allow ", limit_bytes));
 }
 
 }  // namespace
@@ -65,17 +73,15 @@ absl::Status Compile(lowering::LoweredKernel& lowered) {
   LowerInstructions(*lowered.function, kernel);
   lowered.function = &CreateEntry(*lowered.function, kernel);
   RemapAddressSpaces(*lowered.function);
-  if (kernel.argument_block_bytes > kMaxParameterBytes) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("the arguments take ", kernel.argument_block_bytes,
-                     " bytes, and NVIDIA GPUs allow ", kMaxParameterBytes));
-  }
+  const uint64_t private_bytes = PrivateBytes(*lowered.function);
+  RETURN_IF_ERROR(CheckSize("its private variables", private_bytes, kMaxPrivateBytes));
+  RETURN_IF_ERROR(CheckSize("its arguments", kernel.argument_block_bytes, kMaxParameterBytes));
   std::string problems;
   llvm::raw_string_ostream problem_stream(problems);
   if (llvm::verifyModule(module, &problem_stream)) {
     return absl::InternalError("invalid IR for NVPTX: " + problems);
   }
-  kernel.private_bytes = PrivateBytes(*lowered.function);
+  kernel.private_bytes = private_bytes;
   kernel.simd_width = kWarpSize;
 
   llvm::SmallString<0> text;

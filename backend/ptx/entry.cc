@@ -68,25 +68,6 @@ class AddressSpaceMapper : public llvm::ValueMapTypeRemapper {
   }
 };
 
-// A constant cast could not be removed when its two address spaces become one.
-void ExpandConstantExpressions(llvm::Instruction& user) {
-  auto* phi = llvm::dyn_cast<llvm::PHINode>(&user);
-  for (llvm::Use& operand : user.operands()) {
-    const auto* constant = llvm::dyn_cast<llvm::ConstantExpr>(operand);
-    if (constant == nullptr) continue;
-    llvm::Instruction* instruction = constant->getAsInstruction();
-    if (phi != nullptr) {
-      llvm::BasicBlock* predecessor = phi->getIncomingBlock(operand);
-      instruction->insertBefore(predecessor->getTerminator());
-      phi->setIncomingValueForBlock(predecessor, instruction);
-    } else {
-      instruction->insertBefore(&user);
-      operand.set(instruction);
-    }
-    ExpandConstantExpressions(*instruction);
-  }
-}
-
 }  // namespace
 
 llvm::Function& CreateEntry(llvm::Function& function, program::Kernel& kernel) {
@@ -121,9 +102,6 @@ llvm::Function& CreateEntry(llvm::Function& function, program::Kernel& kernel) {
 }
 
 void RemapAddressSpaces(llvm::Function& function) {
-  for (llvm::Instruction& instruction : llvm::instructions(function)) {
-    ExpandConstantExpressions(instruction);
-  }
   AddressSpaceMapper types;
   llvm::ValueToValueMapTy values;
   llvm::ValueMapper mapper(values, llvm::RF_IgnoreMissingLocals | llvm::RF_NoModuleLevelChanges,
@@ -134,9 +112,6 @@ void RemapAddressSpaces(llvm::Function& function) {
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
     if (!llvm::isa<llvm::AddrSpaceCastInst>(instruction)) continue;
     llvm::Value* pointer = instruction.getOperand(0);
-    if (llvm::isa<llvm::ConstantPointerNull>(pointer)) {
-      pointer = llvm::Constant::getNullValue(instruction.getType());
-    }
     if (pointer->getType() != instruction.getType()) continue;
     instruction.replaceAllUsesWith(pointer);
     instruction.eraseFromParent();

@@ -27,10 +27,30 @@ constexpr uint32_t kMaxGroupSize = 1024;
 constexpr uint32_t kMaxGroupCount = 0x7FFFFFFF;
 constexpr uint32_t kLargestTypeBytes = 128;
 
+bool IsLocal(const llvm::Type* type) {
+  return type->isPointerTy() && type->getPointerAddressSpace() == lowering::kLocalSpace;
+}
+
+bool MakesNullLocalPointer(const llvm::Instruction& instruction) {
+  if (llvm::isa<llvm::AddrSpaceCastInst>(instruction) && IsLocal(instruction.getType()))
+    return true;
+  return llvm::any_of(instruction.operands(), [](const Value* operand) {
+    return llvm::isa<llvm::ConstantPointerNull>(operand) && IsLocal(operand->getType());
+  });
+}
+
 class InstructionLowering : public llvm::InstVisitor<InstructionLowering> {
  public:
-  InstructionLowering(llvm::Module& module, const program::Kernel& kernel)
-      : module_(module), kernel_(kernel), b_(module.getContext()) {}
+  InstructionLowering(llvm::Function& function, const program::Kernel& kernel)
+      : module_(*function.getParent()),
+        kernel_(kernel),
+        local_gap_bytes_(llvm::any_of(llvm::instructions(function), MakesNullLocalPointer)
+                             ? kLargestTypeBytes
+                             : 0),
+        b_(function.getContext()) {}
+
+  // Shared memory may start at address 0. A kernel that could take that for null leaves it unused.
+  uint32_t local_gap_bytes() const { return local_gap_bytes_; }
 
   void Lower(llvm::Instruction& instruction) {
     b_.SetInsertPoint(&instruction);
@@ -43,30 +63,38 @@ class InstructionLowering : public llvm::InstVisitor<InstructionLowering> {
     }
   }
 
+  // The hardware's conversions do not keep a null pointer null.
+  void visitAddrSpaceCastInst(llvm::AddrSpaceCastInst& cast) {
+    if (local_gap_bytes_ == 0 || !(IsLocal(cast.getSrcTy()) || IsLocal(cast.getDestTy()))) return;
+    Replace(cast,
+            b_.CreateSelect(b_.CreateIsNull(cast.getOperand(0)),
+                            llvm::Constant::getNullValue(cast.getType()), b_.Insert(cast.clone())));
+  }
+
   void visitIntrinsicInst(llvm::IntrinsicInst& call) {
     const intrinsic::ID id = call.getIntrinsicID();
-    llvm::Type* element = call.getType()->getScalarType();
-    if (id == intrinsic::sqrt && element->isFloatTy() && MayApproximate(call, 3)) {
-      ReplaceElementwise(call, "sqrt.approx.f32 $0, $1;", {call.getArgOperand(0)});
-    } else if (id == intrinsic::fma && element->isHalfTy()) {
+    llvm::Type* type = call.getType();
+    if (id == intrinsic::sqrt && type->isFloatTy() && MayApproximate(call, 3)) {
+      ReplaceWithPtx(call, "sqrt.approx.f32 $0, $1;", {call.getArgOperand(0)});
+    } else if (id == intrinsic::fma && type->isHalfTy()) {
       // NVPTX would go through float, and round twice.
-      llvm::Type* wide = call.getType()->getWithNewType(b_.getDoubleTy());
+      llvm::Type* wide = b_.getDoubleTy();
       llvm::SmallVector<Value*, 3> operands;
       for (Value* operand : call.args()) operands.push_back(b_.CreateFPExt(operand, wide));
-      Replace(call, b_.CreateFPTrunc(b_.CreateIntrinsic(id, {wide}, operands), call.getType()));
-    } else if ((id == intrinsic::fshl || id == intrinsic::fshr) && element->isIntegerTy(32)) {
+      Replace(call, b_.CreateFPTrunc(b_.CreateIntrinsic(id, {wide}, operands), type));
+    } else if ((id == intrinsic::fshl || id == intrinsic::fshr) && type->isIntegerTy(32)) {
       // NVPTX would expand this into three shifts.
-      ReplaceElementwise(call,
-                         id == intrinsic::fshl ? "shf.l.wrap.b32 $0, $2, $1, $3;"
-                                               : "shf.r.wrap.b32 $0, $2, $1, $3;",
-                         {call.getArgOperand(0), call.getArgOperand(1), call.getArgOperand(2)});
+      ReplaceWithPtx(call,
+                     id == intrinsic::fshl ? "shf.l.wrap.b32 $0, $2, $1, $3;"
+                                           : "shf.r.wrap.b32 $0, $2, $1, $3;",
+                     {call.getArgOperand(0), call.getArgOperand(1), call.getArgOperand(2)});
     }
   }
 
   void visitFDiv(llvm::BinaryOperator& division) {
-    if (division.getType()->getScalarType()->isFloatTy() && MayApproximate(division, 2)) {
-      ReplaceElementwise(division, "div.full.f32 $0, $1, $2;",
-                         {division.getOperand(0), division.getOperand(1)});
+    if (division.getType()->isFloatTy() && MayApproximate(division, 2)) {
+      ReplaceWithPtx(division, "div.full.f32 $0, $1, $2;",
+                     {division.getOperand(0), division.getOperand(1)});
     }
   }
 
@@ -107,22 +135,10 @@ class InstructionLowering : public llvm::InstVisitor<InstructionLowering> {
     return operation.getFPAccuracy() >= error_ulps || operation.hasApproxFunc();
   }
 
-  void ReplaceElementwise(llvm::Instruction& instruction, const char* text,
-                          llvm::ArrayRef<Value*> operands) {
-    llvm::Type* type = instruction.getType();
-    const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(type);
-    if (vector == nullptr) {
-      return Replace(instruction,
-                     b_.CreateInstruction(text, type, operands, Builder::Effect::kPure));
-    }
-    llvm::SmallVector<Value*> results;
-    for (unsigned i = 0; i < vector->getNumElements(); ++i) {
-      llvm::SmallVector<Value*, 3> elements;
-      for (Value* operand : operands) elements.push_back(b_.CreateExtractElement(operand, i));
-      results.push_back(
-          b_.CreateInstruction(text, type->getScalarType(), elements, Builder::Effect::kPure));
-    }
-    Replace(instruction, b_.CreateVector(results));
+  void ReplaceWithPtx(llvm::Instruction& instruction, const char* text,
+                      llvm::ArrayRef<Value*> operands) {
+    Replace(instruction,
+            b_.CreateInstruction(text, instruction.getType(), operands, Builder::Effect::kPure));
   }
 
   // Whether nothing changes the memory during the kernel, so that any cache may serve it.
@@ -174,14 +190,15 @@ class InstructionLowering : public llvm::InstVisitor<InstructionLowering> {
           llvm::GlobalValue::NotThreadLocal, lowering::kLocalSpace);
       local_memory_->setAlignment(llvm::Align(kLargestTypeBytes));
     }
-    return local_memory_;
+    return b_.CreateConstGEP1_32(b_.getInt8Ty(), local_memory_, local_gap_bytes_);
   }
 
   Value* IsInSpace(Value* pointer, uint32_t space) {
     const intrinsic::ID id = space == lowering::kLocalSpace     ? intrinsic::nvvm_isspacep_shared
                              : space == lowering::kPrivateSpace ? intrinsic::nvvm_isspacep_local
                                                                 : intrinsic::nvvm_isspacep_global;
-    return b_.CreateIntrinsic(id, {}, {b_.CreateAddrSpaceCast(pointer, b_.getPtrTy())});
+    return b_.CreateIntrinsic(id, {},
+                              {b_.Insert(new llvm::AddrSpaceCastInst(pointer, b_.getPtrTy()))});
   }
 
   // Null for an operation that another pass lowers.
@@ -222,6 +239,9 @@ class InstructionLowering : public llvm::InstVisitor<InstructionLowering> {
         return b_.CreateInstruction("rcp.approx.f32 $0, $1;", call.getType(), call.getArgOperand(0),
                                     Builder::Effect::kPure);
       case Operation::kSlot:
+        // The driver counts the gap among the kernel's variables.
+        if (lowering::SlotOf(call).kind != program::SlotKind::kLocalOffset) break;
+        return b_.CreateSub(b_.Insert(call.clone()), b_.getInt32(local_gap_bytes_));
       case Operation::kImageSample:
       case Operation::kImageLoad:
       case Operation::kImageStore:
@@ -232,14 +252,16 @@ class InstructionLowering : public llvm::InstVisitor<InstructionLowering> {
 
   llvm::Module& module_;
   const program::Kernel& kernel_;
+  const uint32_t local_gap_bytes_;
   Builder b_;
   llvm::GlobalVariable* local_memory_ = nullptr;
 };
 
 }  // namespace
 
-void LowerInstructions(llvm::Function& function, const program::Kernel& kernel) {
-  InstructionLowering lowering(*function.getParent(), kernel);
+void LowerInstructions(llvm::Function& function, program::Kernel& kernel) {
+  InstructionLowering lowering(function, kernel);
+  kernel.local_bytes += lowering.local_gap_bytes();
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
     lowering.Lower(instruction);
   }

@@ -14,7 +14,7 @@ namespace cruller::ptx {
 void LowerImages(llvm::Function& function, program::Kernel& kernel);
 
 // Replaces the other operations but for slots, and the instructions that NVPTX lacks or makes slow.
-void LowerInstructions(llvm::Function& function, const program::Kernel& kernel);
+void LowerInstructions(llvm::Function& function, program::Kernel& kernel);
 
 // Moves the body of `function`, which is erased, into the module's entry point. Its one parameter
 // is the argument block, which this lays out in `kernel`.

@@ -106,7 +106,8 @@ TEST_F(CompileTest, TheArgumentBlockIsTheOnlyParameter) {
                                                          {SlotKind::kValue, 1, 8, 3}}));
 }
 
-TEST_F(CompileTest, RefusesAnArgumentBlockThatNoLaunchCanPass) {
+TEST_F(CompileTest, RefusesWhatNoLaunchCanHold) {
+  EXPECT_TRUE(absl::IsResourceExhausted(TryCompile("%big = alloca [524289 x i8]")));
   kernel_.arguments.push_back({.size_bytes = 4096});
   EXPECT_TRUE(
       absl::IsResourceExhausted(TryCompile("%v = call i8 @cruller.slot.i8(i32 0, i32 1, i32 0)")));
@@ -122,7 +123,7 @@ TEST_F(CompileTest, AGenericPointerReachesEverySpace) {
     %third = getelementptr [3 x ptr addrspace(4)], ptr %table, i32 0, i32 2
     store ptr addrspace(4) %a, ptr %table
     store ptr addrspace(4) %b, ptr %second
-    store ptr addrspace(4) addrspacecast (ptr null to ptr addrspace(4)), ptr %third
+    store ptr addrspace(4) null, ptr %third
     %entry = getelementptr ptr addrspace(4), ptr %table, i32 %id
     %any = load ptr addrspace(4), ptr %entry
     call void @cruller.barrier(i32 1)
@@ -132,6 +133,17 @@ TEST_F(CompileTest, AGenericPointerReachesEverySpace) {
              {".extern .shared", "cvta.shared", "isspacep.shared", "bar.sync", "st.u32"},
              {".const"});
   EXPECT_EQ(compiled_.private_bytes, 24);
+}
+
+TEST_F(CompileTest, LocalMemoryAvoidsAddressZeroOnlyWhereNullIsUsed) {
+  constexpr char kBody[] = R"(%local = call ptr addrspace(3) @cruller.local_base()
+                              %other = load ptr addrspace(3), ptr addrspace(3) %local
+                              %same = icmp eq ptr addrspace(3) %other, WHAT
+                              store i1 %same, ptr addrspace(1) %p)";
+  ExpectCode(absl::StrReplaceAll(kBody, {{"WHAT", "%local"}}), {"[cruller_local_memory]"});
+  EXPECT_EQ(compiled_.local_bytes, 0);
+  ExpectCode(absl::StrReplaceAll(kBody, {{"WHAT", "null"}}), {"[cruller_local_memory+128]"});
+  EXPECT_EQ(compiled_.local_bytes, 128);
 }
 
 TEST_F(CompileTest, ConstantMemoryOfAnyTypeUsesTheReadOnlyCache) {
@@ -154,13 +166,14 @@ TEST_F(CompileTest, ConstantMemoryOfAnyTypeUsesTheReadOnlyCache) {
 
 TEST_F(CompileTest, OnlyAMarkedDivisionOrRootIsApproximate) {
   constexpr char kBody[] =
-      R"(%q = fdiv <3 x float> <float 1.0, float 2.0, float 3.0>, %real DIVISION
-                              %r = call <3 x float> @llvm.sqrt.v3f32(<3 x float> %q) ROOT
-                              store <3 x float> %r, ptr addrspace(1) %p)";
+      R"(%x = uitofp i32 %id to float
+                              %q = fdiv float 3.0, %x DIVISION
+                              %r = call float @llvm.sqrt.f32(float %q) ROOT
+                              store float %r, ptr addrspace(1) %p)";
   ExpectCode(absl::StrReplaceAll(kBody, {{"DIVISION", ""}, {"ROOT", ""}}),
              {"div.rn.f32", "sqrt.rn.f32"}, {"approx", "full"});
   ExpectCode(absl::StrReplaceAll(kBody, {{"DIVISION", ", !fpmath !0"}, {"ROOT", ", !fpmath !1"}}),
-             {"div.full.f32", "sqrt.approx.f32"}, {".rn."});
+             {"div.full.f32", "sqrt.approx.f32"}, {"div.rn", "sqrt.rn"});
 }
 
 TEST_F(CompileTest, OnlyAnOrderedAtomicIsFenced) {
