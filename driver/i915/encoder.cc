@@ -251,7 +251,7 @@ void Encoder::Launch(const hal::Dispatch& dispatch, const hal::Launch& launch,
     batch_.Use(scratch.memory);
   }
   Configure(configuration);
-  if (std::exchange(must_wait_, false)) WaitForEarlierLaunches(ReadsImages(kernel));
+  WaitForEarlierLaunches(ReadsImages(kernel));
 
   const uint32_t indirect_bytes = IndirectDataBytes(kernel, threads);
   const uint32_t indirect_data = batch_.Reserve(indirect_bytes);

@@ -33,9 +33,8 @@ class Encoder {
   bool HasRoomFor(const program::Kernel& kernel, const hal::Launch& launch) const;
   bool HasRoomForTimestamp() const;
 
-  // Later launches wait for earlier ones, and see their results. Launches overlap otherwise.
-  void Order() { must_wait_ = true; }
-  // The dispatch's images allow its bindings, and `scratch` is enough for its kernel.
+  // A launch waits for those before it, and sees their results. The dispatch's images allow its
+  // bindings, and `scratch` is enough for its kernel.
   void Launch(const hal::Dispatch& dispatch, const hal::Launch& launch, const Scratch& scratch,
               const LocalIds& local_ids);
 
@@ -68,7 +67,6 @@ class Encoder {
   const Gpu& gpu_;
   Batch& batch_;
   std::optional<Configuration> configuration_;
-  bool must_wait_ = false;
   bool running_ = false;                 // A walker has started since the last stall.
   bool unflushed_ = false;               // ... since the last flush of the data cache.
   bool sampler_cache_is_stale_ = false;  // ... since the sampler's cache was last invalidated.

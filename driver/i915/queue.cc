@@ -52,7 +52,6 @@ class Queue final : public hal::Queue {
     const program::Kernel& kernel = dispatch.executable->program().kernels[dispatch.kernel_index];
     RETURN_IF_ERROR(Check(dispatch, kernel));
     ASSIGN_OR_RETURN(const Scratch scratch, ScratchFor(kernel));
-    if (encoder_) encoder_->Order();
     return hal::ForEachLaunch(dispatch, MaxGroupCount(dispatch), [&](const hal::Launch& launch) {
       const uint64_t items = Product(launch.group_count) * Product(launch.group_size);
       if (!encoder_ || !encoder_->HasRoomFor(kernel, launch) ||
