@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "support/arithmetic.h"
+
 namespace cruller::i915 {
 namespace {
 
@@ -163,7 +165,8 @@ hardware::SurfaceState SurfaceStateOf(const hal::ImageDescription& image,
                                  ? RawFormat(binding.raw_block_bytes)
                                  : *SurfaceFormatOf(image.format, binding.access);
   const hardware::SurfaceLayout layout = LayoutOf(image);
-  const uint32_t width = image.extent[0] * image.format.texel_bytes() / format.texel_bytes();
+  // A row's last raw block may run into the padding of its pitch.
+  const uint32_t width = CeilDiv(image.extent[0] * image.format.texel_bytes(), format.texel_bytes());
 
   hardware::SurfaceState state = {
       .tiling = layout.tiling,
@@ -172,10 +175,6 @@ hardware::SurfaceState SurfaceStateOf(const hal::ImageDescription& image,
       .format = format.format,
   };
   SelectChannels(format.channels, state);
-  if (width == 0) {  // No whole block fits in a row.
-    state.type = SurfaceType::kNull;
-    return state;
-  }
   if (image.geometry == Geometry::k1dBuffer) {
     state.type = SurfaceType::kBuffer;
     state.pitch_bytes = format.texel_bytes();

@@ -18,11 +18,9 @@
 namespace cruller::i915 {
 namespace {
 
-// Older kernels call it a hang when the command streamer stays on one command for seconds, and
-// newer ones when one request runs for too long. A blit moves at most 64 bytes for a work-item, so
-// at 5 GB/s these bound it to 54 ms for a walker and 215 ms for a batch.
-constexpr uint64_t kMaxWalkerItems = 1 << 22;
-constexpr uint64_t kMaxBatchItems = 1 << 24;
+// Linux calls it a hang when a batch runs for seconds without yielding. A blit moves at most 1 KiB
+// for each work-item, so at 5 GB/s a batch of blits takes at most 0.43 s.
+constexpr uint64_t kMaxBatchItems = 1 << 21;
 
 // A queue keeps no more scratch than this between batches.
 constexpr uint64_t kMaxKeptScratchBytes = 64 << 20;
@@ -31,9 +29,9 @@ uint64_t Product(const std::array<uint32_t, 3>& size) {
   return uint64_t{size[0]} * size[1] * size[2];
 }
 
-// The largest box of groups that one walker may take, whole rows and planes first.
+// The largest box of groups that one batch may take, whole rows and planes first.
 std::array<uint32_t, 3> MaxGroupCount(const hal::Dispatch& dispatch) {
-  uint64_t groups_left = kMaxWalkerItems / Product(dispatch.group_size);
+  uint64_t groups_left = kMaxBatchItems / Product(dispatch.group_size);
   std::array<uint32_t, 3> count;
   for (size_t axis = 0; axis < count.size(); ++axis) {
     const uint64_t groups = dispatch.global_size[axis] / dispatch.group_size[axis];
