@@ -176,7 +176,7 @@ bool Overlap(int begin, int end, int other_begin, int other_end) {
 }
 
 enum class Scope { kAll, kArithmetic, kMessage };
-enum class Tier { kHardware, kLowPower, kManual, kLowPowerOrManual };
+enum class Tier { kHardware, kLowPower, kManual };
 
 struct Rule {
   Violation violation;
@@ -343,7 +343,7 @@ constexpr Rule kRules[] = {
               (IsPerRow(first) && (in.execution_size > 16 || first.address_subregister + rows > 16));
      }},
     {{"halves-overlap", "the first half of the destination overwrites the second half's source"},
-     kArithmetic, kLowPowerOrManual, FirstHalfOverwritesSource},
+     kArithmetic, kManual, FirstHalfOverwritesSource},
 
     {{"integer-only", "the instruction takes only integers"},
      kArithmetic, kHardware,
@@ -516,8 +516,7 @@ bool Applies(const Rule& rule, Format format, RuleSet rules) {
   if (rule.scope == kMessage && format != Format::kMessage && format != Format::kSplitMessage) {
     return false;
   }
-  return rule.tier == kHardware || (rules.low_power && rule.tier != kManual) ||
-         (rules.manual && rule.tier != kLowPower);
+  return rule.tier == kHardware || (rule.tier == kLowPower ? rules.low_power : rules.manual);
 }
 
 }  // namespace

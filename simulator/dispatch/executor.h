@@ -9,6 +9,7 @@
 
 #include "absl/status/status.h"
 #include "simulator/dispatch/dispatch.h"
+#include "simulator/units/footprint.h"
 
 namespace cruller::simulator {
 
@@ -28,9 +29,12 @@ struct RunOptions {
 struct RunRecord {
   uint64_t threads = 0;
   bool translated = false;
+  uint64_t code_hash = 0;  // Equal for equal machine code, within one process.
+  Footprint footprint;
 
   // With record_forms only.
   uint64_t instructions = 0;
+  uint64_t instruction_channels = 0;  // The sum of their execution sizes.
   uint64_t messages = 0;
   std::set<std::string> instruction_forms;
   std::set<std::string> message_forms;

@@ -1,8 +1,11 @@
-// The two ways to run a kernel's threads have this in common.
+// What the executor asks of the second engine, which turns a kernel into host code.
 #pragma once
 
+#include <atomic>
+#include <cstdint>
 #include <memory>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "simulator/dispatch/dispatch.h"
 #include "simulator/eu/kernel.h"
@@ -10,23 +13,34 @@
 
 namespace cruller::simulator {
 
-// A kernel that is ready to run. Many host threads use one at once.
-class Engine {
- public:
-  virtual ~Engine() = default;
+// Work-groups in linear order, x fastest, counted from Dispatch::group_start.
+struct GroupRange {
+  uint64_t first = 0;
+  uint64_t count = 0;
+};
 
-  // Runs the thread from `thread.next` until it stops. An endless loop must yield now and then.
-  // The host rounds to nearest and keeps denormals on entry, and must do so again on return.
-  virtual Stop Run(Thread& thread, Group& group) const = 0;
+// A kernel as host code. Many host threads use one at once.
+class Translation {
+ public:
+  virtual ~Translation() = default;
+
+  // Called once on each host thread, to run ranges until `next` gives an empty one. The threads of
+  // `group` are ready to start, but for the group's ID. `cancel` may be null. The host rounds to
+  // nearest and keeps denormals on entry.
+  virtual absl::Status Run(Group& group, absl::FunctionRef<GroupRange()> next,
+                           const std::atomic<bool>* cancel) const = 0;
 };
 
 class Translator {
  public:
   virtual ~Translator() = default;
 
-  // An engine for this dispatch of the kernel, from the translator's own cache if it has one.
+  // The translation for this dispatch of the kernel if there is one already; else null.
+  virtual std::shared_ptr<const Translation> Find(const std::shared_ptr<const Kernel>& kernel,
+                                                  const Dispatch& dispatch) = 0;
+
   // An Unimplemented error leaves the dispatch to the interpreter; any other fails it.
-  virtual absl::StatusOr<std::shared_ptr<const Engine>> Translate(
+  virtual absl::StatusOr<std::shared_ptr<const Translation>> Translate(
       const std::shared_ptr<const Kernel>& kernel, const Dispatch& dispatch) = 0;
 };
 

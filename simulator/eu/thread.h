@@ -13,7 +13,7 @@
 
 namespace cruller::simulator {
 
-class SharedFunctions;
+class Units;
 class Definedness;
 struct Profile;
 
@@ -21,7 +21,6 @@ struct Profile;
 // junk, or what the last thread left there.
 struct Thread {
   static constexpr int kGrfBytes = isa::kRegisterCount * isa::kRegisterBytes;
-  static constexpr uint32_t kNotWaiting = ~uint32_t{0};
 
   alignas(64) std::array<std::byte, kGrfBytes> grf;
   std::array<uint16_t, 16> address;      // a0
@@ -29,11 +28,11 @@ struct Thread {
   std::array<uint32_t, 4> control;       // cr0
   std::array<uint32_t, 4> state;         // sr0
   std::array<uint32_t, 4> notification;  // n0
+  std::array<uint32_t, 4> timestamp;     // tm0; brought up to date when it is read.
+  uint32_t instruction_pointer;          // ip; likewise.
 
   // acc0 and acc1, by element. An integer is held at full precision, and a float as its bits.
   std::array<int64_t, 32> accumulator;
-  // By mme register and channel. An operand that names one is worth its register times 2^exponent.
-  std::array<std::array<int16_t, 16>, 8> mme_exponents;
 
   uint32_t next;    // The index in Kernel::steps() where the thread goes on; at first, the entry.
   uint32_t active;  // The channels that are at `next`.
@@ -41,6 +40,7 @@ struct Thread {
   std::array<uint32_t, isa::kMaxChannels> resume;
   uint32_t waiting;  // The channels that have an entry in `resume`.
 
+  bool at_barrier;  // It has signalled the barrier, and not yet finished its `wait`.
   uint32_t dispatch_mask;
   uint32_t index;            // In the work-group.
   uint32_t scratch_slot;     // Also the thread's ID in r0.5.
@@ -61,7 +61,7 @@ struct Thread {
 // A running work-group. One host thread runs all its threads in turn.
 struct Group {
   const Dispatch* dispatch = nullptr;
-  SharedFunctions* functions = nullptr;  // This host thread's data port and sampler.
+  Units* functions = nullptr;  // This host thread's data port and sampler.
   std::array<uint32_t, 3> id = {};
   std::span<std::byte> local_memory;
   std::span<Thread> threads;
@@ -72,6 +72,7 @@ struct Group {
   uint64_t instructions = 0;   // Executed by the interpreter, over all this host thread's groups.
   Profile* profile = nullptr;  // Null unless forms are recorded.
   absl::Status fault;
+  int faulting_channel = -1;  // Negative if the fault is the whole thread's.
 };
 
 // Why a thread is no longer running.
