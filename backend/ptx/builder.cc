@@ -4,6 +4,7 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/InlineAsm.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
 namespace cruller::ptx {
 namespace {
@@ -42,30 +43,27 @@ llvm::Value* Builder::CreateInstruction(const llvm::Twine& text, llvm::Type* res
 
 llvm::Value* Builder::CreateCases(llvm::Value* selector, llvm::ArrayRef<uint32_t> cases,
                                   llvm::function_ref<llvm::Value*(uint32_t)> emit) {
-  llvm::BasicBlock* before = GetInsertBlock();
-  llvm::Instruction* next = &*GetInsertPoint();
-  llvm::BasicBlock* after = before->splitBasicBlock(next);
-  before->getTerminator()->eraseFromParent();
-  SetInsertPoint(before);
-  llvm::SwitchInst* branch = CreateSwitch(CreateZExt(selector, getInt32Ty()), after);
+  if (cases.size() == 1) return emit(cases.front());
+  return CreateIf(
+      CreateICmpEQ(selector, getInt32(cases.front())), [&] { return emit(cases.front()); },
+      [&] { return CreateCases(selector, cases.drop_front(), emit); });
+}
 
-  llvm::PHINode* result = nullptr;
-  for (const uint32_t each : cases) {
-    auto* block = llvm::BasicBlock::Create(getContext(), "", before->getParent(), after);
-    if (each == cases.back()) {
-      branch->setDefaultDest(block);
-    } else {
-      branch->addCase(getInt32(each), block);
-    }
-    SetInsertPoint(llvm::BranchInst::Create(after, block));
-    llvm::Value* value = emit(each);
-    if (value == nullptr) continue;
-    if (result == nullptr) {
-      result = llvm::PHINode::Create(value->getType(), cases.size(), "", after->begin());
-    }
-    result->addIncoming(value, GetInsertBlock());
-  }
+llvm::Value* Builder::CreateIf(llvm::Value* condition, llvm::function_ref<llvm::Value*()> then,
+                               llvm::function_ref<llvm::Value*()> otherwise) {
+  llvm::Instruction* next = &*GetInsertPoint();
+  llvm::Instruction* then_end = nullptr;
+  llvm::Instruction* otherwise_end = nullptr;
+  llvm::SplitBlockAndInsertIfThenElse(condition, next, &then_end, &otherwise_end);
+  SetInsertPoint(then_end);
+  llvm::Value* then_value = then();
+  SetInsertPoint(otherwise_end);
+  llvm::Value* otherwise_value = otherwise();
   SetInsertPoint(next);
+  if (then_value == nullptr) return nullptr;
+  llvm::PHINode* result = CreatePHI(then_value->getType(), 2);
+  result->addIncoming(then_value, then_end->getParent());
+  result->addIncoming(otherwise_value, otherwise_end->getParent());
   return result;
 }
 

@@ -7,7 +7,7 @@
 #include "backend/ptx/builder.h"
 #include "backend/ptx/passes.h"
 #include "backend/ptx/texel_format.h"
-#include "llvm/IR/InstIterator.h"
+#include "llvm/Transforms/Utils/Cloning.h"
 
 namespace cruller::ptx {
 namespace {
@@ -22,7 +22,8 @@ constexpr uint32_t kTexelSizes[] = {4, 16, 8, 2, 1};
 // The last stands for the rest, which are 2D arrays in CUDA.
 constexpr uint32_t kSurfaceGeometries[] = {uint32_t(Geometry::k2dArray), uint32_t(Geometry::k3d),
                                            uint32_t(Geometry::k2d)};
-constexpr uint32_t kTrueOrFalse[] = {true, false};
+// Above this, compiling a kernel twice costs much and its format code matters little.
+constexpr size_t kMaxInstructionsToCopy = 1000;
 
 template <typename T>
 uint32_t FindOrAppend(std::vector<T>& list, const T& value) {
@@ -70,17 +71,19 @@ std::string SurfaceType(uint32_t size_bytes) {
   return "b" + std::to_string(8 * size_bytes);
 }
 
-// Writes the code of one operation on one image binding.
+// Writes the code of one operation on one image binding. A plain image is RGBA and, where that
+// matters and can be, opaque.
 class ImageAccess {
  public:
-  ImageAccess(llvm::CallInst& call, program::Kernel& kernel, uint32_t image)
+  ImageAccess(llvm::CallInst& call, program::Kernel& kernel, uint32_t image, bool is_plain)
       : b_(&call),
         kernel_(kernel),
         image_(image),
         argument_(kernel.images[image].argument),
         geometry_(kernel.arguments[argument_].geometry),
         raw_block_bytes_(kernel.images[image].raw_block_bytes),
-        format_(b_, argument_),
+        is_plain_(is_plain),
+ format_(b_, argument_, is_plain),
         at_(b_.CreateElements(call.getArgOperand(1))) {}
 
   Value* Sample(uint32_t pair, llvm::Type* color_type) {
@@ -124,7 +127,14 @@ class ImageAccess {
       });
       return;
     }
-    Value* bits = format_.BitsFromColor(color, is_signed);
+    if (is_plain_ && geometry_ != Geometry::k1dBuffer) {
+      format_.BitsFromColor(color, is_signed, [&](Value* bits, program::ChannelType type) {
+        StoreSurface(geometry_, program::ImageFormat{program::ChannelOrder::kRgba, type}.texel_bytes(), bits);
+        return nullptr;
+      });
+      return;
+    }
+    Value* bits = format_.BitsFromColor(color, is_signed, [](Value* bits, auto) { return bits; });
     AccessTexel(
         [&](uint32_t size_bytes) {
           StoreSurface(geometry_, size_bytes, bits);
@@ -254,15 +264,14 @@ class ImageAccess {
                                               product(at_[0], texel_bytes)));
       Value* in_range = b_.CreateAnd(b_.CreateICmpULT(at_[0], Property(SlotKind::kImageExtentX)),
                                      b_.CreateICmpULT(at_[1], Property(SlotKind::kImageExtentY)));
-      return b_.CreateCases(in_range, kTrueOrFalse, [&](bool is_inside) {
-        if (!is_inside) return outside;
+      const auto inside = [&] {
         return b_.CreateCases(texel_bytes, kTexelSizes,
                               [&](uint32_t size_bytes) { return in_view(size_bytes, texel); });
-      });
+      };
+      return b_.CreateIf(in_range, inside, [&] { return outside; });
     };
     if (geometry_ == Geometry::k1dBuffer) return view();
-    return b_.CreateCases(b_.CreateIsNull(start), kTrueOrFalse,
-                          [&](bool is_opaque) { return is_opaque ? surface() : view(); });
+    return b_.CreateIf(b_.CreateIsNull(start), surface, view);
   }
 
   Builder b_;
@@ -271,35 +280,94 @@ class ImageAccess {
   const uint32_t argument_;
   const Geometry geometry_;
   const uint32_t raw_block_bytes_;
+  const bool is_plain_;
   TexelFormat format_;
   const Values at_;
 };
 
-}  // namespace
-
-void LowerImages(llvm::Function& function, program::Kernel& kernel) {
+void LowerOperations(llvm::ArrayRef<llvm::BasicBlock*> blocks, program::Kernel& kernel,
+                     bool are_plain) {
   std::vector<llvm::CallInst*> calls;
-  for (llvm::Instruction& instruction : llvm::instructions(function)) {
-    const auto operation = lowering::OperationOf(instruction);
-    if (operation == Operation::kImageSample || operation == Operation::kImageLoad ||
-        operation == Operation::kImageStore) {
-      calls.push_back(llvm::cast<llvm::CallInst>(&instruction));
+  for (llvm::BasicBlock* block : blocks) {
+    for (llvm::Instruction& instruction : *block) {
+      const auto operation = lowering::OperationOf(instruction);
+      if (operation == Operation::kImageSample || operation == Operation::kImageLoad ||
+          operation == Operation::kImageStore) {
+        calls.push_back(llvm::cast<llvm::CallInst>(&instruction));
+      }
     }
   }
   for (llvm::CallInst* call : calls) {
     const auto operation = lowering::OperationOf(*call);
     const uint32_t index = lowering::ConstantArgument(*call, 0);
+    const uint32_t image = operation == Operation::kImageSample ? kernel.pairs[index].image : index;
+    ImageAccess access(*call, kernel, image, are_plain);
     if (operation == Operation::kImageSample) {
-      ImageAccess access(*call, kernel, kernel.pairs[index].image);
       call->replaceAllUsesWith(access.Sample(index, call->getType()));
     } else if (operation == Operation::kImageLoad) {
-      call->replaceAllUsesWith(ImageAccess(*call, kernel, index).Load(call->getType()));
+      call->replaceAllUsesWith(access.Load(call->getType()));
     } else {
-      ImageAccess(*call, kernel, index)
-          .Store(call->getArgOperand(2), lowering::ConstantArgument(*call, 3) != 0);
+      access.Store(call->getArgOperand(2), lowering::ConstantArgument(*call, 3) != 0);
     }
     call->eraseFromParent();
   }
+}
+
+Value* AreAllPlain(Builder& b, const program::Kernel& kernel) {
+  Value* all = b.getTrue();
+  for (const program::ImageBinding& image : kernel.images) {
+    const auto require = [&](SlotKind kind, llvm::ConstantInt* value) {
+      Value* slot = lowering::CreateSlotRead(b, value->getType(), kind, image.argument);
+      all = b.CreateAnd(b.CreateICmpEQ(slot, value), all);
+    };
+    require(SlotKind::kImageChannelOrder, b.getInt32(uint32_t(program::ChannelOrder::kRgba)));
+    if (image.access == program::Access::kWrite &&
+        kernel.arguments[image.argument].geometry == Geometry::k2d) {
+      require(SlotKind::kAddress, b.getInt64(0));
+    }
+  }
+  return all;
+}
+
+using Blocks = llvm::SmallVector<llvm::BasicBlock*>;
+
+// Splits the body from the allocas, and returns its blocks.
+Blocks SeparateBody(llvm::Function& function) {
+  llvm::BasicBlock& entry = function.getEntryBlock();
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::drop_begin(entry))) {
+    if (llvm::isa<llvm::AllocaInst>(instruction)) instruction.moveBefore(&entry.front());
+  }
+  entry.splitBasicBlock(entry.getFirstNonPHIOrDbgOrAlloca());
+  return Blocks(llvm::make_pointer_range(llvm::drop_begin(function)));
+}
+
+// Returns a copy of the body, which runs in its place when all the images are plain.
+Blocks CopyForPlainImages(const Blocks& body, const program::Kernel& kernel) {
+  llvm::Function& function = *body.front()->getParent();
+  llvm::ValueToValueMapTy copies;
+  Blocks copy;
+  for (llvm::BasicBlock* block : body) {
+    copy.push_back(llvm::CloneBasicBlock(block, copies, "", &function));
+    copies[block] = copy.back();
+  }
+  llvm::remapInstructionsInBlocks(copy, copies);
+  function.getEntryBlock().getTerminator()->eraseFromParent();
+  Builder b(&function.getEntryBlock());
+  b.CreateCondBr(AreAllPlain(b, kernel), copy.front(), body.front());
+  return copy;
+}
+
+}  // namespace
+
+void LowerImages(llvm::Function& function, program::Kernel& kernel) {
+  if (kernel.images.empty()) return;
+  const Blocks body = SeparateBody(function);
+  const auto is_raw = [](const program::ImageBinding& image) { return image.raw_block_bytes != 0; };
+  if (llvm::none_of(kernel.images, is_raw) &&
+      function.getInstructionCount() <= kMaxInstructionsToCopy) {
+    LowerOperations(CopyForPlainImages(body, kernel), kernel, /*are_plain=*/true);
+  }
+  LowerOperations(body, kernel, /*are_plain=*/false);
 }
 
 }  // namespace cruller::ptx

@@ -226,18 +226,16 @@ class InstructionLowering : public llvm::InstVisitor<InstructionLowering> {
         return native(intrinsic::nvvm_sin_approx_ftz_f);
       case Operation::kNativeCos:
         return native(intrinsic::nvvm_cos_approx_ftz_f);
-      // The library builds exact functions on these, so they keep denormals.
       case Operation::kNativeExp2:
-        return native(intrinsic::nvvm_ex2_approx_f);
+        return native(intrinsic::nvvm_ex2_approx_ftz_f);
       case Operation::kNativeLog2:
-        return native(intrinsic::nvvm_lg2_approx_f);
+        return native(intrinsic::nvvm_lg2_approx_ftz_f);
       case Operation::kNativeRsqrt:
-        return native(intrinsic::nvvm_rsqrt_approx_f);
+        return native(intrinsic::nvvm_rsqrt_approx_ftz_f);
       case Operation::kNativeSqrt:
-        return native(intrinsic::nvvm_sqrt_approx_f);
+        return native(intrinsic::nvvm_sqrt_approx_ftz_f);
       case Operation::kNativeRecip:
-        return b_.CreateInstruction("rcp.approx.f32 $0, $1;", call.getType(), call.getArgOperand(0),
-                                    Builder::Effect::kPure);
+        return native(intrinsic::nvvm_rcp_approx_ftz_f);
       case Operation::kSlot:
         // The driver counts the gap among the kernel's variables.
         if (lowering::SlotOf(call).kind != program::SlotKind::kLocalOffset) break;

@@ -3,7 +3,7 @@
 #include <initializer_list>
 
 #include "backend/lowering/operations.h"
-#include "backend/program/image_types.h"
+#include "llvm/IR/IntrinsicsNVPTX.h"
 
 namespace cruller::ptx {
 namespace {
@@ -68,8 +68,14 @@ Value* Encode(Builder& b, Value* channels, ChannelType type) {
   const auto number = [&](double value) { return llvm::ConstantFP::get(given, value); };
   if (IsSigned(type)) {
     channels = b.CreateSelect(b.CreateFCmpUNO(channels, channels), number(0), channels);
+    channels = b.CreateClamp(channels, number(-1), number(1));
+  } else {
+    auto elements = b.CreateElements(channels);
+    for (Value*& element : elements) {
+      element = b.CreateIntrinsic(llvm::Intrinsic::nvvm_saturate_f, {}, {element});
+    }
+    channels = b.CreateVector(elements);
   }
-  channels = b.CreateClamp(channels, number(IsSigned(type) ? -1 : 0), number(1));
   // Adding this leaves the nearest integer in the low bits, faster than a conversion would.
   constexpr double kRoundingBias = 0x1.8p23;
   return b.CreateBitCast(
@@ -118,12 +124,13 @@ Value* Unpack(Builder& b, Value* bits, ChannelType type) {
 }
 
 llvm::SmallVector<uint32_t> FloatTypes() {
-  return Cases(kUnorm8, kUnorm16, kSnorm8, kSnorm16, kHalf, kFloat);
+  return Cases(kUnorm8, kFloat, kHalf, kUnorm16, kSnorm8, kSnorm16);
 }
 
 }  // namespace
 
 Value* TexelFormat::Order() {
+  if (is_known_rgba_) return builder_.getInt32(uint32_t(kRgba));
   return lowering::CreateSlotRead(builder_, builder_.getInt32Ty(),
                                   program::SlotKind::kImageChannelOrder, argument_);
 }
@@ -175,7 +182,7 @@ Value* TexelFormat::ColorFromBits(Value* bits, llvm::Type* color_type) {
   }));
 }
 
-Value* TexelFormat::BitsFromColor(Value* color, bool is_signed) {
+Value* TexelFormat::BitsFromColor(Value* color, bool is_signed, BitsUser use) {
   Builder& b = builder_;
   const auto c = b.CreateElements(color);
   Value* order = Order();
@@ -189,7 +196,7 @@ Value* TexelFormat::BitsFromColor(Value* color, bool is_signed) {
                                                           : Cases(kUint8, kUint16, kUint32);
   return b.CreateCases(Type(), types, [&](uint32_t each) {
     const auto type = ChannelType(each);
-    return Pack(b, Encode(b, channels, type), type);
+    return use(Pack(b, Encode(b, channels, type), type), type);
   });
 }
 

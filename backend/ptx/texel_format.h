@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "backend/program/image_types.h"
 #include "backend/ptx/builder.h"
 
 namespace cruller::ptx {
@@ -11,13 +12,17 @@ namespace cruller::ptx {
 // for those that the format lacks. Bits are a texel's bytes at the low end of a <4 x i32>.
 class TexelFormat {
  public:
+  using BitsUser = llvm::function_ref<llvm::Value*(llvm::Value* bits, program::ChannelType)>;
+
   // The format of the image that is the kernel's argument number `argument`.
-  TexelFormat(Builder& builder, uint32_t argument) : builder_(builder), argument_(argument) {}
+  TexelFormat(Builder& builder, uint32_t argument, bool is_known_rgba)
+      : builder_(builder), argument_(argument), is_known_rgba_(is_known_rgba) {}
 
   llvm::Value* TexelBytes();
   llvm::Value* ColorFromChannels(llvm::Value* channels);
   llvm::Value* ColorFromBits(llvm::Value* bits, llvm::Type* color_type);
-  llvm::Value* BitsFromColor(llvm::Value* color, bool is_signed);
+  // Packs the colour in a branch for each channel type, and returns what `use` makes of it there.
+  llvm::Value* BitsFromColor(llvm::Value* color, bool is_signed, BitsUser use);
 
  private:
   llvm::Value* Order();
@@ -25,6 +30,7 @@ class TexelFormat {
 
   Builder& builder_;
   uint32_t argument_;
+  bool is_known_rgba_;
 };
 
 }  // namespace cruller::ptx
