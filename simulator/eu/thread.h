@@ -21,6 +21,9 @@ struct Profile;
 // junk, or what the last thread left there.
 struct Thread {
   static constexpr int kGrfBytes = isa::kRegisterCount * isa::kRegisterBytes;
+  // r0.5 holds the offset of the thread's scratch slot and, below it, the thread's ID.
+  static constexpr int kScratchDword = 5;
+  static constexpr uint32_t kThreadIdMask = 0x3FF;
 
   alignas(64) std::array<std::byte, kGrfBytes> grf;
   std::array<uint16_t, 16> address;      // a0

@@ -1,0 +1,264 @@
+// Checks a dispatch, and shares its groups between the engines and the host's threads.
+#include "simulator/dispatch/executor.h"
+
+#include <algorithm>
+#include <cfenv>
+#include <limits>
+#include <vector>
+
+#include "absl/strings/str_format.h"
+#include "hardware/isa/text.h"
+#include "simulator/dispatch/kernel_cache.h"
+#include "simulator/dispatch/thread_pool.h"
+#include "simulator/dispatch/worker.h"
+#include "simulator/eu/engine.h"
+#include "support/status.h"
+
+namespace cruller::simulator {
+namespace {
+
+// Costs, as the number of instructions that the interpreter runs in the same time.
+constexpr double kTranslationBaseCost = 400'000;
+constexpr double kTranslationCostPerStep = 6'000;
+constexpr double kWakeUpCost = 2'000;
+constexpr double kTranslatedInstructionCost = 0.05;
+
+// A worker takes at most this many threads' groups at once, so that cancellation is noticed.
+constexpr uint64_t kMaxThreadsPerRange = 1 << 14;
+constexpr uint64_t kNoLimit = std::numeric_limits<uint64_t>::max();
+
+// Rounds to nearest, keeps denormals and masks exceptions, whatever the application has set.
+class DefaultFloatEnvironment {
+ public:
+  DefaultFloatEnvironment() {
+    std::fegetenv(&saved_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  ~DefaultFloatEnvironment() { std::fesetenv(&saved_); }
+
+ private:
+  std::fenv_t saved_;
+};
+
+absl::Status CheckShape(const Dispatch& dispatch) {
+  const uint32_t threads = dispatch.threads_per_group;
+  const uint32_t width = dispatch.simd_width;
+  if (threads == 0 || threads > dispatch.scratch_slots || (width != 8 && width != 16 && width != 32) ||
+      dispatch.scratch_slots > Thread::kThreadIdMask + 1) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("group-shape: the device cannot run groups of %d SIMD%d threads", threads, width));
+  }
+  const size_t payload_bytes = isa::kRegisterBytes + dispatch.per_thread_data.size() / threads +
+                               dispatch.cross_thread_data.size();
+  if (payload_bytes > Thread::kGrfBytes) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("payload-size: %d bytes do not fit in a thread's registers", payload_bytes));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckScratch(const Dispatch& dispatch) {
+  const uint64_t needed = uint64_t{dispatch.scratch_slots} * dispatch.scratch_bytes_per_thread;
+  const uint64_t mapped =
+      dispatch.memory->From(dispatch.general_state.base + dispatch.scratch_offset).size();
+  if (needed != 0 && needed <= mapped) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrFormat(
+      "scratch-slots: the kernel uses scratch, whose %d slots of %d bytes have %d bytes of memory",
+      dispatch.scratch_slots, dispatch.scratch_bytes_per_thread, mapped));
+}
+
+// The number of groups, or kNoLimit if that overflows.
+uint64_t CountGroups(const Dispatch& dispatch) {
+  unsigned __int128 count = 1;
+  for (int axis = 0; axis < 3; ++axis) {
+    count *= std::max(dispatch.group_end[axis], dispatch.group_start[axis]) - dispatch.group_start[axis];
+  }
+  return std::min<unsigned __int128>(count, kNoLimit);
+}
+
+// One dispatch on its way through the engines.
+class Job {
+ public:
+  Job(const Dispatch& dispatch, const RunOptions& options, CachedKernel& kernel, ThreadPool& pool,
+      std::span<Worker> workers)
+      : dispatch_(dispatch),
+        options_(options),
+        kernel_(kernel),
+        pool_(pool),
+        // Threads that run at once need different IDs.
+        workers_(workers.first(
+            std::min<size_t>(workers.size(), dispatch.scratch_slots / dispatch.threads_per_group))),
+        groups_(CountGroups(dispatch)) {
+    if (options.record_forms) profiles_.resize(workers_.size(), {std::vector<uint64_t>(Steps() + 1)});
+  }
+
+  absl::Status Run(Translator* translator, RunRecord& record) {
+    const absl::Status status = RunEngines(translator, record);
+    kernel_.interpreted_instructions += instructions_;
+    record.threads += next_group_ * dispatch_.threads_per_group;
+    for (Worker& worker : workers_) {
+      if (worker.has_begun()) worker.End(record.footprint);
+    }
+    for (const Profile& profile : profiles_) AddProfile(profile, record);
+    return status;
+  }
+
+ private:
+  size_t Steps() const { return kernel_.kernel->steps().size(); }
+  uint64_t GroupsLeft() const { return groups_ - next_group_; }
+
+  // Translating pays once the interpreter has spent, or is about to spend, as long as it takes.
+  absl::Status RunEngines(Translator* translator, RunRecord& record) {
+    const bool may_translate = translator != nullptr && !kernel_.untranslatable &&
+                               options_.engine != EngineChoice::kInterpreter &&
+                               !dispatch_.check_accesses && !options_.record_forms;
+    std::shared_ptr<const Translation> translation;
+    if (may_translate) translation = translator->Find(kernel_.kernel, dispatch_);
+    if (may_translate && translation == nullptr) {
+      const double budget = kTranslationBaseCost + kTranslationCostPerStep * Steps() -
+                            static_cast<double>(kernel_.interpreted_instructions);
+      if (options_.engine == EngineChoice::kAutomatic && budget > 0) {
+        RETURN_IF_ERROR(InterpretFirstGroup());
+        if (EstimatedRest() < budget) RETURN_IF_ERROR(InterpretRest(budget));
+        if (GroupsLeft() == 0) return absl::OkStatus();
+      }
+      auto translated = translator->Translate(kernel_.kernel, dispatch_);
+      kernel_.untranslatable = absl::IsUnimplemented(translated.status());
+      if (!kernel_.untranslatable) {
+        ASSIGN_OR_RETURN(translation, std::move(translated));
+      }
+    }
+    if (translation != nullptr) {
+      record.translated = true;
+      return RunTranslation(*translation);
+    }
+    if (next_group_ == 0 && !kernel_.has_loop) RETURN_IF_ERROR(InterpretFirstGroup());
+    return InterpretRest(std::numeric_limits<double>::infinity());
+  }
+
+  // In instructions, from the groups so far. With none so far, it may be any amount.
+  double EstimatedRest() const {
+    if (next_group_ == 0) return std::numeric_limits<double>::infinity();
+    return static_cast<double>(instructions_) / next_group_ * GroupsLeft();
+  }
+
+  int WorkersFor(double cost) const {
+    return cost < kWakeUpCost ? 1 : std::min<uint64_t>(workers_.size(), GroupsLeft());
+  }
+
+  absl::Status InterpretFirstGroup() { return Interpret(1, 1); }
+  absl::Status InterpretRest(double budget) { return Interpret(WorkersFor(EstimatedRest()), budget); }
+
+  // Starts groups until none is left, or the dispatch has run `budget` instructions.
+  absl::Status Interpret(int worker_count, double budget) {
+    return OnWorkers(worker_count, [&](Worker& worker) {
+      while (static_cast<double>(instructions_) < budget) {
+        const GroupRange range = Take(1);
+        if (range.count == 0) break;
+        Group& group = worker.StartGroup(range.first);
+        const uint64_t before = group.instructions;
+        RETURN_IF_ERROR(
+            worker.Interpret(*kernel_.kernel, kernel_.interpreter, [&] { return Stopped(); }));
+        instructions_ += group.instructions - before;
+      }
+      return absl::OkStatus();
+    });
+  }
+
+  absl::Status RunTranslation(const Translation& translation) {
+    const double threads = static_cast<double>(GroupsLeft()) * dispatch_.threads_per_group;
+    const int worker_count =
+        WorkersFor(kernel_.has_loop ? kWakeUpCost : threads * Steps() * kTranslatedInstructionCost);
+    const uint64_t most = std::max<uint64_t>(kMaxThreadsPerRange / dispatch_.threads_per_group, 1);
+    // Ranges shrink toward the end, so that the workers finish together.
+    const auto next = [&] {
+      const uint64_t share = worker_count == 1 ? most : GroupsLeft() / (4 * worker_count);
+      return Take(std::clamp<uint64_t>(share, 1, most));
+    };
+    return OnWorkers(worker_count, [&](Worker& worker) {
+      return translation.Run(worker.StartGroup(0), next, options_.cancel);
+    });
+  }
+
+  bool Stopped() const { return failed_ || (options_.cancel != nullptr && *options_.cancel); }
+
+  GroupRange Take(uint64_t count) {
+    if (Stopped()) return {};
+    GroupRange range = {.first = next_group_};
+    do {
+      range.count = std::min(count, groups_ - range.first);
+    } while (!next_group_.compare_exchange_weak(range.first, range.first + range.count));
+    return range;
+  }
+
+  absl::Status OnWorkers(int count, absl::FunctionRef<absl::Status(Worker&)> work) {
+    absl::Status first_fault;
+    pool_.Run(count, [&](int number) {
+      Worker& worker = workers_[number];
+      if (!worker.has_begun()) {
+        worker.Begin(dispatch_, number, profiles_.empty() ? nullptr : &profiles_[number]);
+      }
+      absl::Status status = work(worker);
+      if (!status.ok() && !failed_.exchange(true)) first_fault = std::move(status);
+    });
+    if (first_fault.ok() && GroupsLeft() != 0 && Stopped()) {
+      return absl::CancelledError("the dispatch was cancelled");
+    }
+    return first_fault;
+  }
+
+  void AddProfile(const Profile& profile, RunRecord& record) const {
+    for (size_t i = 0; i < Steps(); ++i) {
+      if (profile.executions[i] == 0) continue;
+      const isa::Instruction& instruction = kernel_.kernel->steps()[i].instruction;
+      record.instructions += profile.executions[i];
+      record.instruction_channels += profile.executions[i] * instruction.execution_size;
+      record.instruction_forms.insert(isa::FormOf(instruction));
+    }
+    record.messages += profile.messages;
+    for (const hardware::Message& message : profile.distinct_messages) {
+      record.message_forms.insert(hardware::Describe(message));
+    }
+  }
+
+  const Dispatch& dispatch_;
+  const RunOptions& options_;
+  CachedKernel& kernel_;
+  ThreadPool& pool_;
+  const std::span<Worker> workers_;
+  const uint64_t groups_;
+  std::vector<Profile> profiles_;  // By worker.
+  std::atomic<uint64_t> next_group_ = 0;
+  std::atomic<uint64_t> instructions_ = 0;
+  std::atomic<bool> failed_ = false;
+};
+
+}  // namespace
+
+struct Executor::State {
+  std::unique_ptr<Translator> translator;
+  std::vector<Worker> workers;
+  KernelCache kernels;
+  ThreadPool pool;
+};
+
+Executor::Executor(std::unique_ptr<Translator> translator, int host_threads)
+    : state_(std::make_unique<State>()) {
+  state_->translator = std::move(translator);
+  state_->workers = std::vector<Worker>(host_threads > 0 ? host_threads : ThreadPool::CoreCount());
+}
+
+Executor::~Executor() = default;
+
+absl::Status Executor::Run(const Dispatch& dispatch, const RunOptions& options, RunRecord& record) {
+  const DefaultFloatEnvironment environment;  // The pool's threads inherit it when they start.
+  RETURN_IF_ERROR(CheckShape(dispatch));
+  ASSIGN_OR_RETURN(CachedKernel* kernel, state_->kernels.Get(dispatch));
+  record.code_hash = kernel->hash;
+  if (kernel->uses_scratch) RETURN_IF_ERROR(CheckScratch(dispatch));
+  if (CountGroups(dispatch) == 0) return absl::OkStatus();
+  return Job(dispatch, options, *kernel, state_->pool, state_->workers)
+      .Run(state_->translator.get(), record);
+}
+
+}  // namespace cruller::simulator

@@ -1,0 +1,74 @@
+// Fetches a dispatch's kernel from GPU memory, and decodes it unless the same bytes were seen.
+#include "simulator/dispatch/kernel_cache.h"
+
+#include <algorithm>
+#include <cstring>
+#include <functional>
+#include <string_view>
+
+#include "absl/strings/str_format.h"
+#include "hardware/messages/message.h"
+#include "support/status.h"
+
+namespace cruller::simulator {
+namespace {
+
+constexpr size_t kPrefetchBytes = 512;
+
+// The limits keep a search short, and the cache near 30 MB.
+constexpr size_t kMaxEntries = 256;
+constexpr size_t kMaxSteps = 64 * 1024;
+
+}  // namespace
+
+CachedKernel::CachedKernel(std::shared_ptr<const Kernel> decoded, isa::RuleSet checked_against)
+    : kernel(std::move(decoded)), rules(checked_against), interpreter(kernel) {
+  const std::span<const std::byte> code = kernel->code();
+  hash = std::hash<std::string_view>()({reinterpret_cast<const char*>(code.data()), code.size()});
+  for (const Step& step : kernel->steps()) {
+    const isa::Instruction& in = step.instruction;
+    has_loop |= std::min(in.jip, in.uip) < 0;
+    if (!isa::IsSend(in.opcode)) continue;
+    const auto message = hardware::Decode({in.message.descriptor, in.message.extended_descriptor | static_cast<uint32_t>(in.message.function)});
+    uses_scratch |= message.ok() && message->kind == hardware::MessageKind::kScratch;
+  }
+}
+
+absl::StatusOr<CachedKernel*> KernelCache::Get(const Dispatch& dispatch) {
+  const uint64_t address = dispatch.instructions.base + dispatch.kernel_offset;
+  const std::span<const std::byte> memory = dispatch.memory->From(address);
+  if (memory.empty()) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("kernel-address: no buffer holds the kernel at %#x", address));
+  }
+  const isa::RuleSet rules = {dispatch.low_power, dispatch.strictness == Strictness::kManual};
+  const auto found = std::find_if(entries_.begin(), entries_.end(), [&](const CachedKernel& entry) {
+    const std::span<const std::byte> code = entry.kernel->code();
+    return entry.rules.low_power == rules.low_power && entry.rules.manual == rules.manual &&
+           code.size() <= memory.size() && std::memcmp(code.data(), memory.data(), code.size()) == 0;
+  });
+  if (found != entries_.end()) {
+    entries_.splice(entries_.begin(), entries_, found);
+  } else {
+    ASSIGN_OR_RETURN(std::shared_ptr<const Kernel> kernel, Kernel::Decode(memory, rules));
+    steps_ += kernel->steps().size();
+    while (!entries_.empty() && (entries_.size() >= kMaxEntries || steps_ > kMaxSteps)) {
+      steps_ -= entries_.back().kernel->steps().size();
+      entries_.pop_back();
+    }
+    entries_.emplace_front(std::move(kernel), rules);
+  }
+
+  const size_t code_bytes = entries_.front().kernel->code().size();
+  if (dispatch.kernel_offset + code_bytes > dispatch.instructions.size_bytes) {
+    return absl::InvalidArgumentError("kernel-address: the kernel lies beyond the instruction heap");
+  }
+  if (code_bytes + kPrefetchBytes > memory.size()) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "kernel-prefetch: the EU reads %d bytes past a kernel's end, and its buffer has %d",
+        kPrefetchBytes, memory.size() - code_bytes));
+  }
+  return &entries_.front();
+}
+
+}  // namespace cruller::simulator

@@ -1,0 +1,154 @@
+// Builds thread payloads as the thread spawner does, and schedules a group's threads.
+#include "simulator/dispatch/worker.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "absl/strings/str_format.h"
+
+namespace cruller::simulator {
+namespace {
+
+// As a float this is a NaN, and as an address it is unmapped.
+constexpr int kJunkByte = 0xFF;
+constexpr uint32_t kJunkFlags = 0x5AC3A53C;
+
+// r0 of a GPGPU thread: Ivy Bridge manual, volume 2 part 2, "GPGPU Mode".
+struct ThreadHeader {
+  uint32_t urb_handle;
+  uint32_t group_x;
+  uint32_t barrier;
+  uint32_t sampler_state_and_scratch_size;
+  uint32_t binding_table;
+  uint32_t scratch_and_thread_id;
+  uint32_t group_y;
+  uint32_t group_z;
+};
+static_assert(sizeof(ThreadHeader) == isa::kRegisterBytes);
+
+constexpr uint32_t kUrbHandle = 0x20;
+// Bit 31 is the ID's fifth bit on Gen9, so the mask of earlier generations gives a wrong ID.
+constexpr uint32_t kBarrierId = 0x85000000;
+constexpr uint32_t kBarrierEnabled = 1 << 29;
+constexpr uint32_t kLocalMemoryEnabled = 1 << 28;
+constexpr uint32_t kSmallestScratchBytes = 1024;
+
+void FillWithJunk(Thread& thread) {
+  std::memset(&thread, kJunkByte, sizeof thread);
+  thread.flags = {kJunkFlags, ~kJunkFlags};
+}
+
+}  // namespace
+
+void Worker::Begin(const Dispatch& dispatch, int number, Profile* profile) {
+  const uint32_t count = dispatch.threads_per_group;
+  const bool strict = dispatch.strictness == Strictness::kManual;
+  while (threads_.size() < count) FillWithJunk(threads_.emplace_back());
+  if (strict && definedness_.size() < count) definedness_.resize(count);
+  if (local_memory_.size() < dispatch.local_memory_bytes) {
+    local_memory_.resize(dispatch.local_memory_bytes, std::byte{kJunkByte});
+  }
+  group_ = {.dispatch = &dispatch,
+            .functions = &units_.emplace(dispatch),
+            .local_memory = std::span(local_memory_).first(dispatch.local_memory_bytes),
+            .threads = std::span(threads_).first(count),
+            .barrier_id = kBarrierId,
+            .profile = profile};
+
+  const uint32_t all_channels = ~uint32_t{0} >> (isa::kMaxChannels - dispatch.simd_width);
+  for (uint32_t i = 0; i < count; ++i) {
+    Thread& thread = threads_[i];
+    thread.index = i;
+    thread.dispatch_mask = all_channels & (i + 1 < count ? ~uint32_t{0} : dispatch.last_thread_mask);
+    // From the top down, since a driver that allots too few slots lacks the highest.
+    thread.scratch_slot = dispatch.scratch_slots - 1 - (number * count + i);
+    thread.definedness = strict ? &definedness_[i] : nullptr;
+  }
+}
+
+void Worker::End(Footprint& footprint) {
+  footprint.Merge(units_->footprint());
+  units_.reset();
+}
+
+void Worker::StartThread(Thread& thread) {
+  const Dispatch& dispatch = *group_.dispatch;
+  const uint32_t scratch_bytes = dispatch.scratch_bytes_per_thread;
+  const uint32_t scratch_size_code =
+      std::countr_zero(std::max(scratch_bytes / kSmallestScratchBytes, 1U));
+  const auto scratch_offset =
+      static_cast<uint32_t>(dispatch.scratch_offset) + thread.scratch_slot * scratch_bytes;
+  thread.Write(0, ThreadHeader{
+                      .urb_handle = kUrbHandle,
+                      .group_x = group_.id[0],
+                      .barrier = kBarrierId | (dispatch.barrier_enabled ? kBarrierEnabled : 0) |
+                                 (group_.local_memory.empty() ? 0 : kLocalMemoryEnabled),
+                      .sampler_state_and_scratch_size = dispatch.sampler_state_offset | scratch_size_code,
+                      .binding_table = dispatch.binding_table_offset,
+                      .scratch_and_thread_id = scratch_offset | thread.scratch_slot,
+                      .group_y = group_.id[1],
+                      .group_z = group_.id[2],
+                  });
+  const size_t own_bytes = dispatch.per_thread_data.size() / dispatch.threads_per_group;
+  std::byte* end = &thread.grf[isa::kRegisterBytes];
+  end = std::copy_n(dispatch.per_thread_data.begin() + thread.index * own_bytes, own_bytes, end);
+  end = std::copy(dispatch.cross_thread_data.begin(), dispatch.cross_thread_data.end(), end);
+  if (thread.definedness != nullptr) thread.definedness->Reset(end - thread.grf.data());
+
+  thread.control = {dispatch.preserve_denormals ? isa::kControlKeepFloatDenormals : 0};
+  thread.state = {thread.scratch_slot, 0, thread.dispatch_mask, thread.dispatch_mask};
+  thread.notification = {};
+  thread.next = 0;
+  thread.active = thread.dispatch_mask;
+  thread.waiting = 0;
+  thread.at_barrier = false;
+}
+
+Group& Worker::StartGroup(uint64_t index) {
+  const Dispatch& dispatch = *group_.dispatch;
+  for (int axis = 0; axis < 3; ++axis) {
+    const uint32_t extent = dispatch.group_end[axis] - dispatch.group_start[axis];
+    group_.id[axis] = dispatch.group_start[axis] + index % extent;
+    index /= extent;
+  }
+  group_.barrier_arrivals = 0;
+  for (Thread& thread : group_.threads) StartThread(thread);
+  return group_;
+}
+
+absl::Status Worker::Locate(const absl::Status& fault, const Kernel& kernel,
+                            const Thread& thread) const {
+  const int channel = group_.faulting_channel;
+  const std::string who =
+      channel < 0 ? absl::StrFormat("thread %d", thread.index)
+                  : absl::StrFormat("work-item %d", thread.index * group_.dispatch->simd_width + channel);
+  return {fault.code(),
+          absl::StrFormat("%s; in %s of group (%d, %d, %d), %s", fault.message(), who, group_.id[0],
+                          group_.id[1], group_.id[2], kernel.Describe(thread.next))};
+}
+
+absl::Status Worker::Interpret(const Kernel& kernel, const Interpreter& interpreter,
+                               absl::FunctionRef<bool()> stopped) {
+  running_.clear();
+  for (Thread& thread : group_.threads) running_.push_back(&thread);
+  while (!running_.empty()) {
+    if (stopped()) return absl::CancelledError("the dispatch was cancelled");
+    const uint64_t instructions_before = group_.instructions;
+    size_t kept = 0;
+    for (Thread* thread : running_) {
+      const Stop stop = interpreter.Run(*thread, group_);
+      if (stop == Stop::kFaulted) return Locate(group_.fault, kernel, *thread);
+      if (stop != Stop::kEnded) running_[kept++] = thread;
+    }
+    running_.resize(kept);
+    if (group_.instructions == instructions_before) {
+      return Locate(absl::InvalidArgumentError(
+                        "divergent-barrier: some threads wait for a barrier that the others never reach"),
+                    kernel, *running_.front());
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace cruller::simulator

@@ -1,0 +1,132 @@
+// Sends and waits: the barrier and the end of a thread here, and all else through the units.
+#include <algorithm>
+#include <bit>
+
+#include "absl/strings/str_format.h"
+#include "simulator/eu/operation.h"
+#include "simulator/eu/profile.h"
+#include "simulator/units/units.h"
+
+namespace cruller::simulator {
+namespace {
+
+// In the extended descriptor.
+constexpr uint32_t kEndOfThreadBit = 1 << 5;
+
+uint32_t PayloadDword(const Operation& op, const Thread& thread, int dword) {
+  return thread.Read<uint32_t>(op.step.instruction.src[0].number * isa::kRegisterBytes + 4 * dword);
+}
+
+Stop SignalBarrier(const Operation& op, Thread& thread, Group& group) {
+  const Dispatch& dispatch = *group.dispatch;
+  if (!dispatch.barrier_enabled) {
+    return Fault(group, "barrier-disabled", "the interface descriptor gives the group no barrier");
+  }
+  uint32_t id = PayloadDword(op, thread, hardware::header::kBarrierDword);
+  if (dispatch.strictness == Strictness::kHardware) id &= hardware::header::kBarrierIdMask;
+  if (id != group.barrier_id) {
+    return Fault(group, "barrier-id",
+                 absl::StrFormat("the message names barrier %#x, and the group's is %#x", id,
+                                 group.barrier_id));
+  }
+  if (thread.at_barrier) {
+    return Fault(group, "barrier-without-wait", "the thread has not waited for its last barrier");
+  }
+  if (const uint32_t absent = thread.dispatch_mask & ~thread.active;
+      dispatch.check_accesses && absent != 0) {
+    group.faulting_channel = std::countr_zero(absent);
+    return Fault(group, "divergent-barrier", "a work-item does not reach a barrier that others do");
+  }
+  thread.at_barrier = true;
+  if (++group.barrier_arrivals == group.threads.size()) {
+    group.barrier_arrivals = 0;
+    for (Thread& member : group.threads) ++member.notification[0];
+  }
+  return Stop::kNone;
+}
+
+// The thread spawner frees the resources that the payload names.
+Stop EndThread(const Operation& op, Thread& thread, Group& group) {
+  if ((PayloadDword(op, thread, Thread::kScratchDword) & Thread::kThreadIdMask) != thread.scratch_slot) {
+    return Fault(group, "end-of-thread-header", "the payload is not a whole copy of r0");
+  }
+  if (thread.at_barrier) {
+    return Fault(group, "barrier-without-wait", "the thread has not waited for its last barrier");
+  }
+  if (group.dispatch->strictness == Strictness::kManual && thread.waiting != 0) {
+    group.faulting_channel = std::countr_zero(thread.waiting);
+    return Fault(group, "channel-left-waiting", "the thread jumped over a channel's resume point");
+  }
+  return Stop::kEnded;
+}
+
+Stop SendToUnits(const Operation& op, const hardware::Message& message,
+                 hardware::Descriptors descriptors, uint32_t lanes, Thread& thread, Group& group) {
+  const isa::Instruction& in = op.step.instruction;
+  bool fits = true;
+  const auto registers = [&](const isa::Operand& operand, int count) -> std::span<std::byte> {
+    fits &= operand.number + count <= isa::kRegisterCount;
+    if (!fits) return {};
+    return std::span(thread.grf).subspan(operand.number * isa::kRegisterBytes, count * isa::kRegisterBytes);
+  };
+  Send send = {.payload = registers(in.src[0], descriptors.first_payload_registers()),
+               .second_payload = registers(in.src[1], descriptors.second_payload_registers()),
+               .response = registers(in.dst, descriptors.response_registers()),
+               .lanes = lanes,
+               .execution_size = in.execution_size,
+               .local_memory = group.local_memory};
+  if (!fits) return Fault(group, "message-registers", "a payload or response runs past r127");
+  std::array<std::byte, isa::ResponseLength(~0U) * isa::kRegisterBytes> discarded;
+  if (in.dst.file == isa::RegisterFile::kNull) {
+    send.response = std::span(discarded).first(send.response.size());
+  }
+
+  absl::Status status = group.functions->Execute(message, send);
+  if (status.ok()) return Stop::kNone;
+  group.fault = std::move(status);
+  group.faulting_channel = in.first_channel + group.functions->faulting_lane();
+  return Stop::kFaulted;
+}
+
+}  // namespace
+
+hardware::Descriptors DescriptorsOf(const isa::Message& message,
+                                    const std::array<uint16_t, 16>& address) {
+  const auto dword = [&](int index) {
+    return address[2 * index] | uint32_t{address[2 * index + 1]} << 16;
+  };
+  const auto& subregister = message.extended_descriptor_subregister;
+  const uint32_t extended =
+      subregister ? dword(*subregister)
+                  : message.extended_descriptor | static_cast<uint32_t>(message.function);
+  return {message.descriptor_in_register ? dword(0) : message.descriptor,
+          extended | (message.end_of_thread ? kEndOfThreadBit : 0)};
+}
+
+Stop ExecuteSend(const Operation& op, Thread& thread, Group& group) {
+  const isa::Instruction& in = op.step.instruction;
+  const uint32_t lanes = EnabledLanes(op, thread);
+  if (lanes == 0 && !in.message.end_of_thread) return Stop::kNone;
+
+  const hardware::Descriptors descriptors = DescriptorsOf(in.message, thread.address);
+  const absl::StatusOr<hardware::Message> message =
+      op.message ? *op.message : hardware::Decode(descriptors);
+  if (!message.ok()) return Fault(group, "unknown-message", std::string(message.status().message()));
+  if (group.profile != nullptr) {
+    ++group.profile->messages;
+    std::vector<hardware::Message>& seen = group.profile->distinct_messages;
+    if (std::find(seen.begin(), seen.end(), *message) == seen.end()) seen.push_back(*message);
+  }
+  if (message->kind == hardware::MessageKind::kBarrier) return SignalBarrier(op, thread, group);
+  if (message->kind == hardware::MessageKind::kEndOfThread) return EndThread(op, thread, group);
+  return SendToUnits(op, *message, descriptors, lanes, thread, group);
+}
+
+Stop ExecuteWait(Thread& thread) {
+  if (thread.notification[0] == 0) return Stop::kWaiting;
+  --thread.notification[0];
+  thread.at_barrier = false;
+  return Stop::kNone;
+}
+
+}  // namespace cruller::simulator
