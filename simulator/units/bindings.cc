@@ -92,7 +92,9 @@ const char* BrokenImageRule(const SurfaceState& state, const FormatInfo& format,
 
 const char* BrokenRule(const SurfaceState& state, const FormatInfo* format, bool by_manual) {
   if (state.type == SurfaceType::kNull) return nullptr;
-  if (state.mocs % 2 != 0 || hardware::IndexOfMocs(state.mocs) >= hardware::kMocsTableEntries) {
+  // Linux fills the rest of the table with a safe value, and Intel's driver uses one such entry.
+  if (by_manual &&
+      (state.mocs % 2 != 0 || hardware::IndexOfMocs(state.mocs) >= hardware::kMocsTableEntries)) {
     return "MOCS is not an index into the kernel's table";
   }
   const bool raw = state.format == hardware::SurfaceFormat::kRaw;
