@@ -1,0 +1,29 @@
+#include "driver/core/error.h"
+
+#include <string>
+
+#include "absl/strings/cord.h"
+#include "absl/strings/numbers.h"
+
+namespace cruller::core {
+namespace {
+
+constexpr char kCodePayload[] = "cruller/cl_int";
+
+}  // namespace
+
+absl::Status Error(cl_int code) { return WithErrorCode(absl::InvalidArgumentError(""), code); }
+
+absl::Status WithErrorCode(absl::Status status, cl_int code) {
+  status.SetPayload(kCodePayload, absl::Cord(std::to_string(code)));
+  return status;
+}
+
+cl_int ToErrorCode(const absl::Status& status) {
+  if (status.ok()) return CL_SUCCESS;
+  const auto payload = status.GetPayload(kCodePayload);
+  if (cl_int code; payload && absl::SimpleAtoi(std::string(*payload), &code)) return code;
+  return absl::IsDataLoss(status) ? CL_OUT_OF_HOST_MEMORY : CL_OUT_OF_RESOURCES;
+}
+
+}  // namespace cruller::core

@@ -1,0 +1,70 @@
+#include "driver/core/kernel.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "driver/core/error.h"
+#include "driver/hal/argument_block.h"
+#include "support/status.h"
+
+namespace cruller::core {
+namespace {
+
+bool HaveSameSignature(const program::Kernel& a, const program::Kernel& b) {
+  return std::equal(a.arguments.begin(), a.arguments.end(), b.arguments.begin(), b.arguments.end(),
+                    [](const program::Argument& x, const program::Argument& y) {
+                      return x.kind == y.kind && x.size_bytes == y.size_bytes &&
+                             x.geometry == y.geometry && x.type_name == y.type_name;
+                    });
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<Kernel>> Kernel::Create(Program& program, std::string_view name) {
+  ASSIGN_OR_RETURN(Program::Pin pin, program.PinExecutables());
+  std::vector<Code> codes;
+  for (const Program::Build& build : *pin) {
+    for (uint32_t index = 0; index < build.binary->kernels.size(); ++index) {
+      if (build.binary->kernels[index].name != name) continue;
+      codes.push_back({build.device, build.executable, index});
+      break;
+    }
+  }
+  if (codes.empty()) return Error(CL_INVALID_KERNEL_NAME);
+  const bool agree = std::all_of(codes.begin(), codes.end(), [&](const Code& code) {
+    return HaveSameSignature(code.definition(), codes.front().definition());
+  });
+  if (!agree || codes.size() != pin->size()) return Error(CL_INVALID_KERNEL_DEFINITION);
+  return std::make_shared<Kernel>(program, std::move(pin), std::move(codes));
+}
+
+Kernel::Kernel(Program& program, Program::Pin pin, std::vector<Code> codes)
+    : program_(Share(program)),
+      pin_(std::move(pin)),
+      codes_(std::move(codes)),
+      arguments_(definition().arguments.size()) {}
+
+std::shared_ptr<Kernel> Kernel::Clone() const {
+  auto clone = std::make_shared<Kernel>(*program_, pin_, codes_);
+  clone->arguments_ = arguments_;
+  return clone;
+}
+
+const Kernel::Code* Kernel::CodeFor(const Device& device) const {
+  for (const Code& code : codes_) {
+    if (code.device == &device) return &code;
+  }
+  return nullptr;
+}
+
+uint64_t Kernel::LocalMemoryBytes(const Code& code) const {
+  constexpr uint64_t kSaturatedBytes = uint64_t{1} << 48;
+  absl::InlinedVector<hal::Argument, 16> sizes;
+  for (const Argument& argument : arguments_) {
+    const auto* local = std::get_if<hal::LocalBytes>(&argument);
+    sizes.emplace_back(hal::LocalBytes{local ? std::min(local->size_bytes, kSaturatedBytes) : 0});
+  }
+  return hal::LocalMemoryBytes(code.definition(), sizes);
+}
+
+}  // namespace cruller::core

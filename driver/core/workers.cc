@@ -1,0 +1,114 @@
+#include "driver/core/workers.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+namespace cruller::core {
+namespace {
+
+constexpr std::chrono::seconds kIdleLifetime{10};
+
+class Workers {
+ public:
+  // Never destroyed, since static destructors may call the driver. A forked child has none of its
+  // parent's threads, so it starts afresh.
+  static Workers& Get() {
+    static Workers* workers = [] {
+      pthread_atfork(nullptr, nullptr, [] { workers = new Workers; });
+      return new Workers;
+    }();
+    return *workers;
+  }
+
+  void Run(std::function<void()> task) {
+    {
+      const std::lock_guard lock(mutex_);
+      if (idle_threads_ == tasks_.size()) {
+        std::thread([this] { Serve(); }).detach();
+        ++idle_threads_;
+      }
+      tasks_.push_back(std::move(task));
+    }
+    has_task_.notify_one();
+  }
+
+ private:
+  void Serve() {
+    BlockApplicationSignals();
+    pthread_setname_np(pthread_self(), "cruller");
+    std::unique_lock lock(mutex_);
+    while (has_task_.wait_for(lock, kIdleLifetime, [this] { return !tasks_.empty(); })) {
+      std::function<void()> task = std::move(tasks_.front());
+      tasks_.pop_front();
+      --idle_threads_;
+      lock.unlock();
+      task();
+      task = nullptr;
+      lock.lock();
+      ++idle_threads_;
+    }
+    --idle_threads_;
+  }
+
+  // Faults stay unblocked: a managed runtime's callback may rely on them.
+  static void BlockApplicationSignals() {
+    sigset_t signals;
+    sigfillset(&signals);
+    for (int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP}) sigdelset(&signals, fault);
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  }
+
+  std::mutex mutex_;
+  std::condition_variable has_task_;
+  std::deque<std::function<void()>> tasks_;
+  size_t idle_threads_ = 0;  // Never fewer than the tasks.
+};
+
+}  // namespace
+
+bool RunInBackground(std::function<void()> task) {
+  try {
+    Workers::Get().Run(std::move(task));
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+void RunInParallel(int threads, absl::FunctionRef<void()> share) {
+  struct {
+    std::mutex mutex;
+    std::condition_variable finished;
+    int count = 0;
+  } helpers;
+  int started = 0;
+  for (int i = 1; i < threads; ++i) {
+    started += RunInBackground([&helpers, &share] {
+      share();
+      const std::lock_guard lock(helpers.mutex);
+      ++helpers.count;
+      helpers.finished.notify_one();
+    });
+  }
+  share();
+  std::unique_lock lock(helpers.mutex);
+  helpers.finished.wait(lock, [&] { return helpers.count == started; });
+}
+
+int ProcessorCount() {
+  static const int count = [] {
+    cpu_set_t set;
+    return sched_getaffinity(0, sizeof(set), &set) == 0 ? CPU_COUNT(&set) : CPU_SETSIZE;
+  }();
+  return count;
+}
+
+}  // namespace cruller::core
