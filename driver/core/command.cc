@@ -40,15 +40,15 @@ bool Command::NeedsHost() const {
          });
 }
 
-bool Command::WaitListFailed() const {
-  return std::any_of(wait_list_.begin(), wait_list_.end(), [this](const auto& event) {
+void Command::InheritFailure() {
+  const bool failed = std::any_of(wait_list_.begin(), wait_list_.end(), [this](const auto& event) {
     return event->status() < 0 ||
            (event->queue() == queue() && !static_cast<const Command&>(*event).result_.ok());
   });
+  if (failed) result_ = Error(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
 }
 
 absl::Status Command::RunWork(Stream& stream) {
-  if (WaitListFailed()) return Error(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
   if (queue()->profiles()) {
     profile_.submitted_ns = HostNanoseconds();
     ASSIGN_OR_RETURN(start_, stream.RecordTimestamp());
@@ -66,7 +66,7 @@ absl::Status Command::RunWork(Stream& stream) {
 }
 
 void Command::Issue(Stream& stream) {
-  result_ = CatchExceptions([&] { return RunWork(stream); });
+  if (result_.ok()) result_ = CatchExceptions([&] { return RunWork(stream); });
 }
 
 void Command::NoteSubmitted(const absl::StatusOr<std::shared_ptr<hal::Fence>>& fence) {
@@ -76,7 +76,6 @@ void Command::NoteSubmitted(const absl::StatusOr<std::shared_ptr<hal::Fence>>& f
 }
 
 absl::Status Command::Conclude() {
-  if (WaitListFailed()) return Error(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
   if (work_) work_->Conclude();
   if (end_) {
     ASSIGN_OR_RETURN(const uint64_t started_ns, start_->Nanoseconds());
@@ -89,6 +88,7 @@ absl::Status Command::Conclude() {
 }
 
 void Command::End(const absl::Status& device_status) {
+  InheritFailure();
   result_.Update(device_status);
   if (result_.ok()) result_ = CatchExceptions([this] { return Conclude(); });
   status_.store(ToErrorCode(result_), std::memory_order_release);

@@ -41,15 +41,16 @@ class Command final : public Event {
   bool holds_back_later_commands() const;
   // Whether `Issue` may block.
   bool NeedsHost() const;
-  // Records the work, or does it.
+  // Fails if an event in its wait list has failed.
+  void InheritFailure();
+  // Records the work, or does it. If it needs the host, the queue's lock is not held.
   void Issue(Stream& stream);
   void NoteSubmitted(const absl::StatusOr<std::shared_ptr<hal::Fence>>& fence);
   // Sets the final status, given how the wait for the fence went.
   void End(const absl::Status& device_status);
-  // Calls the application's callbacks, and lets go of all that it used.
+  // Calls the application's callbacks, and lets go of all that it used. No lock is held.
   void Settle();
 
-  bool WaitListFailed() const;
   absl::Status RunWork(Stream& stream);
   absl::Status Conclude();
 

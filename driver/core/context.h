@@ -20,7 +20,7 @@ class Context final : public Object {
  public:
   using Listener = std::function<void(const std::string&)>;
 
-  // The devices are distinct. The listener may be null.
+  // The devices are distinct.
   Context(std::vector<Device*> devices, std::vector<cl_context_properties> properties,
           Listener listener)
       : devices_(std::move(devices)),
@@ -38,7 +38,7 @@ class Context final : public Object {
 
   // Tells the application the reason for a failure, which its error code cannot carry.
   void Report(const absl::Status& status) const {
-    if (listener_ && !status.message().empty()) listener_(std::string(status.message()));
+    if (!status.message().empty()) listener_(std::string(status.message()));
   }
 
  private:

@@ -57,12 +57,16 @@ const Kernel::Code* Kernel::CodeFor(const Device& device) const {
   return nullptr;
 }
 
+absl::StatusOr<hal::KernelLimits> Kernel::Limits(const Code& code) const {
+  absl::StatusOr<hal::KernelLimits> limits = code.executable->Limits(code.index);
+  context().Report(limits.status());
+  return limits;
+}
+
 uint64_t Kernel::LocalMemoryBytes(const Code& code) const {
-  constexpr uint64_t kSaturatedBytes = uint64_t{1} << 48;
-  absl::InlinedVector<hal::Argument, 16> sizes;
-  for (const Argument& argument : arguments_) {
-    const auto* local = std::get_if<hal::LocalBytes>(&argument);
-    sizes.emplace_back(hal::LocalBytes{local ? std::min(local->size_bytes, kSaturatedBytes) : 0});
+  absl::InlinedVector<hal::Argument, 16> sizes(arguments_.size());
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    if (const auto* local = std::get_if<hal::LocalBytes>(&arguments_[i])) sizes[i] = *local;
   }
   return hal::LocalMemoryBytes(code.definition(), sizes);
 }

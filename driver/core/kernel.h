@@ -51,7 +51,9 @@ class Kernel final : public Object {
   std::span<const Argument> arguments() const { return arguments_; }
   void SetArgument(size_t index, Argument argument) { arguments_[index] = std::move(argument); }
 
-  // Its own variables, and the local arguments that are set. It saturates.
+  // A device may load the kernel only now, and the context hears why if that fails.
+  absl::StatusOr<hal::KernelLimits> Limits(const Code& code) const;
+  // Its own variables, and the local arguments that are set.
   uint64_t LocalMemoryBytes(const Code& code) const;
 
  private:

@@ -63,7 +63,7 @@ Memory::Result Memory::CreateImage(Context& context, const MemoryOptions& option
   return image;
 }
 
-std::shared_ptr<Memory> Memory::CreateChild(MemoryOptions options, ByteRange range) {
+std::shared_ptr<Memory> Memory::CreateSubBuffer(MemoryOptions options, ByteRange range) {
   if (host_pointer()) options.host_pointer = static_cast<std::byte*>(host_pointer()) + range.begin;
   auto child = std::make_shared<Memory>(
       Private{}, *context_, options, ByteRange{range_.begin + range.begin, range_.begin + range.end});
@@ -73,12 +73,8 @@ std::shared_ptr<Memory> Memory::CreateChild(MemoryOptions options, ByteRange ran
   return child;
 }
 
-Memory::Result Memory::CreateSubBuffer(const MemoryOptions& options, ByteRange range) {
-  return CreateChild(options, range);
-}
-
-Memory::Result Memory::CreateView(const MemoryOptions& options, const ImageLayout& layout) {
-  auto view = CreateChild(options, {0, SizeBytes(layout)});
+std::shared_ptr<Memory> Memory::CreateView(const MemoryOptions& options, const ImageLayout& layout) {
+  auto view = CreateSubBuffer(options, {0, SizeBytes(layout)});
   view->image_ = layout;
   return view;
 }

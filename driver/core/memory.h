@@ -41,6 +41,7 @@ struct ImageLayout {
   hal::Size3 extent = {1, 1, 1};
   uint64_t row_pitch_bytes = 0;
   uint64_t slice_pitch_bytes = 0;
+  uint64_t reported_row_pitch_bytes = 0;  // In a 1D array, it may be less than the layers' pitch.
 };
 
 // What the application said when it created a memory object.
@@ -58,10 +59,10 @@ class Memory final : public Object {
 
   static Result CreateBuffer(Context& context, const MemoryOptions& options, uint64_t size_bytes);
   static Result CreateImage(Context& context, const MemoryOptions&, const ImageLayout& layout);
-  Result CreateSubBuffer(const MemoryOptions& options, ByteRange range);
+  std::shared_ptr<Memory> CreateSubBuffer(MemoryOptions options, ByteRange range);
   // An image of the same bytes as this buffer, or as this 2D image. The format of an opaque image
   // cannot change.
-  Result CreateView(const MemoryOptions& options, const ImageLayout& layout);
+  std::shared_ptr<Memory> CreateView(const MemoryOptions& options, const ImageLayout& layout);
 
   Memory(Private, Context& context, const MemoryOptions& options, ByteRange range);
 
@@ -79,6 +80,9 @@ class Memory final : public Object {
   const ImageLayout* image() const { return image_ ? &*image_ : nullptr; }
   bool is_opaque() const { return is_opaque_; }
   DestructorCallbacks& destructor_callbacks() { return destructor_callbacks_; }
+
+  // The same place in terms of a buffer over the whole storage, or over its mapping.
+  Position Linearize(const Position& position) const;
 
   bool IsCurrent(const Device& device) const { return storage_->IsCurrent(device, range_); }
   absl::Status MakeCurrent(Device& device, bool writes) {
@@ -99,10 +103,6 @@ class Memory final : public Object {
   size_t mapping_count();
 
  private:
-  std::shared_ptr<Memory> CreateChild(MemoryOptions options, ByteRange range);
-  // The same place in terms of a buffer over the whole storage.
-  Position Linearize(const Position& position) const;
-
   // The order matters: callbacks run after the storage is gone, and before the parent's do.
   const std::shared_ptr<Context> context_;
   std::shared_ptr<Memory> parent_;

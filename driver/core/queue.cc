@@ -81,6 +81,7 @@ Queue::Commands::iterator Queue::FindReady() {
 }
 
 void Queue::Record(Commands::iterator command) {
+  (*command)->InheritFailure();
   (*command)->Issue(stream_);
   (*command)->is_issued_ = true;
   recorded_.splice(recorded_.end(), waiting_, command);
@@ -90,6 +91,7 @@ void Queue::Record(Commands::iterator command) {
 void Queue::RunOnHost(Lock& lock, Commands::iterator command) {
   Submit();
   if (submitted_.empty()) stream_.NoteFinished();
+  (*command)->InheritFailure();
   stream_is_lent_ = true;
   lock.unlock();
   (*command)->Issue(stream_);

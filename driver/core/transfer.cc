@@ -15,8 +15,8 @@
 namespace cruller::core {
 namespace {
 
-// About as many as fill a PCIe 5 bus, when each also waits for its own pieces to cross.
-constexpr int kMaxThreads = 12;
+// It takes about so many copying threads to fill a PCIe 5 bus.
+constexpr int kMaxThreads = 16;
 // Below this, waking a thread or importing memory costs more than copying.
 constexpr uint64_t kMinPieceBytes = 512 << 10;
 

@@ -1,0 +1,267 @@
+// Entry points for devices: above all, their many queries.
+#include <CL/cl_ext.h>
+
+#include <algorithm>
+#include <bit>
+#include <iterator>
+#include <vector>
+
+#include "backend/program/language.h"
+#include "driver/api/answer.h"
+#include "driver/api/entries.h"
+#include "driver/api/handles.h"
+#include "driver/api/platform.h"
+#include "driver/core/printf.h"
+
+namespace cruller::api {
+namespace {
+
+// Constants and program variables are plain global memory, so these bounds are only nominal.
+constexpr uint64_t kMaxConstantBytes = 64 << 20;
+constexpr uint64_t kMaxGlobalVariableBytes = 16 << 20;
+
+constexpr cl_device_fp_config kFloatConfig = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST |
+                                             CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA;
+
+// A capability is reported only where the compiler enables it, and is otherwise 0.
+uint64_t IfEnabled(std::string_view name, uint64_t value) {
+  const auto is_in = [&](const auto& list) {
+    return std::find(std::begin(list), std::end(list), name) != std::end(list);
+  };
+  return is_in(program::kLanguageExtensions) || is_in(program::kLanguageFeatures) ? value : 0;
+}
+
+std::vector<cl_name_version> Extensions() {
+  std::vector<cl_name_version> list = PlatformExtensions();
+  for (std::string_view name : program::kLanguageExtensions) {
+    list.push_back(NameVersion(name, CL_MAKE_VERSION(1, 0, 0)));
+  }
+  return list;
+}
+
+std::vector<cl_name_version> LanguageFeatures() {
+  std::vector<cl_name_version> list;
+  for (std::string_view name : program::kLanguageFeatures) {
+    list.push_back(NameVersion(name, CL_MAKE_VERSION(3, 0, 0)));
+  }
+  return list;
+}
+
+std::vector<cl_name_version> LanguageVersions() {
+  std::vector<cl_name_version> list;
+  for (const auto& [major_version, minor_version] : program::kLanguageVersions) {
+    list.push_back(NameVersion("OpenCL C", CL_MAKE_VERSION(major_version, minor_version, 0)));
+  }
+  return list;
+}
+
+cl_device_atomic_capabilities AtomicCapabilities() {
+  return CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP |
+         IfEnabled("__opencl_c_atomic_order_acq_rel", CL_DEVICE_ATOMIC_ORDER_ACQ_REL) |
+         IfEnabled("__opencl_c_atomic_order_seq_cst", CL_DEVICE_ATOMIC_ORDER_SEQ_CST) |
+         IfEnabled("__opencl_c_atomic_scope_device", CL_DEVICE_ATOMIC_SCOPE_DEVICE) |
+         IfEnabled("__opencl_c_atomic_scope_all_devices", CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES);
+}
+
+// The answers that are one number, by their type.
+struct Number {
+  cl_device_info name;
+  size_t size_bytes;
+  uint64_t value;
+};
+
+std::vector<Number> Numbers(const core::Device& device) {
+  constexpr size_t kUint = sizeof(cl_uint), kBool = sizeof(cl_bool), kUlong = sizeof(cl_ulong),
+                   kBits = sizeof(cl_bitfield), kSize = sizeof(size_t);
+  const hal::DeviceInfo& info = device.info();
+  const uint64_t variable_bytes =
+      IfEnabled("__opencl_c_program_scope_global_variables", kMaxGlobalVariableBytes);
+  return {
+      {CL_DEVICE_TYPE, kBits, CL_DEVICE_TYPE_GPU},
+      {CL_DEVICE_VENDOR_ID, kUint, info.vendor_id},
+      {CL_DEVICE_NUMERIC_VERSION, kUint, kNumericApiVersion},
+      {CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR, kUint, CL_MAKE_VERSION(1, 2, 0)},
+      {CL_DEVICE_AVAILABLE, kBool, CL_TRUE},
+      {CL_DEVICE_COMPILER_AVAILABLE, kBool, CL_TRUE},
+      {CL_DEVICE_LINKER_AVAILABLE, kBool, CL_TRUE},
+      {CL_DEVICE_REFERENCE_COUNT, kUint, 1},
+      {CL_DEVICE_PREFERRED_INTEROP_USER_SYNC, kBool, CL_TRUE},
+
+      {CL_DEVICE_MAX_COMPUTE_UNITS, kUint, info.compute_units},
+      {CL_DEVICE_MAX_CLOCK_FREQUENCY, kUint, info.clock_mhz},
+      {CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS, kUint, 3},
+      {CL_DEVICE_MAX_WORK_GROUP_SIZE, kSize, info.max_group_size},
+      {CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE, kSize,
+       info.target == program::Target::kPtx ? 32u : 16u},
+      {CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT, kBool, CL_TRUE},
+      {CL_DEVICE_EXECUTION_CAPABILITIES, kBits, CL_EXEC_KERNEL},
+      {CL_DEVICE_QUEUE_ON_HOST_PROPERTIES, kBits,
+       CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE},
+      {CL_DEVICE_PROFILING_TIMER_RESOLUTION, kSize, info.timer_resolution_ns},
+      {CL_DEVICE_MAX_PARAMETER_SIZE, kSize, info.max_argument_bytes},
+      {CL_DEVICE_PRINTF_BUFFER_SIZE, kSize, core::kPrintfCapacityBytes},
+
+      {CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR, kUint, 1},
+      {CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT, kUint, 1},
+      {CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT, kUint, 1},
+      {CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG, kUint, 1},
+      {CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT, kUint, 1},
+      {CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE, kUint, IfEnabled("cl_khr_fp64", 1)},
+      {CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF, kUint, IfEnabled("cl_khr_fp16", 1)},
+      {CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR, kUint, 1},
+      {CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT, kUint, 1},
+      {CL_DEVICE_NATIVE_VECTOR_WIDTH_INT, kUint, 1},
+      {CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG, kUint, 1},
+      {CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, kUint, 1},
+      {CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE, kUint, IfEnabled("cl_khr_fp64", 1)},
+      {CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF, kUint, IfEnabled("cl_khr_fp16", 1)},
+      {CL_DEVICE_SINGLE_FP_CONFIG, kBits, kFloatConfig | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT},
+      {CL_DEVICE_DOUBLE_FP_CONFIG, kBits, IfEnabled("cl_khr_fp64", kFloatConfig)},
+      {CL_DEVICE_HALF_FP_CONFIG, kBits, IfEnabled("cl_khr_fp16", kFloatConfig)},
+
+      {CL_DEVICE_ADDRESS_BITS, kUint, 64},
+      {CL_DEVICE_ENDIAN_LITTLE, kBool, CL_TRUE},
+      {CL_DEVICE_ERROR_CORRECTION_SUPPORT, kBool, CL_FALSE},
+      {CL_DEVICE_HOST_UNIFIED_MEMORY, kBool, info.shares_host_memory},
+      {CL_DEVICE_GLOBAL_MEM_SIZE, kUlong, info.memory_bytes},
+      {CL_DEVICE_MAX_MEM_ALLOC_SIZE, kUlong, info.max_allocation_bytes},
+      {CL_DEVICE_MEM_BASE_ADDR_ALIGN, kUint, device.buffer_alignment_bytes() * 8},
+      {CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE, kUint, sizeof(cl_long16)},
+      {CL_DEVICE_GLOBAL_MEM_CACHE_TYPE, kUint, CL_READ_WRITE_CACHE},
+      {CL_DEVICE_GLOBAL_MEM_CACHE_SIZE, kUlong, info.cache_bytes},
+      {CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE, kUint, info.cache_line_bytes},
+      {CL_DEVICE_LOCAL_MEM_TYPE, kUint, CL_LOCAL},
+      {CL_DEVICE_LOCAL_MEM_SIZE, kUlong, info.local_memory_bytes},
+      {CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE, kUlong, kMaxConstantBytes},
+      {CL_DEVICE_MAX_CONSTANT_ARGS, kUint, 64},
+      {CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE, kSize, variable_bytes},
+      {CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE, kSize, variable_bytes},
+      {CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT, kBool,
+       IfEnabled("__opencl_c_generic_address_space", CL_TRUE)},
+      {CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES, kBits, AtomicCapabilities()},
+      {CL_DEVICE_ATOMIC_FENCE_CAPABILITIES, kBits,
+       AtomicCapabilities() | CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM},
+      {CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT, kUint, 0},
+      {CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT, kUint, 0},
+      {CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT, kUint, 0},
+
+      {CL_DEVICE_IMAGE_SUPPORT, kBool, CL_TRUE},
+      {CL_DEVICE_MAX_READ_IMAGE_ARGS, kUint, 128},
+      {CL_DEVICE_MAX_WRITE_IMAGE_ARGS, kUint, 64},
+      {CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS, kUint, IfEnabled("__opencl_c_read_write_images", 64)},
+      {CL_DEVICE_MAX_SAMPLERS, kUint, 16},
+      {CL_DEVICE_IMAGE2D_MAX_WIDTH, kSize, info.max_image_2d_texels},
+      {CL_DEVICE_IMAGE2D_MAX_HEIGHT, kSize, info.max_image_2d_texels},
+      {CL_DEVICE_IMAGE3D_MAX_WIDTH, kSize, info.max_image_3d_texels},
+      {CL_DEVICE_IMAGE3D_MAX_HEIGHT, kSize, info.max_image_3d_texels},
+      {CL_DEVICE_IMAGE3D_MAX_DEPTH, kSize, info.max_image_3d_texels},
+      {CL_DEVICE_IMAGE_MAX_ARRAY_SIZE, kSize, info.max_image_layers},
+      {CL_DEVICE_IMAGE_MAX_BUFFER_SIZE, kSize, info.max_image_buffer_texels},
+      // These are in texels, and must hold for texels of one byte.
+      {CL_DEVICE_IMAGE_PITCH_ALIGNMENT, kUint, info.view_pitch_alignment_bytes},
+      {CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT, kUint, info.view_offset_alignment_bytes},
+
+      // Features that no device has.
+      {CL_DEVICE_PARTITION_MAX_SUB_DEVICES, kUint, 0},
+      {CL_DEVICE_PARTITION_PROPERTIES, sizeof(cl_device_partition_property), 0},
+      {CL_DEVICE_PARTITION_AFFINITY_DOMAIN, kBits, 0},
+      {CL_DEVICE_PARENT_DEVICE, sizeof(void*), 0},
+      {CL_DEVICE_SVM_CAPABILITIES, kBits, 0},
+      {CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES, kBits, 0},
+      {CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES, kBits, 0},
+      {CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE, kUint, 0},
+      {CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE, kUint, 0},
+      {CL_DEVICE_MAX_ON_DEVICE_QUEUES, kUint, 0},
+      {CL_DEVICE_MAX_ON_DEVICE_EVENTS, kUint, 0},
+      {CL_DEVICE_PIPE_SUPPORT, kBool, CL_FALSE},
+      {CL_DEVICE_MAX_PIPE_ARGS, kUint, 0},
+      {CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS, kUint, 0},
+      {CL_DEVICE_PIPE_MAX_PACKET_SIZE, kUint, 0},
+      {CL_DEVICE_MAX_NUM_SUB_GROUPS, kUint, 0},
+      {CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS, kBool, CL_FALSE},
+      {CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT, kBool,
+       IfEnabled("__opencl_c_work_group_collective_functions", CL_TRUE)},
+  };
+}
+
+absl::Status GetDeviceInfo(cl_device_id handle, cl_device_info name, size_t capacity, void* value,
+                           size_t* size) {
+  LOOK_UP(device, handle);
+  const hal::DeviceInfo& info = device.info();
+  const Answer answer = {capacity, value, size};
+  switch (name) {
+    case CL_DEVICE_PLATFORM:
+      return answer.Value<cl_platform_id>(PlatformHandle());
+    case CL_DEVICE_NAME:
+      return answer.Text(info.name);
+    case CL_DEVICE_VENDOR:
+      return answer.Text(info.vendor);
+    case CL_DRIVER_VERSION:
+      return answer.Text(kDriverVersion);
+    case CL_DEVICE_PROFILE:
+      return answer.Text(kProfile);
+    case CL_DEVICE_VERSION:
+      return answer.Text(kApiVersion);
+    case CL_DEVICE_OPENCL_C_VERSION:
+      return answer.Text("OpenCL C 1.2 Cruller");
+    case CL_DEVICE_OPENCL_C_ALL_VERSIONS:
+      return answer.Array<cl_name_version>(LanguageVersions());
+    case CL_DEVICE_OPENCL_C_FEATURES:
+      return answer.Array<cl_name_version>(LanguageFeatures());
+    case CL_DEVICE_EXTENSIONS:
+      return answer.Text(JoinNames(Extensions()));
+    case CL_DEVICE_EXTENSIONS_WITH_VERSION:
+      return answer.Array<cl_name_version>(Extensions());
+    case CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED:
+      return answer.Text("v0000-01-01-00");  // The form of a version, for a driver that has none.
+    case CL_DEVICE_MAX_WORK_ITEM_SIZES: {
+      const auto [x, y, z] = info.max_group_extent;
+      return answer.Value<std::array<size_t, 3>>({x, y, z});
+    }
+    case CL_DEVICE_BUILT_IN_KERNELS:
+    case CL_DEVICE_IL_VERSION:
+      return answer.Text("");
+    case CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION:
+    case CL_DEVICE_ILS_WITH_VERSION:
+    case CL_DEVICE_PARTITION_TYPE:
+      return answer.Bytes(nullptr, 0);
+  }
+  static_assert(std::endian::native == std::endian::little);
+  for (const Number& number : Numbers(device)) {
+    if (number.name == name) return answer.Bytes(&number.value, number.size_bytes);
+  }
+  return Error(CL_INVALID_VALUE);
+}
+
+// Root devices are not counted.
+absl::Status RetainOrReleaseDevice(cl_device_id handle) {
+  LOOK_UP(device, handle);
+  return absl::OkStatus();
+}
+
+absl::Status GetHostTimer(cl_device_id handle, cl_ulong* host_ns) {
+  LOOK_UP(device, handle);
+  if (!host_ns) return Error(CL_INVALID_VALUE);
+  *host_ns = core::HostNanoseconds();
+  return absl::OkStatus();
+}
+
+// Devices report their times on the host's clock.
+absl::Status GetDeviceAndHostTimer(cl_device_id handle, cl_ulong* device_ns, cl_ulong* host_ns) {
+  LOOK_UP(device, handle);
+  if (!device_ns || !host_ns) return Error(CL_INVALID_VALUE);
+  *device_ns = *host_ns = core::HostNanoseconds();
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void AddDeviceEntries(cl_icd_dispatch& table) {
+  table.clGetDeviceInfo = kEntry<GetDeviceInfo>;
+  table.clRetainDevice = table.clRetainDeviceEXT = kEntry<RetainOrReleaseDevice>;
+  table.clReleaseDevice = table.clReleaseDeviceEXT = kEntry<RetainOrReleaseDevice>;
+  table.clGetHostTimer = kEntry<GetHostTimer>;
+  table.clGetDeviceAndHostTimer = kEntry<GetDeviceAndHostTimer>;
+}
+
+}  // namespace cruller::api

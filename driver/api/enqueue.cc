@@ -1,0 +1,106 @@
+#include "driver/api/enqueue.h"
+
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+#include "driver/api/handles.h"
+#include "driver/core/memory_work.h"
+#include "support/status.h"
+
+namespace cruller::api {
+namespace {
+
+absl::Status CheckHostAccess(const core::Memory& memory, bool reads, bool writes) {
+  const cl_mem_flags forbidding = CL_MEM_HOST_NO_ACCESS | (reads ? CL_MEM_HOST_WRITE_ONLY : 0) |
+                                  (writes ? CL_MEM_HOST_READ_ONLY : 0);
+  return memory.flags() & forbidding ? Error(CL_INVALID_OPERATION) : absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<core::WaitList> ReadWaitList(const core::Queue& queue,
+                                            const EventParameters& events) {
+  if ((events.wait_count == 0) != (events.wait_list == nullptr)) {
+    return Error(CL_INVALID_EVENT_WAIT_LIST);
+  }
+  core::WaitList list;
+  for (cl_event handle : std::span(events.wait_list, events.wait_count)) {
+    core::Event* const event = Find(handle);
+    if (!event) return Error(CL_INVALID_EVENT_WAIT_LIST);
+    if (&event->context() != &queue.context()) return Error(CL_INVALID_CONTEXT);
+    list.push_back(core::Share(*event));
+  }
+  return list;
+}
+
+absl::Status Enqueue(core::Queue& queue, cl_command_type type, std::unique_ptr<core::Work> work,
+                     const EventParameters& events, bool blocking) {
+  ASSIGN_OR_RETURN(core::WaitList wait_list, ReadWaitList(queue, events));
+  const auto command =
+      std::make_shared<core::Command>(queue, type, std::move(wait_list), std::move(work));
+  if (events.event) Pool<cl_event>().Attach(*command);
+  queue.Enqueue(command, blocking);
+  if (blocking) {
+    command->Wait();
+    if (command->status() < 0) return Error(command->status());
+  }
+  if (events.event) {
+    Pool<cl_event>().Retain(*command);
+    *events.event = HandleOf<cl_event>(command.get());
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<core::Memory*> MemoryFor(const core::Queue& queue, cl_mem handle) {
+  LOOK_UP(memory, handle);
+  if (&memory.context() != &queue.context()) return Error(CL_INVALID_CONTEXT);
+  return &memory;
+}
+
+absl::StatusOr<core::Memory*> BufferFor(const core::Queue& queue, cl_mem handle) {
+  ASSIGN_OR_RETURN(core::Memory* const memory, MemoryFor(queue, handle));
+  if (memory->image()) return Error(CL_INVALID_MEM_OBJECT);
+  RETURN_IF_ERROR(CheckAlignment(queue, *memory));
+  return memory;
+}
+
+absl::StatusOr<core::Memory*> ImageFor(const core::Queue& queue, cl_mem handle) {
+  ASSIGN_OR_RETURN(core::Memory* const memory, MemoryFor(queue, handle));
+  if (!memory->image()) return Error(CL_INVALID_MEM_OBJECT);
+  return memory;
+}
+
+absl::Status CheckAlignment(const core::Queue& queue, const core::Memory& memory) {
+  if (memory.range().begin % queue.device().buffer_alignment_bytes() == 0) return absl::OkStatus();
+  return Error(CL_MISALIGNED_SUB_BUFFER_OFFSET);
+}
+
+absl::Status EnqueueTransfer(core::Queue& queue, cl_command_type type, core::Direction direction,
+                             core::Memory& memory, const core::Position& position,
+                             const core::HostBox& host, const blit::Region& region,
+                             const EventParameters& events, bool blocking) {
+  const bool writes = direction == core::Direction::kToDevice;
+  RETURN_IF_ERROR(CheckHostAccess(memory, !writes, writes));
+  auto work = region.width_bytes == 0
+                  ? nullptr
+                  : core::TransferWork(direction, memory, position, host, region);
+  return Enqueue(queue, type, std::move(work), events, blocking);
+}
+
+absl::StatusOr<core::HostBox> EnqueueMap(core::Queue& queue, cl_command_type type,
+                                         core::Memory& memory, cl_map_flags flags,
+                                         const core::Position& position, const blit::Region& region,
+                                         const EventParameters& events, bool blocking) {
+  if (flags != CL_MAP_WRITE_INVALIDATE_REGION && flags & ~cl_map_flags{CL_MAP_READ | CL_MAP_WRITE}) {
+    return Error(CL_INVALID_VALUE);
+  }
+  RETURN_IF_ERROR(CheckHostAccess(memory, flags & CL_MAP_READ, flags & ~cl_map_flags{CL_MAP_READ}));
+  ASSIGN_OR_RETURN(const core::Mapping mapping,
+                   memory.AddMapping(queue.device(), position, region, flags));
+  absl::Cleanup undo = [&] { memory.RemoveMapping(mapping.host.start); };
+  RETURN_IF_ERROR(Enqueue(queue, type, core::MapWork(memory, mapping), events, blocking));
+  std::move(undo).Cancel();
+  return mapping.host;
+}
+
+}  // namespace cruller::api

@@ -1,0 +1,50 @@
+// Turns functions that return statuses into OpenCL entry points, which each file adds to the table.
+#pragma once
+
+#include <CL/cl_icd.h>
+
+#include "absl/status/statusor.h"
+#include "driver/core/error.h"
+
+namespace cruller::api {
+
+template <auto kFunction>
+struct Entry;
+
+template <typename... Parameters, absl::Status (*kFunction)(Parameters...)>
+struct Entry<kFunction> {
+  static cl_int CL_API_CALL Call(Parameters... arguments) noexcept {
+    return core::ToErrorCode(core::CatchExceptions([&] { return kFunction(arguments...); }));
+  }
+};
+
+// A function that returns a handle or a pointer gains the parameter `errcode_ret`.
+template <typename Result, typename... Parameters,
+          absl::StatusOr<Result> (*kFunction)(Parameters...)>
+struct Entry<kFunction> {
+  static Result CL_API_CALL Call(Parameters... arguments, cl_int* error_code) noexcept {
+    const auto result = core::CatchExceptions([&] { return kFunction(arguments...); });
+    if (error_code) *error_code = core::ToErrorCode(result.status());
+    return result.ok() ? *result : nullptr;
+  }
+};
+
+template <auto kFunction>
+inline constexpr auto kEntry = &Entry<kFunction>::Call;
+
+void AddAbsentFeatureEntries(cl_icd_dispatch& table);
+void AddBufferCommandEntries(cl_icd_dispatch& table);
+void AddContextEntries(cl_icd_dispatch& table);
+void AddDeviceEntries(cl_icd_dispatch& table);
+void AddEventEntries(cl_icd_dispatch& table);
+void AddImageCommandEntries(cl_icd_dispatch& table);
+void AddImageEntries(cl_icd_dispatch& table);
+void AddKernelCommandEntries(cl_icd_dispatch& table);
+void AddKernelEntries(cl_icd_dispatch& table);
+void AddMemoryEntries(cl_icd_dispatch& table);
+void AddPlatformEntries(cl_icd_dispatch& table);
+void AddProgramEntries(cl_icd_dispatch& table);
+void AddQueueEntries(cl_icd_dispatch& table);
+void AddSamplerEntries(cl_icd_dispatch& table);
+
+}  // namespace cruller::api

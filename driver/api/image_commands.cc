@@ -1,0 +1,179 @@
+// Entry points that read, write, copy, fill and map images.
+#include "driver/api/bounds.h"
+#include "driver/api/enqueue.h"
+#include "driver/api/entries.h"
+#include "driver/api/handles.h"
+#include "driver/api/memory.h"
+#include "driver/core/memory_work.h"
+#include "support/status.h"
+
+namespace cruller::api {
+namespace {
+
+using core::Direction;
+using core::Memory;
+using core::Position;
+
+// A box that lies inside an image.
+struct ImageArea {
+  Memory& image;
+  Position position;
+  blit::Region region;
+};
+
+absl::StatusOr<ImageArea> ReadArea(Memory& image, const size_t* origin, const size_t* size) {
+  if (!origin || !size) return Error(CL_INVALID_VALUE);
+  // An axis that the image lacks has an extent of 1, which leaves only the origin 0 and the size 1.
+  for (int axis = 0; axis < 3; ++axis) {
+    if (size[axis] == 0 || SaturatingAdd(origin[axis], size[axis]) > image.image()->extent[axis]) {
+      return Error(CL_INVALID_VALUE);
+    }
+  }
+  return ImageArea{image,
+                   {{origin[0], origin[1], origin[2]}},
+                   {size[0] * image.image()->format.texel_bytes(), size[1], size[2]}};
+}
+
+absl::StatusOr<ImageArea> ReadArea(const core::Queue& queue, cl_mem handle, const size_t* origin,
+                                   const size_t* size) {
+  ASSIGN_OR_RETURN(Memory* const image, ImageFor(queue, handle));
+  return ReadArea(*image, origin, size);
+}
+
+// Where the area's texels lie in linear memory, given pitches as clEnqueueReadImage takes them.
+absl::StatusOr<Position> ReadLinearSide(const ImageArea& area, size_t offset_bytes,
+                                        size_t row_pitch_bytes, size_t slice_pitch_bytes) {
+  const program::Geometry geometry = area.image.image()->geometry;
+  if (geometry == program::Geometry::k1dArray && slice_pitch_bytes != 0) {
+    if (slice_pitch_bytes < row_pitch_bytes ||
+        (row_pitch_bytes != 0 && row_pitch_bytes < area.region.width_bytes)) {
+      return Error(CL_INVALID_VALUE);
+    }
+    return ResolvePitches({offset_bytes}, area.region, slice_pitch_bytes, 0);
+  }
+  if (program::CoordinateCount(geometry) < 3 && slice_pitch_bytes != 0) {
+    return Error(CL_INVALID_VALUE);
+  }
+  return ResolvePitches({offset_bytes}, area.region, row_pitch_bytes, slice_pitch_bytes);
+}
+
+// `Pointer` is void* for a read, and const void* for a write.
+template <cl_command_type kType, Direction kDirection, typename Pointer>
+absl::Status EnqueueImageTransfer(cl_command_queue queue_handle, cl_mem handle, cl_bool blocking,
+                                  const size_t* origin, const size_t* size, size_t row_pitch,
+                                  size_t slice_pitch, Pointer pointer, cl_uint wait_count,
+                                  const cl_event* wait_list, cl_event* event) {
+  LOOK_UP(queue, queue_handle);
+  ASSIGN_OR_RETURN(const ImageArea area, ReadArea(queue, handle, origin, size));
+  ASSIGN_OR_RETURN(const Position on_host, ReadLinearSide(area, 0, row_pitch, slice_pitch));
+  ASSIGN_OR_RETURN(const core::HostBox host, LocateOnHost(pointer, on_host, area.region));
+  return EnqueueTransfer(queue, kType, kDirection, area.image, area.position, host, area.region,
+                         {wait_count, wait_list, event}, blocking);
+}
+
+absl::Status EnqueueFillImage(cl_command_queue queue_handle, cl_mem handle, const void* color,
+                              const size_t* origin, const size_t* size, cl_uint wait_count,
+                              const cl_event* wait_list, cl_event* event) {
+  LOOK_UP(queue, queue_handle);
+  ASSIGN_OR_RETURN(const ImageArea area, ReadArea(queue, handle, origin, size));
+  if (!color) return Error(CL_INVALID_VALUE);
+  return Enqueue(queue, CL_COMMAND_FILL_IMAGE,
+                 core::FillImageWork(area.image, area.position, area.region, color),
+                 {wait_count, wait_list, event});
+}
+
+absl::Status EnqueueCopyImage(cl_command_queue queue_handle, cl_mem source_handle,
+                              cl_mem destination_handle, const size_t* source_origin,
+                              const size_t* destination_origin, const size_t* size,
+                              cl_uint wait_count, const cl_event* wait_list, cl_event* event) {
+  LOOK_UP(queue, queue_handle);
+  ASSIGN_OR_RETURN(Memory* const source, ImageFor(queue, source_handle));
+  ASSIGN_OR_RETURN(Memory* const destination, ImageFor(queue, destination_handle));
+  if (source->image()->format != destination->image()->format) {
+    return Error(CL_IMAGE_FORMAT_MISMATCH);
+  }
+  ASSIGN_OR_RETURN(const ImageArea from, ReadArea(*source, source_origin, size));
+  ASSIGN_OR_RETURN(const ImageArea to, ReadArea(*destination, destination_origin, size));
+  RETURN_IF_ERROR(CheckNoOverlap(*source, from.position, *destination, to.position, from.region));
+  return Enqueue(queue, CL_COMMAND_COPY_IMAGE,
+                 core::CopyWork(*source, from.position, *destination, to.position, from.region),
+                 {wait_count, wait_list, event});
+}
+
+// The buffer's side of a copy to or from an image.
+struct BufferSide {
+  cl_mem handle;
+  size_t offset_bytes;
+  size_t row_pitch_bytes = 0;
+  size_t slice_pitch_bytes = 0;
+};
+
+absl::Status EnqueueBufferCopy(cl_command_type type, cl_command_queue queue_handle, cl_mem image,
+                               const size_t* origin, const size_t* size, const BufferSide& side,
+                               const EventParameters& events) {
+  LOOK_UP(queue, queue_handle);
+  ASSIGN_OR_RETURN(Memory* const buffer, BufferFor(queue, side.handle));
+  ASSIGN_OR_RETURN(const ImageArea area, ReadArea(queue, image, origin, size));
+  if (area.image.image()->geometry == program::Geometry::k1dBuffer &&
+      area.image.parent() == buffer) {
+    return Error(CL_INVALID_MEM_OBJECT);
+  }
+  ASSIGN_OR_RETURN(const Position linear, ReadLinearSide(area, side.offset_bytes,
+                                                         side.row_pitch_bytes, side.slice_pitch_bytes));
+  RETURN_IF_ERROR(CheckInBuffer(*buffer, linear, area.region));
+  RETURN_IF_ERROR(CheckNoOverlap(area.image, area.position, *buffer, linear, area.region));
+  auto work = type == CL_COMMAND_COPY_IMAGE_TO_BUFFER
+                  ? core::CopyWork(area.image, area.position, *buffer, linear, area.region)
+                  : core::CopyWork(*buffer, linear, area.image, area.position, area.region);
+  return Enqueue(queue, type, std::move(work), events);
+}
+
+absl::Status EnqueueCopyImageToBuffer(cl_command_queue queue, cl_mem image, cl_mem buffer,
+                                      const size_t* origin, const size_t* size, size_t offset_bytes,
+                                      cl_uint wait_count, const cl_event* wait_list,
+                                      cl_event* event) {
+  return EnqueueBufferCopy(CL_COMMAND_COPY_IMAGE_TO_BUFFER, queue, image, origin, size,
+                           {buffer, offset_bytes}, {wait_count, wait_list, event});
+}
+
+absl::Status EnqueueCopyBufferToImage(cl_command_queue queue, cl_mem buffer, cl_mem image,
+                                      size_t offset_bytes, const size_t* origin, const size_t* size,
+                                      cl_uint wait_count, const cl_event* wait_list,
+                                      cl_event* event) {
+  return EnqueueBufferCopy(CL_COMMAND_COPY_BUFFER_TO_IMAGE, queue, image, origin, size,
+                           {buffer, offset_bytes}, {wait_count, wait_list, event});
+}
+
+absl::StatusOr<void*> EnqueueMapImage(cl_command_queue queue_handle, cl_mem handle, cl_bool blocking,
+                                      cl_map_flags flags, const size_t* origin, const size_t* size,
+                                      size_t* row_pitch, size_t* slice_pitch, cl_uint wait_count,
+                                      const cl_event* wait_list, cl_event* event) {
+  LOOK_UP(queue, queue_handle);
+  ASSIGN_OR_RETURN(const ImageArea area, ReadArea(queue, handle, origin, size));
+  const core::ImageLayout& layout = *area.image.image();
+  if (!row_pitch || (!slice_pitch && ReportedSlicePitch(layout) != 0)) {
+    return Error(CL_INVALID_VALUE);
+  }
+  ASSIGN_OR_RETURN(const core::HostBox host,
+                   EnqueueMap(queue, CL_COMMAND_MAP_IMAGE, area.image, flags, area.position,
+                              area.region, {wait_count, wait_list, event}, blocking));
+  *row_pitch = layout.reported_row_pitch_bytes;
+  if (slice_pitch) *slice_pitch = ReportedSlicePitch(layout);
+  return host.start;
+}
+
+}  // namespace
+
+void AddImageCommandEntries(cl_icd_dispatch& table) {
+  using enum Direction;
+  table.clEnqueueReadImage = kEntry<EnqueueImageTransfer<CL_COMMAND_READ_IMAGE, kToHost, void*>>;
+  table.clEnqueueWriteImage =
+      kEntry<EnqueueImageTransfer<CL_COMMAND_WRITE_IMAGE, kToDevice, const void*>>;
+  table.clEnqueueFillImage = kEntry<EnqueueFillImage>;
+  table.clEnqueueCopyImage = kEntry<EnqueueCopyImage>;
+  table.clEnqueueCopyImageToBuffer = kEntry<EnqueueCopyImageToBuffer>;
+  table.clEnqueueCopyBufferToImage = kEntry<EnqueueCopyBufferToImage>;
+  table.clEnqueueMapImage = kEntry<EnqueueMapImage>;
+}
+
+}  // namespace cruller::api

@@ -1,0 +1,217 @@
+// Entry points for kernels and their arguments.
+#include "driver/core/kernel.h"
+
+#include <cstring>
+#include <utility>
+
+#include "driver/api/answer.h"
+#include "driver/api/entries.h"
+#include "driver/api/handles.h"
+#include "driver/core/sampler.h"
+#include "support/status.h"
+
+namespace cruller::api {
+namespace {
+
+using core::Kernel;
+using program::Access;
+using program::ArgumentKind;
+
+absl::StatusOr<cl_kernel> CreateKernel(cl_program handle, const char* name) {
+  LOOK_UP(program, handle);
+  if (!name) return Error(CL_INVALID_VALUE);
+  ASSIGN_OR_RETURN(const auto kernel, Kernel::Create(program, name));
+  return Publish<cl_kernel>(kernel);
+}
+
+absl::Status CreateKernelsInProgram(cl_program handle, cl_uint capacity, cl_kernel* handles,
+                                    cl_uint* count) {
+  LOOK_UP(program, handle);
+  ASSIGN_OR_RETURN(const core::Program::Pin pin, program.PinExecutables());
+  std::vector<std::shared_ptr<Kernel>> kernels;
+  for (const program::Kernel& definition : pin->front().binary->kernels) {
+    // Those that differ between devices are left out.
+    if (auto kernel = Kernel::Create(program, definition.name); kernel.ok()) {
+      kernels.push_back(*std::move(kernel));
+    }
+  }
+  if (handles) {
+    if (capacity < kernels.size()) return Error(CL_INVALID_VALUE);
+    for (const auto& kernel : kernels) *handles++ = Publish<cl_kernel>(kernel);
+  }
+  if (count) *count = kernels.size();
+  return absl::OkStatus();
+}
+
+absl::StatusOr<cl_kernel> CloneKernel(cl_kernel handle) {
+  LOOK_UP(kernel, handle);
+  return Publish<cl_kernel>(kernel.Clone());
+}
+
+// The application's pointer to a handle need not be aligned.
+template <typename Handle>
+Handle ReadHandle(const void* value) {
+  Handle handle = nullptr;
+  if (value) std::memcpy(&handle, value, sizeof(void*));
+  return handle;
+}
+
+absl::StatusOr<Kernel::Argument> ReadMemoryArgument(const Kernel& kernel,
+                                                    const program::Argument& parameter,
+                                                    const void* value) {
+  const cl_mem handle = ReadHandle<cl_mem>(value);
+  const bool wants_image = parameter.kind == ArgumentKind::kImage;
+  if (!wants_image && !handle) return Kernel::NullBuffer{};
+  if (!value) return Error(CL_INVALID_ARG_VALUE);
+  LOOK_UP(memory, handle);
+  if (&memory.context() != &kernel.context() || wants_image != (memory.image() != nullptr)) {
+    return Error(CL_INVALID_MEM_OBJECT);
+  }
+  if (wants_image) {
+    if (memory.image()->geometry != parameter.geometry) return Error(CL_INVALID_MEM_OBJECT);
+    if ((parameter.access != Access::kWrite && memory.flags() & CL_MEM_WRITE_ONLY) ||
+        (parameter.access != Access::kRead && memory.flags() & CL_MEM_READ_ONLY)) {
+      return Error(CL_INVALID_ARG_VALUE);
+    }
+  }
+  return std::weak_ptr(core::Share(memory));
+}
+
+absl::StatusOr<Kernel::Argument> ReadArgument(const Kernel& kernel,
+                                              const program::Argument& parameter, size_t size_bytes,
+                                              const void* value) {
+  if (parameter.kind == ArgumentKind::kLocal) {
+    if (value) return Error(CL_INVALID_ARG_VALUE);
+    if (size_bytes == 0) return Error(CL_INVALID_ARG_SIZE);
+    return hal::LocalBytes{size_bytes};
+  }
+  if (parameter.kind == ArgumentKind::kValue) {
+    if (!value) return Error(CL_INVALID_ARG_VALUE);
+    if (size_bytes != parameter.size_bytes) return Error(CL_INVALID_ARG_SIZE);
+    const auto* bytes = static_cast<const std::byte*>(value);
+    return Kernel::Value(bytes, bytes + size_bytes);
+  }
+  if (size_bytes != sizeof(void*)) return Error(CL_INVALID_ARG_SIZE);
+  if (parameter.kind != ArgumentKind::kSampler) return ReadMemoryArgument(kernel, parameter, value);
+  if (!value) return Error(CL_INVALID_ARG_VALUE);
+  LOOK_UP(sampler, ReadHandle<cl_sampler>(value));
+  if (&sampler.context() != &kernel.context()) return Error(CL_INVALID_SAMPLER);
+  return sampler.value();
+}
+
+absl::Status SetKernelArg(cl_kernel handle, cl_uint index, size_t size_bytes, const void* value) {
+  LOOK_UP(kernel, handle);
+  const std::vector<program::Argument>& parameters = kernel.definition().arguments;
+  if (index >= parameters.size()) return Error(CL_INVALID_ARG_INDEX);
+  ASSIGN_OR_RETURN(auto argument, ReadArgument(kernel, parameters[index], size_bytes, value));
+  kernel.SetArgument(index, std::move(argument));
+  return absl::OkStatus();
+}
+
+absl::Status GetKernelInfo(cl_kernel handle, cl_kernel_info name, size_t capacity, void* value,
+                           size_t* size) {
+  LOOK_UP(kernel, handle);
+  const Answer answer = {capacity, value, size};
+  switch (name) {
+    case CL_KERNEL_FUNCTION_NAME:
+      return answer.Text(kernel.definition().name);
+    case CL_KERNEL_NUM_ARGS:
+      return answer.Value<cl_uint>(kernel.arguments().size());
+    case CL_KERNEL_REFERENCE_COUNT:
+      return answer.Value<cl_uint>(ReferenceCount(handle));
+    case CL_KERNEL_CONTEXT:
+      return answer.Value<cl_context>(HandleOf<cl_context>(&kernel.context()));
+    case CL_KERNEL_PROGRAM:
+      return answer.Value<cl_program>(HandleOf<cl_program>(&kernel.program()));
+    case CL_KERNEL_ATTRIBUTES:
+      return answer.Text(kernel.definition().attributes);
+    default:
+      return Error(CL_INVALID_VALUE);
+  }
+}
+
+cl_kernel_arg_address_qualifier AddressQualifier(ArgumentKind kind) {
+  using enum ArgumentKind;
+  if (kind == kGlobal || kind == kImage) return CL_KERNEL_ARG_ADDRESS_GLOBAL;
+  if (kind == kConstant) return CL_KERNEL_ARG_ADDRESS_CONSTANT;
+  return kind == kLocal ? CL_KERNEL_ARG_ADDRESS_LOCAL : CL_KERNEL_ARG_ADDRESS_PRIVATE;
+}
+
+cl_kernel_arg_access_qualifier AccessQualifier(Access access) {
+  if (access == Access::kRead) return CL_KERNEL_ARG_ACCESS_READ_ONLY;
+  if (access == Access::kWrite) return CL_KERNEL_ARG_ACCESS_WRITE_ONLY;
+  return access == Access::kReadWrite ? CL_KERNEL_ARG_ACCESS_READ_WRITE : CL_KERNEL_ARG_ACCESS_NONE;
+}
+
+absl::Status GetKernelArgInfo(cl_kernel handle, cl_uint index, cl_kernel_arg_info name,
+                              size_t capacity, void* value, size_t* size) {
+  LOOK_UP(kernel, handle);
+  if (index >= kernel.arguments().size()) return Error(CL_INVALID_ARG_INDEX);
+  if (!kernel.has_argument_info()) return Error(CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
+  const program::Argument& parameter = kernel.definition().arguments[index];
+  const Answer answer = {capacity, value, size};
+  switch (name) {
+    case CL_KERNEL_ARG_ADDRESS_QUALIFIER:
+      return answer.Value<cl_kernel_arg_address_qualifier>(AddressQualifier(parameter.kind));
+    case CL_KERNEL_ARG_ACCESS_QUALIFIER:
+      return answer.Value<cl_kernel_arg_access_qualifier>(AccessQualifier(parameter.access));
+    case CL_KERNEL_ARG_TYPE_NAME:
+      return answer.Text(parameter.type_name);
+    case CL_KERNEL_ARG_TYPE_QUALIFIER:
+      return answer.Value<cl_kernel_arg_type_qualifier>(
+          (parameter.is_const ? CL_KERNEL_ARG_TYPE_CONST : 0) |
+          (parameter.is_restrict ? CL_KERNEL_ARG_TYPE_RESTRICT : 0) |
+          (parameter.is_volatile ? CL_KERNEL_ARG_TYPE_VOLATILE : 0));
+    case CL_KERNEL_ARG_NAME:
+      return answer.Text(parameter.name);
+    default:
+      return Error(CL_INVALID_VALUE);
+  }
+}
+
+absl::Status GetKernelWorkGroupInfo(cl_kernel handle, cl_device_id device_handle,
+                                    cl_kernel_work_group_info name, size_t capacity, void* value,
+                                    size_t* size) {
+  LOOK_UP(kernel, handle);
+  const auto devices = kernel.program().devices();
+  const core::Device* device = !device_handle && devices.size() == 1 ? devices[0] : Find(device_handle);
+  const Kernel::Code* const code = device ? kernel.CodeFor(*device) : nullptr;
+  if (!code) return Error(CL_INVALID_DEVICE);
+  const Answer answer = {capacity, value, size};
+  switch (name) {
+    case CL_KERNEL_WORK_GROUP_SIZE: {
+      ASSIGN_OR_RETURN(const hal::KernelLimits limits, kernel.Limits(*code));
+      return answer.Value<size_t>(limits.max_group_size);
+    }
+    case CL_KERNEL_PRIVATE_MEM_SIZE: {
+      ASSIGN_OR_RETURN(const hal::KernelLimits limits, kernel.Limits(*code));
+      return answer.Value<cl_ulong>(limits.private_bytes);
+    }
+    case CL_KERNEL_COMPILE_WORK_GROUP_SIZE: {
+      const auto [x, y, z] = code->definition().required_group_size;
+      return answer.Value<std::array<size_t, 3>>({x, y, z});
+    }
+    case CL_KERNEL_LOCAL_MEM_SIZE:
+      return answer.Value<cl_ulong>(kernel.LocalMemoryBytes(*code));
+    case CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE:
+      return answer.Value<size_t>(code->definition().simd_width);
+    default:
+      return Error(CL_INVALID_VALUE);
+  }
+}
+
+}  // namespace
+
+void AddKernelEntries(cl_icd_dispatch& table) {
+  table.clCreateKernel = kEntry<CreateKernel>;
+  table.clCreateKernelsInProgram = kEntry<CreateKernelsInProgram>;
+  table.clCloneKernel = kEntry<CloneKernel>;
+  table.clRetainKernel = kEntry<Retain<cl_kernel>>;
+  table.clReleaseKernel = kEntry<Release<cl_kernel>>;
+  table.clSetKernelArg = kEntry<SetKernelArg>;
+  table.clGetKernelInfo = kEntry<GetKernelInfo>;
+  table.clGetKernelArgInfo = kEntry<GetKernelArgInfo>;
+  table.clGetKernelWorkGroupInfo = kEntry<GetKernelWorkGroupInfo>;
+}
+
+}  // namespace cruller::api

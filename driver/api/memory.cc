@@ -1,0 +1,185 @@
+// Entry points for buffers, and for what all memory objects have in common.
+#include "driver/api/memory.h"
+
+#include <bit>
+#include <vector>
+
+#include "driver/api/answer.h"
+#include "driver/api/enqueue.h"
+#include "driver/api/entries.h"
+#include "driver/api/handles.h"
+#include "driver/core/memory_work.h"
+#include "support/status.h"
+
+namespace cruller::api {
+namespace {
+
+constexpr cl_mem_flags kKernelAccess = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
+constexpr cl_mem_flags kHostAccess =
+    CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
+constexpr cl_mem_flags kHostPointer =
+    CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
+
+absl::StatusOr<cl_mem> CreateBufferWithProperties(cl_context handle,
+                                                  const cl_mem_properties* properties,
+                                                  cl_mem_flags flags, size_t size_bytes,
+                                                  void* host_pointer) {
+  LOOK_UP(context, handle);
+  RETURN_IF_ERROR(CheckMemoryFlags(flags));
+  if (size_bytes == 0 || size_bytes > LeastLimit(context, &hal::DeviceInfo::max_allocation_bytes)) {
+    return Error(CL_INVALID_BUFFER_SIZE);
+  }
+  ASSIGN_OR_RETURN(const auto options, ReadMemoryOptions(properties, flags, host_pointer));
+  return PublishMemory(context, core::Memory::CreateBuffer(context, options, size_bytes));
+}
+
+absl::StatusOr<cl_mem> CreateBuffer(cl_context context, cl_mem_flags flags, size_t size_bytes,
+                                    void* host_pointer) {
+  return CreateBufferWithProperties(context, nullptr, flags, size_bytes, host_pointer);
+}
+
+absl::StatusOr<cl_mem> CreateSubBuffer(cl_mem handle, cl_mem_flags flags, cl_buffer_create_type type,
+                                       const void* description) {
+  LOOK_UP(parent, handle);
+  if (parent.image() || parent.parent()) return Error(CL_INVALID_MEM_OBJECT);
+  ASSIGN_OR_RETURN(const auto options, ReadChildOptions(parent, nullptr, flags));
+  if (type != CL_BUFFER_CREATE_TYPE_REGION || !description) return Error(CL_INVALID_VALUE);
+  const cl_buffer_region region = *static_cast<const cl_buffer_region*>(description);
+  if (region.origin > parent.size_bytes() || region.size > parent.size_bytes() - region.origin) {
+    return Error(CL_INVALID_VALUE);
+  }
+  if (region.size == 0) return Error(CL_INVALID_BUFFER_SIZE);
+  const auto devices = parent.context().devices();
+  if (std::none_of(devices.begin(), devices.end(), [&](const core::Device* device) {
+        return region.origin % device->buffer_alignment_bytes() == 0;
+      })) {
+    return Error(CL_MISALIGNED_SUB_BUFFER_OFFSET);
+  }
+  return Publish<cl_mem>(
+      parent.CreateSubBuffer(options, {region.origin, region.origin + region.size}));
+}
+
+absl::Status GetMemObjectInfo(cl_mem handle, cl_mem_info name, size_t capacity, void* value,
+                              size_t* size) {
+  LOOK_UP(memory, handle);
+  const Answer answer = {capacity, value, size};
+  switch (name) {
+    case CL_MEM_TYPE:
+      return answer.Value<cl_mem_object_type>(memory.image() ? ImageType(memory.image()->geometry)
+                                                             : CL_MEM_OBJECT_BUFFER);
+    case CL_MEM_FLAGS:
+      return answer.Value<cl_mem_flags>(memory.flags());
+    case CL_MEM_SIZE:
+      return answer.Value<size_t>(memory.size_bytes());
+    case CL_MEM_HOST_PTR:
+      return answer.Value<void*>(memory.host_pointer());
+    case CL_MEM_MAP_COUNT:
+      return answer.Value<cl_uint>(memory.mapping_count());
+    case CL_MEM_REFERENCE_COUNT:
+      return answer.Value<cl_uint>(ReferenceCount(handle));
+    case CL_MEM_CONTEXT:
+      return answer.Value<cl_context>(HandleOf<cl_context>(&memory.context()));
+    case CL_MEM_ASSOCIATED_MEMOBJECT:
+      return answer.Value<cl_mem>(HandleOf<cl_mem>(memory.parent()));
+    case CL_MEM_OFFSET:
+      return answer.Value<size_t>(memory.image() ? 0 : memory.range().begin);
+    case CL_MEM_USES_SVM_POINTER:
+      return answer.Value<cl_bool>(CL_FALSE);
+    case CL_MEM_PROPERTIES:
+      return memory.has_property_list() ? answer.Value<cl_mem_properties>(0)
+                                        : answer.Bytes(nullptr, 0);
+    default:
+      return Error(CL_INVALID_VALUE);
+  }
+}
+
+absl::Status SetMemObjectDestructorCallback(cl_mem handle, void(CL_CALLBACK* notify)(cl_mem, void*),
+                                            void* user_data) {
+  LOOK_UP(memory, handle);
+  if (!notify) return Error(CL_INVALID_VALUE);
+  memory.destructor_callbacks().Add([=] { notify(handle, user_data); });
+  return absl::OkStatus();
+}
+
+absl::Status EnqueueUnmapMemObject(cl_command_queue queue_handle, cl_mem handle, void* address,
+                                   cl_uint wait_count, const cl_event* wait_list, cl_event* event) {
+  LOOK_UP(queue, queue_handle);
+  ASSIGN_OR_RETURN(core::Memory* const memory, MemoryFor(queue, handle));
+  const EventParameters events = {wait_count, wait_list, event};
+  RETURN_IF_ERROR(ReadWaitList(queue, events).status());  // A bad list must leave it mapped.
+  const std::optional<core::Mapping> mapping = memory->RemoveMapping(address);
+  if (!mapping) return Error(CL_INVALID_VALUE);
+  return Enqueue(queue, CL_COMMAND_UNMAP_MEM_OBJECT, core::UnmapWork(*memory, *mapping), events);
+}
+
+absl::Status EnqueueMigrateMemObjects(cl_command_queue queue_handle, cl_uint count,
+                                      const cl_mem* handles, cl_mem_migration_flags flags,
+                                      cl_uint wait_count, const cl_event* wait_list,
+                                      cl_event* event) {
+  constexpr cl_mem_migration_flags kKnownFlags =
+      CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
+  LOOK_UP(queue, queue_handle);
+  if (count == 0 || !handles || flags & ~kKnownFlags) return Error(CL_INVALID_VALUE);
+  std::vector<core::Memory*> objects;
+  for (cl_mem handle : std::span(handles, count)) {
+    ASSIGN_OR_RETURN(objects.emplace_back(), MemoryFor(queue, handle));
+  }
+  // The host keeps no copy of its own, and undefined contents need no moving.
+  return Enqueue(queue, CL_COMMAND_MIGRATE_MEM_OBJECTS, flags ? nullptr : core::MigrateWork(objects),
+                 {wait_count, wait_list, event});
+}
+
+}  // namespace
+
+absl::Status CheckMemoryFlags(cl_mem_flags flags) {
+  const bool is_valid = !(flags & ~(kKernelAccess | kHostAccess | kHostPointer)) &&
+                        std::popcount(flags & kKernelAccess) <= 1 &&
+                        std::popcount(flags & kHostAccess) <= 1 &&
+                        (!(flags & CL_MEM_USE_HOST_PTR) || std::popcount(flags & kHostPointer) == 1);
+  return is_valid ? absl::OkStatus() : Error(CL_INVALID_VALUE);
+}
+
+absl::StatusOr<core::MemoryOptions> ReadMemoryOptions(const cl_mem_properties* properties,
+                                                      cl_mem_flags flags, void* host_pointer) {
+  if (properties && *properties != 0) return Error(CL_INVALID_PROPERTY);
+  const bool needs_pointer = flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR);
+  if (needs_pointer != (host_pointer != nullptr)) return Error(CL_INVALID_HOST_PTR);
+  return core::MemoryOptions{flags, host_pointer, properties != nullptr};
+}
+
+absl::StatusOr<core::MemoryOptions> ReadChildOptions(const core::Memory& parent,
+                                                     const cl_mem_properties* properties,
+                                                     cl_mem_flags flags) {
+  RETURN_IF_ERROR(CheckMemoryFlags(flags));
+  if (flags & kHostPointer) return Error(CL_INVALID_VALUE);
+  ASSIGN_OR_RETURN(core::MemoryOptions options, ReadMemoryOptions(properties, flags, nullptr));
+  for (const cl_mem_flags group : {kKernelAccess, kHostAccess, kHostPointer}) {
+    const cl_mem_flags own = flags & group, inherited = parent.flags() & group;
+    const bool narrows = inherited == 0 || inherited == CL_MEM_READ_WRITE || own == inherited ||
+                         own == CL_MEM_HOST_NO_ACCESS;
+    if (own == 0) options.flags |= inherited;
+    if (own != 0 && !narrows) return Error(CL_INVALID_VALUE);
+  }
+  return options;
+}
+
+absl::StatusOr<cl_mem> PublishMemory(const core::Context& context,
+                                     const core::Memory::Result& memory) {
+  if (memory.ok()) return Publish<cl_mem>(*memory);
+  context.Report(memory.status());
+  return memory.status();
+}
+
+void AddMemoryEntries(cl_icd_dispatch& table) {
+  table.clCreateBuffer = kEntry<CreateBuffer>;
+  table.clCreateBufferWithProperties = kEntry<CreateBufferWithProperties>;
+  table.clCreateSubBuffer = kEntry<CreateSubBuffer>;
+  table.clRetainMemObject = kEntry<Retain<cl_mem>>;
+  table.clReleaseMemObject = kEntry<Release<cl_mem>>;
+  table.clGetMemObjectInfo = kEntry<GetMemObjectInfo>;
+  table.clSetMemObjectDestructorCallback = kEntry<SetMemObjectDestructorCallback>;
+  table.clEnqueueUnmapMemObject = kEntry<EnqueueUnmapMemObject>;
+  table.clEnqueueMigrateMemObjects = kEntry<EnqueueMigrateMemObjects>;
+}
+
+}  // namespace cruller::api

@@ -1,0 +1,191 @@
+#include "driver/api/platform.h"
+
+#include <CL/cl_ext.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "driver/api/answer.h"
+#include "driver/api/entries.h"
+#include "driver/api/handles.h"
+#include "driver/core/compiler.h"
+#include "support/status.h"
+
+namespace cruller::api {
+namespace {
+
+hal::Discovery (*discover_devices)() = nullptr;
+
+struct Inventory {
+  std::vector<core::Device*> devices;
+  std::string problems;
+};
+
+// Never destroyed, since static destructors may call the driver.
+const Inventory& GetInventory() {
+  static const Inventory* const inventory = [] {
+    hal::Discovery found = discover_devices();
+    auto result = std::make_unique<Inventory>();
+    for (std::unique_ptr<hal::Device>& device : found.devices) {
+      const auto published = Publish<cl_device_id>(std::make_shared<core::Device>(std::move(device)));
+      result->devices.push_back(Find(published));
+    }
+    result->problems = absl::StrJoin(found.problems, "; ");
+    return result.release();
+  }();
+  return *inventory;
+}
+
+// The specification leaves the meaning of null to the driver.
+absl::Status CheckPlatform(cl_platform_id platform) {
+  return !platform || platform == PlatformHandle() ? absl::OkStatus() : Error(CL_INVALID_PLATFORM);
+}
+
+// The driver prints nothing, so this is where clinfo shows why a GPU is missing.
+std::string PlatformVersion() {
+  const std::string& problems = GetInventory().problems;
+  return absl::StrCat(std::string(kApiVersion), " ", std::string(kDriverVersion),
+                      problems.empty() ? "" : absl::StrCat(" (", problems, ")"));
+}
+
+absl::Status GetPlatformIds(cl_uint capacity, cl_platform_id* platforms, cl_uint* count) {
+  if (platforms ? capacity == 0 : !count) return Error(CL_INVALID_VALUE);
+  if (platforms) *platforms = PlatformHandle();
+  if (count) *count = 1;
+  return absl::OkStatus();
+}
+
+absl::Status GetPlatformInfo(cl_platform_id platform, cl_platform_info name, size_t capacity,
+                             void* value, size_t* size) {
+  RETURN_IF_ERROR(CheckPlatform(platform));
+  const Answer answer = {capacity, value, size};
+  switch (name) {
+    case CL_PLATFORM_PROFILE:
+      return answer.Text(kProfile);
+    case CL_PLATFORM_VERSION:
+      return answer.Text(PlatformVersion());
+    case CL_PLATFORM_NUMERIC_VERSION:
+      return answer.Value<cl_version>(kNumericApiVersion);
+    case CL_PLATFORM_NAME:
+    case CL_PLATFORM_VENDOR:
+      return answer.Text("Cruller");
+    case CL_PLATFORM_EXTENSIONS:
+      return answer.Text(JoinNames(PlatformExtensions()));
+    case CL_PLATFORM_EXTENSIONS_WITH_VERSION:
+      return answer.Array<cl_name_version>(PlatformExtensions());
+    case CL_PLATFORM_HOST_TIMER_RESOLUTION:
+      return answer.Value<cl_ulong>(1);
+    case CL_PLATFORM_ICD_SUFFIX_KHR:
+      return answer.Text("CRULLER");
+    default:
+      return Error(CL_INVALID_VALUE);
+  }
+}
+
+absl::Status GetDeviceIds(cl_platform_id platform, cl_device_type type, cl_uint capacity,
+                          cl_device_id* handles, cl_uint* count) {
+  RETURN_IF_ERROR(CheckPlatform(platform));
+  if (handles ? capacity == 0 : !count) return Error(CL_INVALID_VALUE);
+  const auto devices = DevicesOfType(type);
+  if (count && core::ToErrorCode(devices.status()) == CL_DEVICE_NOT_FOUND) *count = 0;
+  RETURN_IF_ERROR(devices.status());
+  for (size_t i = 0; handles && i < std::min<size_t>(capacity, devices->size()); ++i) {
+    handles[i] = HandleOf<cl_device_id>((*devices)[i]);
+  }
+  if (count) *count = devices->size();
+  return absl::OkStatus();
+}
+
+absl::Status UnloadCompiler() {
+  core::UnloadCompiler();
+  return absl::OkStatus();
+}
+
+absl::Status UnloadPlatformCompiler(cl_platform_id platform) {
+  return platform == PlatformHandle() ? UnloadCompiler() : Error(CL_INVALID_PLATFORM);
+}
+
+void* CL_API_CALL GetExtensionFunctionAddress(const char* name) {
+  const cl_icd_dispatch& table = DispatchTable();
+  const std::pair<std::string_view, void*> functions[] = {
+      {"clIcdGetPlatformIDsKHR", reinterpret_cast<void*>(table.clGetPlatformIDs)},
+      {"clCreateCommandQueueWithPropertiesKHR",
+       reinterpret_cast<void*>(table.clCreateCommandQueueWithProperties)},
+  };
+  for (const auto& [known, function] : functions) {
+    if (name && known == name) return function;
+  }
+  return nullptr;
+}
+
+void* CL_API_CALL GetExtensionFunctionAddressForPlatform(cl_platform_id platform,
+                                                         const char* name) {
+  return platform == PlatformHandle() ? GetExtensionFunctionAddress(name) : nullptr;
+}
+
+}  // namespace
+
+void Initialize(hal::Discovery (*discover)(), std::string compiler_path) {
+  discover_devices = discover;
+  core::SetCompilerPath(std::move(compiler_path));
+}
+
+cl_platform_id PlatformHandle() {
+  static const cl_icd_dispatch* first_word = &DispatchTable();
+  return reinterpret_cast<cl_platform_id>(&first_word);
+}
+
+absl::StatusOr<std::vector<core::Device*>> DevicesOfType(cl_device_type type) {
+  constexpr cl_device_type kKnownTypes = CL_DEVICE_TYPE_DEFAULT | CL_DEVICE_TYPE_CPU |
+                                         CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR |
+                                         CL_DEVICE_TYPE_CUSTOM;
+  if (type != CL_DEVICE_TYPE_ALL && (type == 0 || type & ~kKnownTypes)) {
+    return Error(CL_INVALID_DEVICE_TYPE);
+  }
+  if (!(type & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_DEFAULT))) return Error(CL_DEVICE_NOT_FOUND);
+  const Inventory& inventory = GetInventory();
+  if (inventory.devices.empty()) {
+    return core::WithErrorCode(absl::NotFoundError(inventory.problems), CL_DEVICE_NOT_FOUND);
+  }
+  if (type & CL_DEVICE_TYPE_GPU) return inventory.devices;
+  return std::vector{inventory.devices.front()};
+}
+
+std::vector<cl_device_id> HandlesOf(std::span<core::Device* const> devices) {
+  std::vector<cl_device_id> handles;
+  for (const core::Device* device : devices) handles.push_back(HandleOf<cl_device_id>(device));
+  return handles;
+}
+
+cl_name_version NameVersion(std::string_view name, cl_version version) {
+  cl_name_version result = {.version = version};
+  name.copy(result.name, sizeof(result.name) - 1);
+  return result;
+}
+
+std::string JoinNames(std::span<const cl_name_version> list) {
+  std::string names;
+  for (const cl_name_version& item : list) absl::StrAppend(&names, names.empty() ? "" : " ", item.name);
+  return names;
+}
+
+std::vector<cl_name_version> PlatformExtensions() {
+  constexpr cl_version kFirst = CL_MAKE_VERSION(1, 0, 0);
+  return {NameVersion("cl_khr_create_command_queue", kFirst),
+          NameVersion("cl_khr_extended_versioning", kFirst), NameVersion("cl_khr_icd", kFirst),
+          NameVersion("cl_khr_image2d_from_buffer", kFirst)};
+}
+
+void AddPlatformEntries(cl_icd_dispatch& table) {
+  table.clGetPlatformIDs = kEntry<GetPlatformIds>;
+  table.clGetPlatformInfo = kEntry<GetPlatformInfo>;
+  table.clGetDeviceIDs = kEntry<GetDeviceIds>;
+  table.clUnloadCompiler = kEntry<UnloadCompiler>;
+  table.clUnloadPlatformCompiler = kEntry<UnloadPlatformCompiler>;
+  table.clGetExtensionFunctionAddress = GetExtensionFunctionAddress;
+  table.clGetExtensionFunctionAddressForPlatform = GetExtensionFunctionAddressForPlatform;
+}
+
+}  // namespace cruller::api

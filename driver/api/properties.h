@@ -1,0 +1,36 @@
+// Reads the lists of names and values, ended by a zero, that several calls take.
+#pragma once
+
+#include <algorithm>
+#include <initializer_list>
+#include <optional>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+namespace cruller::api {
+
+// The list with its end, or nothing for null. It is refused if a name is unknown or repeated.
+template <typename T>
+std::optional<std::vector<T>> CopyProperties(const T* list,
+                                             std::initializer_list<std::type_identity_t<T>> names) {
+  if (!list) return std::vector<T>();
+  size_t end = 0;
+  for (; list[end] != 0; end += 2) {
+    if (std::find(names.begin(), names.end(), list[end]) == names.end()) return std::nullopt;
+    for (size_t i = 0; i < end; i += 2) {
+      if (list[i] == list[end]) return std::nullopt;
+    }
+  }
+  return std::vector<T>(list, list + end + 1);
+}
+
+template <typename T>
+std::optional<T> FindProperty(const std::vector<T>& list, std::type_identity_t<T> name) {
+  for (size_t i = 0; i + 1 < list.size(); i += 2) {
+    if (list[i] == name) return list[i + 1];
+  }
+  return std::nullopt;
+}
+
+}  // namespace cruller::api

@@ -1,0 +1,143 @@
+// Entry points for command queues, and for the commands that only order others.
+#include "driver/core/queue.h"
+
+#include <utility>
+
+#include "driver/api/answer.h"
+#include "driver/api/enqueue.h"
+#include "driver/api/entries.h"
+#include "driver/api/handles.h"
+#include "driver/api/properties.h"
+#include "support/status.h"
+
+namespace cruller::api {
+namespace {
+
+constexpr cl_command_queue_properties kHostFlags =
+    CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
+
+// Device queues are valid, but not supported.
+absl::Status CheckFlags(cl_command_queue_properties flags, bool has_size) {
+  if (flags & ~(kHostFlags | CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT)) {
+    return Error(CL_INVALID_VALUE);
+  }
+  if (flags & CL_QUEUE_ON_DEVICE) {
+    const bool is_valid = flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+    return Error(is_valid ? CL_INVALID_QUEUE_PROPERTIES : CL_INVALID_VALUE);
+  }
+  return has_size || flags & CL_QUEUE_ON_DEVICE_DEFAULT ? Error(CL_INVALID_VALUE) : absl::OkStatus();
+}
+
+// The properties are absent if they were malformed.
+absl::StatusOr<cl_command_queue> CreateQueue(
+    cl_context context_handle, cl_device_id device_handle, cl_command_queue_properties flags,
+    std::optional<std::vector<cl_queue_properties>> properties) {
+  LOOK_UP(context, context_handle);
+  LOOK_UP(device, device_handle);
+  if (!context.Has(device)) return Error(CL_INVALID_DEVICE);
+  if (!properties) return Error(CL_INVALID_VALUE);
+  flags |= FindProperty(*properties, CL_QUEUE_PROPERTIES).value_or(0);
+  RETURN_IF_ERROR(CheckFlags(flags, FindProperty(*properties, CL_QUEUE_SIZE).has_value()));
+  auto device_queue = device.hal().CreateQueue();
+  context.Report(device_queue.status());
+  RETURN_IF_ERROR(device_queue.status());
+  return Publish<cl_command_queue>(std::make_shared<core::Queue>(
+      context, core::Stream(device, *std::move(device_queue)), flags, *std::move(properties)));
+}
+
+absl::StatusOr<cl_command_queue> CreateCommandQueue(cl_context context, cl_device_id device,
+                                                    cl_command_queue_properties flags) {
+  return CreateQueue(context, device, flags, std::vector<cl_queue_properties>());
+}
+
+absl::StatusOr<cl_command_queue> CreateCommandQueueWithProperties(cl_context context,
+                                                                  cl_device_id device,
+                                                                  const cl_queue_properties* list) {
+  return CreateQueue(context, device, 0, CopyProperties(list, {CL_QUEUE_PROPERTIES, CL_QUEUE_SIZE}));
+}
+
+absl::Status Flush(cl_command_queue handle) {
+  LOOK_UP(queue, handle);
+  queue.Flush();
+  return absl::OkStatus();
+}
+
+absl::Status Finish(cl_command_queue handle) {
+  LOOK_UP(queue, handle);
+  // It has few error codes, and the command's event has the exact one.
+  return core::WithErrorCode(queue.Finish(), CL_OUT_OF_RESOURCES);
+}
+
+absl::Status ReleaseCommandQueue(cl_command_queue handle) {
+  RETURN_IF_ERROR(Flush(handle));
+  return Release(handle);
+}
+
+absl::Status GetCommandQueueInfo(cl_command_queue handle, cl_command_queue_info name,
+                                 size_t capacity, void* value, size_t* size) {
+  LOOK_UP(queue, handle);
+  const Answer answer = {capacity, value, size};
+  switch (name) {
+    case CL_QUEUE_CONTEXT:
+      return answer.Value<cl_context>(HandleOf<cl_context>(&queue.context()));
+    case CL_QUEUE_DEVICE:
+      return answer.Value<cl_device_id>(HandleOf<cl_device_id>(&queue.device()));
+    case CL_QUEUE_REFERENCE_COUNT:
+      return answer.Value<cl_uint>(ReferenceCount(handle));
+    case CL_QUEUE_PROPERTIES:
+      return answer.Value<cl_command_queue_properties>(queue.flags());
+    case CL_QUEUE_PROPERTIES_ARRAY:
+      return answer.Array<cl_queue_properties>(queue.properties());
+    case CL_QUEUE_DEVICE_DEFAULT:
+      return answer.Value<cl_command_queue>(nullptr);
+    case CL_QUEUE_SIZE:
+      return Error(CL_INVALID_COMMAND_QUEUE);  // It is not a device queue.
+    default:
+      return Error(CL_INVALID_VALUE);
+  }
+}
+
+template <cl_command_type kType>
+absl::Status EnqueueWithWaitList(cl_command_queue handle, cl_uint wait_count,
+                                 const cl_event* wait_list, cl_event* event) {
+  LOOK_UP(queue, handle);
+  return Enqueue(queue, kType, nullptr, {wait_count, wait_list, event});
+}
+
+absl::Status EnqueueMarker(cl_command_queue handle, cl_event* event) {
+  LOOK_UP(queue, handle);
+  if (!event) return Error(CL_INVALID_VALUE);
+  return Enqueue(queue, CL_COMMAND_MARKER, nullptr, {.event = event});
+}
+
+absl::Status EnqueueBarrier(cl_command_queue handle) {
+  return EnqueueWithWaitList<CL_COMMAND_BARRIER>(handle, 0, nullptr, nullptr);
+}
+
+absl::Status EnqueueWaitForEvents(cl_command_queue handle, cl_uint count, const cl_event* events) {
+  LOOK_UP(queue, handle);
+  if (count == 0 || !events) return Error(CL_INVALID_VALUE);
+  for (cl_event event : std::span(events, count)) {
+    if (!Find(event)) return Error(CL_INVALID_EVENT);
+  }
+  return Enqueue(queue, CL_COMMAND_BARRIER, nullptr, {count, events});
+}
+
+}  // namespace
+
+void AddQueueEntries(cl_icd_dispatch& table) {
+  table.clCreateCommandQueue = kEntry<CreateCommandQueue>;
+  table.clCreateCommandQueueWithProperties = kEntry<CreateCommandQueueWithProperties>;
+  table.clRetainCommandQueue = kEntry<Retain<cl_command_queue>>;
+  table.clReleaseCommandQueue = kEntry<ReleaseCommandQueue>;
+  table.clGetCommandQueueInfo = kEntry<GetCommandQueueInfo>;
+  table.clFlush = kEntry<Flush>;
+  table.clFinish = kEntry<Finish>;
+  table.clEnqueueMarkerWithWaitList = kEntry<EnqueueWithWaitList<CL_COMMAND_MARKER>>;
+  table.clEnqueueBarrierWithWaitList = kEntry<EnqueueWithWaitList<CL_COMMAND_BARRIER>>;
+  table.clEnqueueMarker = kEntry<EnqueueMarker>;
+  table.clEnqueueBarrier = kEntry<EnqueueBarrier>;
+  table.clEnqueueWaitForEvents = kEntry<EnqueueWaitForEvents>;
+}
+
+}  // namespace cruller::api
