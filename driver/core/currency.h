@@ -2,6 +2,7 @@
 // because devices may write to separate sub-buffers at the same time.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <vector>

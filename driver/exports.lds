@@ -1,0 +1,7 @@
+{
+  global:
+    clGetExtensionFunctionAddress;
+    clGetPlatformInfo;
+    clIcdGetPlatformIDsKHR;
+  local: *;
+};
