@@ -1,0 +1,34 @@
+// What a hardware context keeps from one batch to the next.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "hardware/commands/commands.h"
+#include "hardware/commands/registers.h"
+#include "hardware/state/interface_descriptor.h"
+#include "simulator/dispatch/dispatch.h"
+#include "simulator/streamer/hazards.h"
+
+namespace cruller::simulator {
+
+struct ContextState {
+  explicit ContextState(bool strict) : hazards(strict) {}
+
+  hardware::Pipeline pipeline = hardware::Pipeline::k3d;
+  hardware::L3Control l3;
+
+  Heap general_state;
+  Heap dynamic_state;
+  Heap indirect_objects;
+  Heap instructions;
+  uint64_t surface_state_base = 0;
+
+  std::optional<hardware::MediaVfeState> front_end;
+  std::vector<hardware::InterfaceDescriptor> descriptors;
+
+  Hazards hazards;
+};
+
+}  // namespace cruller::simulator

@@ -1,0 +1,68 @@
+// Keeps the simulator's counters and writes them out.
+#include "simulator/streamer/report.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+
+namespace cruller::simulator {
+namespace {
+
+// A wide field holds an address, a size or a count, whose exact value says nothing new.
+bool ChoosesBehaviour(const hardware::Field& field) {
+  constexpr uint64_t kLargestChoice = 7;
+  return field.placement.max_stored() <= kLargestChoice || absl::EndsWith(field.name, "format") ||
+         absl::EndsWith(field.name, "mocs") || absl::EndsWith(field.name, "_ways");
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Report>> Report::Create(const std::string& path) {
+  const std::string expanded = absl::StrReplaceAll(path, {{"%p", absl::StrCat(getpid())}});
+  auto report = std::make_unique<Report>();
+  report->file_.reset(std::fopen(expanded.c_str(), "we"));
+  if (report->file_ == nullptr) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("CRULLER_SIM_REPORT: cannot write ", expanded, ": ", std::strerror(errno)));
+  }
+  for (const char* name : {"batches", "bytes_written", "dispatches", "faults", "threads"}) {
+    report->Add(name, 0);
+  }
+  report->Write();
+  return report;
+}
+
+void Report::Add(std::string name, uint64_t amount) {
+  std::replace(name.begin(), name.end(), ' ', '_');
+  counters_[std::move(name)] += amount;
+  changed_ = true;
+}
+
+void Report::AddFields(const std::string& owner, const hardware::Layout& layout,
+                       const void* packed) {
+  std::vector<uint32_t> dwords(layout.dwords);
+  std::memcpy(dwords.data(), packed, dwords.size() * sizeof(uint32_t));
+  for (const hardware::Field& field : layout.fields) {
+    const uint64_t value = field.placement.Read(dwords.data());
+    const bool exact = ChoosesBehaviour(field) || value == field.placement.Decode(0);
+    Add(absl::StrCat("field:", owner, ".", field.name, "=", exact ? absl::StrCat(value) : "more"));
+  }
+}
+
+void Report::Write() {
+  if (!changed_) return;
+  changed_ = false;
+  std::string text;
+  for (const auto& [name, value] : counters_) absl::StrAppend(&text, name, " ", value, "\n");
+  // Counters only grow, so the new text covers the old, and a reader never finds the file empty.
+  changed_ = pwrite(fileno(file_.get()), text.data(), text.size(), 0) != std::ssize(text);
+}
+
+}  // namespace cruller::simulator

@@ -1,0 +1,27 @@
+// Joins a GPGPU_WALKER with its context's state, and checks that they agree.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "absl/status/statusor.h"
+#include "hardware/commands/commands.h"
+#include "hardware/devices/devices.h"
+#include "simulator/dispatch/dispatch.h"
+#include "simulator/memory/address_space.h"
+#include "simulator/streamer/context_state.h"
+
+namespace cruller::simulator {
+
+// Leaves the strictness and the checking of accesses to the caller.
+absl::StatusOr<Dispatch> ResolveWalker(const hardware::GpgpuWalker& walker,
+                                       const ContextState& state, const AddressSpace& memory,
+                                       const hardware::Part& part);
+
+// `size_bytes` of a heap, or a fault that says `what` is not there.
+absl::StatusOr<std::span<const std::byte>> ReadHeap(const AddressSpace& memory, const Heap& heap,
+                                                    uint64_t offset, uint64_t size_bytes,
+                                                    const char* what);
+
+}  // namespace cruller::simulator
