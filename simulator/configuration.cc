@@ -33,6 +33,12 @@ bool ParseLinuxVersion(Text text, Configuration& into) {
          absl::SimpleAtoi(parts.second, &into.linux_version.release);
 }
 
+bool ParseTimeLimit(Text text, Configuration& into) {
+  constexpr double kLongestSeconds = 1e9;
+  double& seconds = into.time_limit_seconds;
+  return absl::SimpleAtod(text, &seconds) && seconds >= 0 && seconds <= kLongestSeconds;
+}
+
 bool ParseFailure(Text text, Injection& into) {
   const auto count = [&](Text prefix, uint64_t& value) {
     return absl::ConsumePrefix(&text, prefix) && absl::SimpleAtoi(text, &value) && value > 0;
@@ -67,6 +73,7 @@ constexpr Variable kVariables[] = {
     {"CRULLER_SIM_INJECT",
      "a list of enomem=N, hang=N, interrupts, no-userptr, missing-node and unreadable-node",
      ParseInjection},
+    {"CRULLER_SIM_TIME_LIMIT", "a number of seconds", ParseTimeLimit},
     {"CRULLER_SIM_REPORT", "a file name",
      [](Text text, Configuration& into) {
        into.report_path = std::string(text);

@@ -34,6 +34,7 @@ struct Configuration {
   bool strict = false;                  // CRULLER_SIM_STRICT=1: also what only the manual forbids.
   LinuxVersion linux_version = {6, 1};  // CRULLER_SIM_LINUX=4.9: later ioctls and flags are absent.
   Injection inject;                     // CRULLER_SIM_INJECT=interrupts,enomem=7
+  double time_limit_seconds = 0;        // CRULLER_SIM_TIME_LIMIT=2.5: for one batch; 0 for none.
   std::string report_path;              // CRULLER_SIM_REPORT=file
 };
 

@@ -1,0 +1,90 @@
+// Backs buffer objects, and models the processor's cache for those that the GPU does not snoop.
+#include "simulator/kernel/buffer_object.h"
+
+#include <cstring>
+#include <functional>
+#include <string_view>
+
+namespace cruller::simulator {
+namespace {
+
+size_t Hash(std::span<const std::byte> bytes) {
+  return std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+}
+
+}  // namespace
+
+std::shared_ptr<BufferObject> BufferObject::Create(size_t size_bytes, bool coherent) {
+  auto object = std::make_shared<BufferObject>();
+  object->owned_ = AllocatePages(size_bytes);
+  if (object->owned_ == nullptr) return nullptr;
+  object->memory_ = {object->owned_.get(), size_bytes};
+  object->pinned_ = true;
+  object->coherent_ = coherent;
+  return object;
+}
+
+std::shared_ptr<BufferObject> BufferObject::FromUser(std::span<std::byte> pages, Access access) {
+  auto object = std::make_shared<BufferObject>();
+  object->memory_ = pages;
+  object->access_ = access;
+  return object;
+}
+
+bool BufferObject::Pin(bool every_page) {
+  if (pinned_) return true;
+  if (every_page || memory_.size() <= 4 * kPageBytes) {
+    pinned_ = IsAccessible(memory_, access_);
+  } else {
+    pinned_ = IsMapped(memory_) && IsAccessible(memory_.first(kPageBytes), access_) &&
+              IsAccessible(memory_.last(kPageBytes), access_);
+  }
+  return pinned_;
+}
+
+std::byte* BufferObject::CachedView() {
+  if (cache_ == nullptr && coherent_) return memory_.data();
+  if (cache_ == nullptr) {
+    cache_ = AllocatePages(memory_.size());
+    if (cache_ != nullptr) FillCache();
+  }
+  return cache_.get();
+}
+
+void BufferObject::SetCoherent(bool coherent) {
+  coherent_ = coherent;
+  if (!coherent || cache_ == nullptr) return;
+  // The copy is mapped already, so it becomes the object.
+  MoveToCpuDomain(Access::kRead);
+  memory_ = cache();
+  owned_.swap(cache_);
+  retired_ = std::move(cache_);
+}
+
+void BufferObject::MoveToCpuDomain(Access access) {
+  if (domain_ == Domain::kOther) {
+    if (cache_ != nullptr) FillCache();
+    domain_ = Domain::kCpuRead;
+  }
+  if (access == Access::kWrite) domain_ = Domain::kCpuWrite;
+}
+
+bool BufferObject::LeaveCpuDomain() {
+  const bool flushes = domain_ == Domain::kCpuWrite;
+  domain_ = Domain::kOther;
+  if (cache_ == nullptr || Hash(cache()) == clean_cache_hash_) return true;
+  if (flushes) FlushCache();
+  return flushes;
+}
+
+void BufferObject::FillCache() {
+  std::memcpy(cache_.get(), memory_.data(), memory_.size());
+  clean_cache_hash_ = Hash(cache());
+}
+
+void BufferObject::FlushCache() {
+  std::memcpy(memory_.data(), cache_.get(), memory_.size());
+  clean_cache_hash_ = Hash(cache());
+}
+
+}  // namespace cruller::simulator

@@ -1,0 +1,108 @@
+// What every open file of one simulated GPU shares.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "hardware/devices/devices.h"
+#include "simulator/configuration.h"
+#include "simulator/kernel/buffer_object.h"
+#include "simulator/kernel/scheduler.h"
+#include "simulator/streamer/streamer.h"
+
+namespace cruller::simulator {
+
+// A GEM context.
+class Context {
+ public:
+  explicit Context(bool strict) : hardware_state_(strict) {}
+
+  std::atomic<bool> recoverable = true;
+  std::atomic<bool> persistent = true;
+  std::atomic<bool> error_capture = true;
+  std::atomic<int64_t> priority = 0;  // Kept, but batches run in the order of submission.
+
+  bool banned() const { return banned_; }
+  uint32_t hangs() const { return hangs_; }
+  std::string last_hang() const;
+
+ private:
+  friend class Gpu;
+
+  ContextState hardware_state_;
+  std::atomic<bool> banned_ = false;
+  std::atomic<uint32_t> hangs_ = 0;
+  mutable std::mutex mutex_;
+  std::string last_hang_;
+};
+
+struct Request {
+  std::shared_ptr<Context> context;
+  std::vector<std::shared_ptr<BufferObject>> objects;
+  AddressSpace memory;
+  uint64_t start_address = 0;
+  absl::Status fault;  // One that was found on submission.
+};
+
+class Gpu {
+ public:
+  using FaultListener = std::function<void(const std::string& text)>;
+
+  static absl::StatusOr<std::shared_ptr<Gpu>> Create(const Configuration& configuration,
+                                                     FaultListener listener = nullptr);
+  Gpu(const Configuration& configuration, const hardware::Part& part,
+      std::unique_ptr<Report> report, FaultListener listener);
+  ~Gpu();
+
+  const Configuration& configuration() const { return configuration_; }
+  const hardware::Part& part() const { return part_; }
+  const Clock& clock() const { return clock_; }
+  bool Since(LinuxVersion version) const { return configuration_.linux_version >= version; }
+  // Counts a call that needs memory, and says whether it is the one that should fail.
+  bool InjectsEnomem() { return ++allocations_ == configuration_.inject.enomem_at; }
+
+  // Returns the number to wait for.
+  uint64_t Submit(Request request);
+  Scheduler& scheduler() { return scheduler_; }
+
+  // A mapping keeps its object alive, even after the file has closed. Every mapping of an object
+  // has the same address, and it ends when as many bytes have been unmapped as were mapped.
+  void AddMapping(std::shared_ptr<BufferObject> object, std::byte* view, size_t size_bytes);
+  bool RemoveMapping(void* address, size_t size_bytes);
+
+ private:
+  struct View {
+    std::shared_ptr<BufferObject> object;
+    size_t object_bytes = 0;
+    size_t mapped_bytes = 0;
+  };
+
+  void Run(const Request& request, const std::atomic<bool>& cancelled);
+  void Reset(Context& context, const absl::Status& fault, bool ban);
+
+  const Configuration configuration_;
+  const hardware::Part& part_;
+  const Clock clock_;
+  const FaultListener listener_;
+  std::atomic<uint64_t> allocations_ = 0;
+
+  std::mutex views_mutex_;
+  std::map<uintptr_t, View> views_;
+
+  // Only the batch that is running uses these.
+  std::unique_ptr<Report> report_;
+  std::unique_ptr<Executor> executor_;
+  uint64_t batches_ = 0;
+
+  Scheduler scheduler_;  // Last, so that it stops first.
+};
+
+}  // namespace cruller::simulator
