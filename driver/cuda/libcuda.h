@@ -92,7 +92,6 @@ inline constexpr unsigned kContextMapHost = 0x08;
 // Keeps private memory once it has grown, where the default would reallocate it for each launch.
 inline constexpr unsigned kContextKeepLocalMemory = 0x10;
 inline constexpr unsigned kStreamNonBlocking = 0x01;
-inline constexpr unsigned kEventBlockingSync = 0x01;
 inline constexpr unsigned kEventDisableTiming = 0x02;
 inline constexpr unsigned kHostAllocationMapped = 0x02;
 

@@ -1,9 +1,11 @@
 #include "driver/cuda/queue.h"
 
+#include <algorithm>
 #include <chrono>
 #include <cstring>
 #include <deque>
 #include <mutex>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -15,8 +17,11 @@
 namespace cruller::cuda {
 namespace {
 
-// Sleeping adds about 25 microseconds to a wait, which matters only in a short one.
-constexpr std::chrono::milliseconds kSpinTime(1);
+// CUDA's own waits either spin throughout, or need an interrupt that slows every submission. So a
+// wait spins at first, and then sleeps for a small share of the time it has taken.
+constexpr std::chrono::nanoseconds kSpinTime = std::chrono::milliseconds(2);
+constexpr std::chrono::nanoseconds kLongestSleep = std::chrono::milliseconds(1);
+constexpr int kWaitToSleepRatio = 512;
 // Past this many submissions that nobody has waited for, the queue looks for finished ones itself.
 constexpr size_t kMaxUncheckedSubmissions = 64;
 
@@ -66,11 +71,13 @@ class Fence : public hal::Fence {
   absl::Status Wait() override {
     const Library& cuda = context_.library();
     const Context::Scope scope(context_);
-    const auto spin_end = std::chrono::steady_clock::now() + kSpinTime;
-    Result result = Result::kNotReady;
-    while (result == Result::kNotReady) {
-      result = std::chrono::steady_clock::now() < spin_end ? cuda.cuEventQuery(event_.get())
-                                                           : cuda.cuEventSynchronize(event_.get());
+    const auto start = std::chrono::steady_clock::now();
+    Result result;
+    while ((result = cuda.cuEventQuery(event_.get())) == Result::kNotReady) {
+      const auto waited = std::chrono::steady_clock::now() - start;
+      if (waited > kSpinTime) {
+        std::this_thread::sleep_for(std::min(waited / kWaitToSleepRatio, kLongestSleep));
+      }
     }
     in_flight_->ReleaseThrough(serial_);
     return cuda.ToStatus(result, "waiting for the GPU");
@@ -96,9 +103,10 @@ absl::Status FillImageSlots(const program::Kernel& kernel, const hal::Dispatch& 
       std::memcpy(&block[slot.offset_bytes], &surface, sizeof(surface));
     } else if (slot.kind == program::SlotKind::kTextureObject) {
       const auto [image, sampler] = kernel.pairs[slot.index];
-      ASSIGN_OR_RETURN(const TextureHandle texture,
-                       ImageOf(dispatch, kernel.images[image])
-                           .Texture(hal::ResolveSampler(kernel.samplers[sampler], dispatch.arguments)));
+      ASSIGN_OR_RETURN(
+          const TextureHandle texture,
+          ImageOf(dispatch, kernel.images[image])
+              .Texture(hal::ResolveSampler(kernel.samplers[sampler], dispatch.arguments)));
       std::memcpy(&block[slot.offset_bytes], &texture, sizeof(texture));
     }
   }
@@ -146,8 +154,7 @@ class Queue : public hal::Queue {
 
   absl::StatusOr<std::shared_ptr<hal::Fence>> Submit() override {
     const Context::Scope scope(context_);
-    ASSIGN_OR_RETURN(OwnedEvent event, RecordEvent(context_, stream_.get(),
-                                                   kEventDisableTiming | kEventBlockingSync));
+    ASSIGN_OR_RETURN(OwnedEvent event, RecordEvent(context_, stream_.get(), kEventDisableTiming));
     last_serial_ = in_flight_->Add(std::exchange(unsubmitted_, {}));
     auto fence = std::make_shared<Fence>(context_, std::move(event), in_flight_, last_serial_);
     if (last_serial_ % kMaxUncheckedSubmissions == 0 && (!watched_ || watched_->IsSignalled())) {
@@ -188,7 +195,8 @@ absl::StatusOr<std::unique_ptr<hal::Queue>> CreateQueue(const Context& context, 
                                                         const std::array<uint32_t, 3>& max_grid) {
   const Context::Scope scope(context);
   Queue::OwnedStream stream(context);
-  RETURN_IF_ERROR(CUDA_CALL(context.library(), cuStreamCreate, stream.receive(), kStreamNonBlocking));
+  RETURN_IF_ERROR(
+      CUDA_CALL(context.library(), cuStreamCreate, stream.receive(), kStreamNonBlocking));
   return std::make_unique<Queue>(context, clock, max_grid, std::move(stream));
 }
 

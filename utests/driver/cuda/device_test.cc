@@ -162,6 +162,7 @@ TEST_F(DeviceTest, KeepsResourcesUntilTheirWorkHasFinished) {
   gpu_.results["cuEventQuery"] = Result::kNotReady;
   EXPECT_FALSE(fence->IsSignalled());
   EXPECT_FALSE(buffers[0].expired());
+  gpu_.results = {};
   EXPECT_TRUE(fence->Wait().ok());
   EXPECT_TRUE(buffers[0].expired());
   EXPECT_TRUE(buffers[1].expired());
@@ -181,7 +182,6 @@ TEST_F(DeviceTest, AFaultAbortsTheFenceAndLaterCommands) {
   std::weak_ptr<hal::Memory> buffer;
   const auto fence = SubmitWithBuffer(*queue, buffer);
   gpu_.results = {{"cuEventQuery", Result::kIllegalAddress},
-                  {"cuEventSynchronize", Result::kIllegalAddress},
                   {"cuLaunchKernel", Result::kIllegalAddress}};
   EXPECT_TRUE(fence->IsSignalled());
   EXPECT_TRUE(absl::IsAborted(fence->Wait()));
