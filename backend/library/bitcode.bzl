@@ -12,20 +12,42 @@ def opencl_bitcode(name, src, hdrs):
               "-O2 -relaxed-aliasing -Wall -Werror -emit-llvm-bc -o $@ $(location %s)" % src,
     )
 
-def libclc_extract(name, symbols):
-    """Takes the functions that match the patterns `symbols` from libclc, to `<name>.bc`.
+def _mangle(function):
+    return "_Z%d%s" % (len(function), function)
+
+def _overloads(functions):
+    return [
+        (function, parameters)
+        for parameters, names in functions.items()
+        for function in names.replace("\n", " ").split(" ")
+        if function
+    ]
+
+def libclc_extract(name, functions, prefixed_functions, symbols):
+    """Takes functions from libclc, to `<name>.bc`.
 
     Debian builds libclc for NVPTX but not for SPIR. The functions that we take differ only in the
     number of the constant address space.
+
+    Args:
+      name: the target.
+      functions: maps a pattern of mangled parameters to names, separated by spaces.
+      prefixed_functions: the same, for functions whose names are to start with `libclc_`.
+      symbols: functions that are not mangled.
     """
+    prefixed = _overloads(prefixed_functions)
+    symbols = symbols + [_mangle(f) + parameters for f, parameters in _overloads(functions) + prefixed]
     edits = [
+        "s/@%s(%s\\()/@%s\\1/" % (_mangle(f), parameters, _mangle("libclc_" + f))
+        for f, parameters in prefixed
+    ] + [
         "/^target /d",
         "s/ \"target-features\"=\"[^\"]*\"//",
-        "s/addrspace(4)/addrspace(2)/g",
+        "s/addrspace\\(4\\)/addrspace(2)/g",
         # Its tables must not collide with a program's names.
-        "s/^\\(@[^ ]* =\\) linkonce_odr/\\1 internal/",
+        "s/^(@[^ ]* =) linkonce_odr/\\1 internal/",
         # It was written for hardware whose square root is not correctly rounded.
-        "s/call .*@llvm.sqrt.f32(.*/&, !fpmath !{float 3.0}/",
+        "s/call .*@llvm.sqrt.f32.*/&, !fpmath !{float 3.0}/",
     ]
     native.genrule(
         name = name,
@@ -34,7 +56,7 @@ def libclc_extract(name, symbols):
         cmd = " | ".join([
             _TOOLS + "llvm-extract -S --rglob='_TBL|_EP$$' %s $< -o -" %
             " ".join(["--rfunc='^%s$$'" % symbol for symbol in symbols]),
-            "sed " + " ".join(["-e '%s'" % edit for edit in edits]),
+            "sed -E " + " ".join(["-e '%s'" % edit for edit in edits]),
             _TOOLS + "llvm-as -o $@",
         ]),
     )

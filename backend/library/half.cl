@@ -49,13 +49,6 @@ BUILTIN half fract(half x, half* whole) {
   return fraction > below_one ? below_one : fraction;
 }
 
-BUILTIN half nextafter(half x, half y) {
-  if (isunordered(x, y)) return x + y;
-  if (x == y) return y;
-  if (x == 0) return copysign(as_half((ushort)1), y);
-  return as_half((ushort)(as_ushort(x) + ((x < y) == (x > 0) ? 1 : -1)));
-}
-
 #define DEFINE_GEOMETRIC(N)                                                                        \
   BUILTIN half dot(half##N p, half##N q) { return dot(convert_float##N(p), convert_float##N(q)); } \
   BUILTIN half length(half##N p) { return length(convert_float##N(p)); }                           \

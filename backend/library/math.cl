@@ -1,4 +1,4 @@
-// Mathematics in float and double that libclc lacks or gets wrong.
+// Mathematics that replaces libclc's, which is inexact or needs more of a target.
 #include "overloads.h"
 
 #pragma OPENCL FP_CONTRACT OFF
@@ -9,6 +9,17 @@
     return whole + copysign(fabs(x - whole) >= (T)0.5 ? (T)1 : (T)0, x); \
   }
 FOR_EACH_FLOAT(DEFINE_ROUND)
+
+#define DEFINE_NEXTAFTER(T, BITS)                                        \
+  BUILTIN T nextafter(T x, T y) {                                        \
+    if (isunordered(x, y)) return x + y;                                 \
+    if (x == y) return y;                                                \
+    if (x == 0) return copysign(as_##T((BITS)1), y);                     \
+    return as_##T((BITS)(as_##BITS(x) + ((x < y) == (x > 0) ? 1 : -1))); \
+  }
+DEFINE_NEXTAFTER(half, ushort)
+DEFINE_NEXTAFTER(float, uint)
+DEFINE_NEXTAFTER(double, ulong)
 
 BUILTIN float rsqrt(float x) {
   // The hardware may take a subnormal for zero.
@@ -37,3 +48,36 @@ BUILTIN double rsqrt(double x) { return 1.0 / sqrt(x); }
   }
 DEFINE_LDEXP(float, uint, 23, 127)
 DEFINE_LDEXP(double, ulong, 52, 1023)
+
+// Stirling's series, for z >= 10, as the square root of z^(z - 1/2) and the other factors. The
+// whole may overflow where its reciprocal does not vanish.
+static double2 StirlingFactors(double z) {
+  const double w = 1.0 / (z * z);
+  double sum = 1.0 / 156;
+  sum = fma(sum, w, -691.0 / 360360);
+  sum = fma(sum, w, 1.0 / 1188);
+  sum = fma(sum, w, -1.0 / 1680);
+  sum = fma(sum, w, 1.0 / 1260);
+  sum = fma(sum, w, -1.0 / 360);
+  sum = fma(sum, w, 1.0 / 12);
+  const double root_of_two_pi = 2.5066282746310005;
+  const double root = pow(z, 0.5 * z - 0.25);
+  return (double2)(root, root * exp(-z) * fma(root_of_two_pi, expm1(sum / z), root_of_two_pi));
+}
+
+// libclc takes exp(lgamma(x)), which is hundreds of ulps out for a large x.
+BUILTIN double tgamma(double x) {
+  if (fabs(x) < 0x1p-60) return 1.0 / x;
+  if (isnan(x) || (x < 0 && x == trunc(x))) return NAN;
+  const double magnitude = fmin(fabs(x), 200.0);
+  double steps = 0;
+  double product = 1;
+  for (; magnitude + steps < 10; ++steps) product *= magnitude + steps;
+  const double z = magnitude + steps;
+  double2 factors = StirlingFactors(z);
+  // Makes up for the rounding of z. The digamma function is near 2.3 wherever there was any.
+  factors.y = fma(factors.y, 2.3 * (magnitude - (z - steps)), factors.y) / product;
+  return x > 0 ? factors.x * factors.y : M_PI / (magnitude * sinpi(x) * factors.y) / factors.x;
+}
+
+BUILTIN float tgamma(float x) { return tgamma((double)x); }
