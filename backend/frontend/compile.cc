@@ -7,6 +7,7 @@
 #include "backend/frontend/annotations.h"
 #include "backend/frontend/base_header.h"
 #include "clang/AST/DeclBase.h"
+#include "clang/Basic/TargetInfo.h"
 #include "clang/CodeGen/ModuleBuilder.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendAction.h"
@@ -40,11 +41,6 @@ constexpr const char* kFixedArguments[] = {
     kSystemFolder,
     "-I",
     kHeaderFolder,
-    // With these defined, Clang's header claims every extension that it knows.
-    "-U__SPIR__",
-    "-U__SPIR64__",
-    "-D__OPENCL_VERSION__=300",
-    "-D__IMAGE_SUPPORT__=1",
     "-ferror-limit",
     "20",
     // Older compilers accepted these, and kernels rely on that.
@@ -63,18 +59,7 @@ bool IsSupported(program::LanguageVersion version) {
 
 std::vector<std::string> ClangArguments(const Options& options) {
   std::vector<std::string> arguments(std::begin(kFixedArguments), std::end(kFixedArguments));
-  arguments.push_back(absl::StrFormat("-cl-std=CL%d.%d", options.version.major_version,
-                                      options.version.minor_version));
-  std::string extensions = "-cl-ext=-all";
-  for (std::string_view name : program::kLanguageExtensions) extensions.append(",+").append(name);
-  if (options.version.major_version >= 3) {
-    for (std::string_view name : program::kLanguageFeatures) {
-      extensions.append(",+").append(name);
-      // Clang leaves some features to its header, and ignores them in -cl-ext.
-      arguments.push_back(absl::StrFormat("-D%s=1", name));
-    }
-  }
-  arguments.push_back(extensions);
+  llvm::append_range(arguments, LanguageArguments(options.version));
   llvm::append_range(arguments, options.clang_arguments);
   arguments.emplace_back("-I.");
   return arguments;
@@ -105,6 +90,13 @@ class GenerateModule : public clang::ASTFrontendAction {
   std::unique_ptr<llvm::Module> TakeModule() { return std::move(module_); }
 
  private:
+  // OpenCL C reserves `long long`, and Clang gives it 128 bits. Kernels that write 1ULL mean 64.
+  bool BeginSourceFileAction(clang::CompilerInstance& compiler) override {
+    clang::TargetInfo& target = compiler.getTarget();
+    target.LongLongWidth = target.LongLongAlign = 64;
+    return true;
+  }
+
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
                                                         llvm::StringRef file) override {
     generator_ =

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_format.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/StringSaver.h"
@@ -111,6 +112,28 @@ bool IsPreprocessorOption(llvm::StringRef word) {
 }
 
 }  // namespace
+
+std::vector<std::string> LanguageArguments(program::LanguageVersion version) {
+  std::vector<std::string> arguments = {
+      absl::StrFormat("-cl-std=CL%d.%d", version.major_version, version.minor_version),
+      // With these defined, Clang's header claims every extension that it knows.
+      "-U__SPIR__",
+      "-U__SPIR64__",
+      "-D__OPENCL_VERSION__=300",
+      "-D__IMAGE_SUPPORT__=1",
+  };
+  std::string extensions = "-cl-ext=-all";
+  for (std::string_view name : program::kLanguageExtensions) extensions.append(",+").append(name);
+  if (version.major_version >= 3) {
+    for (std::string_view name : program::kLanguageFeatures) {
+      extensions.append(",+").append(name);
+      // Clang leaves some features to its header, and ignores them in -cl-ext.
+      arguments.push_back(absl::StrFormat("-D%s=1", name));
+    }
+  }
+  arguments.push_back(extensions);
+  return arguments;
+}
 
 absl::StatusOr<Options> ParseOptions(std::string_view text, Stage stage) {
   llvm::BumpPtrAllocator allocator;

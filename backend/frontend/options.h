@@ -25,6 +25,9 @@ struct Options {
   uint32_t register_count = 128;
 };
 
+// The arguments that make Clang accept a version of the language, with our extensions and features.
+std::vector<std::string> LanguageArguments(program::LanguageVersion version);
+
 // Splits `text` as a shell would. An error's message is a line for the build log.
 absl::StatusOr<Options> ParseOptions(std::string_view text, Stage stage);
 

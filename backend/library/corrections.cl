@@ -46,10 +46,10 @@ BUILTIN float erfc(float x) {
   return exp(-square) * fma(-factor, fma(x, x, -square), factor);
 }
 
-// libclc overflows just below zero.
+// libclc overflows just below zero, and has the wrong sign at minus infinity.
 BUILTIN float libclc_lgamma_r(float, int*);
 BUILTIN float lgamma_r(float x, int* sign) {
-  if (!(x < 0.0f && x > -0x1p-30f)) return libclc_lgamma_r(x, sign);
+  if (!(x < 0.0f && x > -0x1p-30f)) return libclc_lgamma_r(isinf(x) ? INFINITY : x, sign);
   *sign = -1;
   return -log(-x);
 }

@@ -27,6 +27,13 @@ bool Calls(const Function& function, Operation operation) {
   });
 }
 
+absl::Status Verify(const Function& function) {
+  std::string faults;
+  llvm::raw_string_ostream stream(faults);
+  if (!llvm::verifyFunction(function, &stream)) return absl::OkStatus();
+  return frontend::ErrorAt(function, frontend::QuotedName(function) + " has invalid IR: " + faults);
+}
+
 absl::Status CheckCallees(const Function& function) {
   for (const llvm::Instruction& instruction : llvm::instructions(function)) {
     const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
@@ -53,6 +60,8 @@ absl::Status LowerBody(Function& function, program::Kernel& kernel, bool optimiz
   // Clang's attributes describe a function that called others and was not to be inlined.
   function.setAttributes(function.getAttributes().removeFnAttributes(function.getContext()));
   function.setConvergent();
+  // A program may declare a built-in function with other types than the standard's.
+  RETURN_IF_ERROR(Verify(function));
   CopyStructArguments(function, kernel);
   optimizer.Run(Pipeline::kPropagate, function);
   llvm::EliminateUnreachableBlocks(function);
@@ -93,10 +102,7 @@ absl::StatusOr<LoweredKernel> Extract(Function& function, program::Kernel kernel
       return frontend::ErrorAt(function, "private memory of variable size is not supported");
     }
   }
-  std::string faults;
-  if (llvm::raw_string_ostream stream(faults); llvm::verifyFunction(*extracted, &stream)) {
-    return frontend::ErrorAt(function, "the kernel's IR is invalid: " + faults);
-  }
+  RETURN_IF_ERROR(Verify(*extracted));
   kernel.uses_barrier = Calls(*extracted, Operation::kBarrier);
   return LoweredKernel{std::move(module), extracted, std::move(kernel), optimize};
 }
@@ -127,6 +133,8 @@ absl::StatusOr<std::vector<LoweredKernel>> Lower(llvm::Module& module, program::
 
   std::vector<LoweredKernel> lowered;
   for (size_t i = 0; i < functions.size(); ++i) {
+    llvm::EliminateUnreachableBlocks(*functions[i]);
+    RETURN_IF_ERROR(SplitUnusualIntegers(*functions[i]));
     RemoveHints(*functions[i]);
     optimizer.Run(Pipeline::kTidy, *functions[i]);
     ASSIGN_OR_RETURN(lowered.emplace_back(),

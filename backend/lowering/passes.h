@@ -44,6 +44,9 @@ void ReadArgumentsFromSlots(llvm::Function& function, const program::Kernel& ker
 absl::Status PlaceVariables(llvm::Module& module, std::span<llvm::Function* const> functions,
                             std::span<program::Kernel> kernels, program::Program& program);
 
+// Leaves only integers of 1, 8, 16, 32 and 64 bits. Every block must be reachable.
+absl::Status SplitUnusualIntegers(llvm::Function& function);
+
 // Removes the intrinsics that only inform the optimiser.
 void RemoveHints(llvm::Function& function);
 
