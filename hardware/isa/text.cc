@@ -60,6 +60,8 @@ std::string OperandText(const Instruction& in, const Operand& operand, bool is_s
   if (!operand.indirect && operand.file != RegisterFile::kNull) {
     absl::StrAppend(&text, ".", operand.byte_offset / SizeBytes(operand.type));
   }
+  if (Describe(in.opcode).format == Format::kJump)
+    return absl::StrCat(text, ":", Name(operand.type));
   const Region& region = operand.region;
   absl::StrAppend(&text, "<");
   if (is_source && region.vertical_stride != Region::kAddressPerRow) {

@@ -92,13 +92,21 @@ T MathOf(MathFunction function, T a, T b) {
   // clang-format on
 }
 
-// invm and rsqrtm give either a first estimate for a madm sequence to refine, or, with the early-out
-// flag, the final result. The mme registers only widen the exponents of the values in between. So
-// the model does without them, and takes the early out wherever an exponent could leave its range.
+// invm and rsqrtm give either a first estimate for a madm sequence to refine, or, with the
+// early-out flag, the final result. The mme registers only widen the exponents of the values in
+// between. So the model does without them, and takes the early out wherever an exponent could leave
+// its range.
 template <typename T>
 bool IsModerate(T value) {
   constexpr T kLimit = std::is_same_v<T, float> ? 0x1p40 : 0x1p400;
   return std::abs(value) > 1 / kLimit && std::abs(value) < kLimit;
+}
+
+// Newton's iteration misses the reciprocal of such a divisor, unless its estimate is made to suit.
+template <typename T>
+bool HasOnlyOnes(T divisor) {
+  int exponent = 0;
+  return std::abs(std::frexp(divisor, &exponent)) == 1 - std::numeric_limits<T>::epsilon() / 2;
 }
 
 // No better than single precision, so that a sequence with too few steps shows.
@@ -127,7 +135,10 @@ template <typename T>
 class Computation {
  public:
   Computation(const Operation& op, Thread& thread, uint32_t lanes)
-      : op_(op), in_(op.step.instruction), thread_(thread), lanes_(lanes),
+      : op_(op),
+        in_(op.step.instruction),
+        thread_(thread),
+        lanes_(lanes),
         count_(in_.execution_size) {}
 
   void Run() {
@@ -170,7 +181,8 @@ class Computation {
       for (int i = 0; operand.absolute && i < count_; ++i) lanes[i] = std::abs(lanes[i]);
       for (int i = 0; operand.negate && i < count_; ++i) lanes[i] = -lanes[i];
     } else {
-      for (int i = 0; operand.absolute && i < count_; ++i) lanes[i] = std::max<T>(lanes[i], -lanes[i]);
+      for (int i = 0; operand.absolute && i < count_; ++i)
+        lanes[i] = std::max<T>(lanes[i], -lanes[i]);
       const Bits carry = isa::IsLogic(in_.opcode) ? 0 : 1;
       for (int i = 0; operand.negate && i < count_; ++i) lanes[i] = ~Bits(lanes[i]) + carry;
     }
@@ -209,7 +221,8 @@ class Computation {
     if (op_.dst.kind != Access::Kind::kNone) {
       Packed packed;
       const int size = op_.dst.size_bytes;
-      for (int i = 0; i < count_; ++i) std::memset(&packed[i * size], flags >> i & 1 ? 0xFF : 0, size);
+      for (int i = 0; i < count_; ++i)
+        std::memset(&packed[i * size], flags >> i & 1 ? 0xFF : 0, size);
       Store(op_, op_.dst, packed, lanes_, thread_);
     }
     SetFlagLanes(in_, lanes_, flags, thread_.flags);
@@ -237,9 +250,11 @@ class Computation {
     const bool is_signed = isa::IsSignedInteger(in_.src[0].type);
     switch (in_.opcode) {
       case Opcode::kShr: {
-        const int bits = 8 * std::max<int>(op_.src[0].size_bytes, isa::SizeBytes(isa::ExecutionType(in_)));
+        const int bits =
+            8 * std::max<int>(op_.src[0].size_bytes, isa::SizeBytes(isa::ExecutionType(in_)));
         const uint64_t unsigned_mask = ~uint64_t{0} >> (64 - bits);
-        return Binary([&, mask = ShiftMask()](T a, T b) { return (a & unsigned_mask) >> (b & mask); });
+        return Binary(
+            [&, mask = ShiftMask()](T a, T b) { return (a & unsigned_mask) >> (b & mask); });
       }
       case Opcode::kAsr:
         return Binary([mask = ShiftMask()](T a, T b) { return a >> (b & mask); });
@@ -263,7 +278,8 @@ class Computation {
           return ExtractField(width & 31, offset & 31, value, is_signed);
         });
       case Opcode::kBfi1:
-        return Binary([](T width, T offset) { return ((1U << (width & 31)) - 1) << (offset & 31); });
+        return Binary(
+            [](T width, T offset) { return ((1U << (width & 31)) - 1) << (offset & 31); });
       case Opcode::kBfi2:
         return Ternary([](uint32_t mask, uint32_t value, uint32_t base) {
           return (value << (std::countr_zero(mask) & 31) & mask) | (base & ~mask);
@@ -344,7 +360,7 @@ class Computation {
       bool refine = IsModerate(a);
       if (in_.math == MathFunction::kInvm) {
         const T b = src_[1][i];
-        refine &= IsModerate(b);
+        refine &= IsModerate(b) && !HasOnlyOnes(b);
         result_[i] = refine ? Estimate<T>(1 / double{b}) : a / b;
       } else {
         refine &= a > 0;
@@ -361,7 +377,8 @@ class Computation {
     if (!isa::IsFloat(in_.dst.type)) {
       if (kIsFloat<T>) return;
       const bool is_signed = isa::IsSignedInteger(in_.dst.type);
-      const int bits = std::min<int>(8 * isa::SizeBytes(in_.dst.type) - is_signed, 8 * sizeof(T) - 1);
+      const int bits =
+          std::min<int>(8 * isa::SizeBytes(in_.dst.type) - is_signed, 8 * sizeof(T) - 1);
       high = static_cast<T>((Int128{1} << bits) - 1);
       low = is_signed ? -high - 1 : 0;
     }
