@@ -1,4 +1,5 @@
-// The memory, surfaces and samplers that a dispatch's messages name, each resolved and checked once.
+// The memory, surfaces and samplers that a dispatch's messages name, each resolved and checked
+// once.
 #pragma once
 
 #include <array>
@@ -18,6 +19,9 @@
 #include "simulator/units/texel.h"
 
 namespace cruller::simulator {
+
+// Local memory ignores the other bits of an address.
+inline constexpr uint32_t kLocalAddressMask = 0xFFFF;
 
 // The addresses that an untyped message can use: from 0 to `size_bytes`.
 struct Extent {

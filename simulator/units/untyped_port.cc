@@ -12,6 +12,7 @@ using hardware::MessageKind;
 namespace header = hardware::header;
 
 constexpr uint32_t kOwordBytes = 16;
+constexpr uint32_t kUntaggedLocalMask = 0x0FFF'FFFF;
 
 // One message's accesses to its extent.
 class Port {
@@ -89,7 +90,14 @@ class Port {
     if (message_.kind == MessageKind::kByteScattered || message_.kind == MessageKind::kScattered) {
       address += request_.Header(header::kOffsetDword);
     }
-    return message_.kind == MessageKind::kScattered ? uint64_t{address} * 4 : address;
+    return Wrap(message_.kind == MessageKind::kScattered ? uint64_t{address} * 4 : address);
+  }
+
+  // Compilers set a high bit in local pointers, so that none is null. Checked accesses forgive only
+  // that, and not an index that runs past 64 KB.
+  uint64_t Wrap(uint64_t address) const {
+    if (message_.surface != hardware::kLocalMemory) return address;
+    return address & (bindings_.dispatch().check_accesses ? kUntaggedLocalMask : kLocalAddressMask);
   }
 
   uint64_t BlockAddress() const {
@@ -98,7 +106,8 @@ class Port {
       return request_.Header(header::kA64AddressDword) |
              uint64_t{request_.Header(header::kA64AddressDword + 1)} << 32;
     }
-    return uint64_t{request_.Header(header::kOffsetDword)} * (message_.unaligned ? 1 : kOwordBytes);
+    return Wrap(uint64_t{request_.Header(header::kOffsetDword)} *
+                (message_.unaligned ? 1 : kOwordBytes));
   }
 
   // Silicon ignores the low bits.
@@ -188,14 +197,17 @@ absl::Status RunUntyped(Request& request, Bindings& bindings) {
       return m.element_bytes == 8 ? port.Scatter<uint64_t>(elements, 8)
                                   : port.Scatter<uint32_t>(elements, 4);
     }
-    case MessageKind::kUntyped: request.ApplyPixelMask(); return port.Scatter<uint32_t>(m.channels, 4);
+    case MessageKind::kUntyped:
+      request.ApplyPixelMask();
+      return port.Scatter<uint32_t>(m.channels, 4);
     case MessageKind::kAtomic:
       request.ApplyPixelMask();
       return m.element_bytes == 8 ? port.Atomic<uint64_t>() : port.Atomic<uint32_t>();
     case MessageKind::kScratch:
       RETURN_IF_ERROR(CheckScratch(request, bindings.dispatch()));
       return port.Block();
-    default: return port.Block();
+    default:
+      return port.Block();
   }
 }
 

@@ -27,16 +27,20 @@ constexpr uint32_t kUntouched = 0xCDCDCDCD;
 
 uint32_t Bits(float value) { return std::bit_cast<uint32_t>(value); }
 
-Message Typed(bool write) { return {.kind = kTyped, .write = write, .channels = 15, .coordinates = 3}; }
+Message Typed(bool write) {
+  return {.kind = kTyped, .write = write, .channels = 15, .coordinates = 3};
+}
 
 Message Sampling(SamplerOperation operation, uint8_t coordinates = 3) {
-  return {.kind = kSampler, .channels = 15, .coordinates = coordinates, .sampler_operation = operation};
+  return {
+      .kind = kSampler, .channels = 15, .coordinates = coordinates, .sampler_operation = operation};
 }
 
 class UnitsTest : public testing::Test, public Bench {
  protected:
   // Each of `registers` is the start of a payload register. Keeps the response and footprint.
-  absl::Status Run(const Message& message, const std::vector<Dwords>& registers, uint32_t lanes = 1) {
+  absl::Status Run(const Message& message, const std::vector<Dwords>& registers,
+                   uint32_t lanes = 1) {
     const hardware::MessageLayout layout = hardware::LayoutOf(message);
     Dwords payload(layout.payload() * size_t{8});
     for (size_t i = 0; i < registers.size(); ++i) {
@@ -71,8 +75,12 @@ class UnitsTest : public testing::Test, public Bench {
   void BindSampler(AddressMode mode, bool normalized, bool linear) {
     const auto filter = linear ? hardware::MapFilter::kLinear : hardware::MapFilter::kNearest;
     Bind(0,
-         {.min_filter = filter, .mag_filter = filter, .address_z = mode, .address_y = mode,
-          .address_x = mode, .non_normalized = !normalized},
+         {.min_filter = filter,
+          .mag_filter = filter,
+          .address_z = mode,
+          .address_y = mode,
+          .address_x = mode,
+          .non_normalized = !normalized},
          {Bits(-8), Bits(-7), Bits(-6), Bits(-5)});
   }
 
@@ -113,7 +121,8 @@ TEST_F(UnitsTest, StrayReadsGiveZeroAndStrayWritesAreDropped) {
   EXPECT_EQ(Ask(read, {{kDataBytes - 2, 1}}), Dwords{0x77773344});
 
   dispatch.check_accesses = true;
-  EXPECT_EQ(Run(write, {{0, 1, 64, 2}}, 3).message(), "stray write of 4 bytes at address 0x200000040");
+  EXPECT_EQ(Run(write, {{0, 1, 64, 2}}, 3).message(),
+            "stray write of 4 bytes at address 0x200000040");
   EXPECT_EQ(faulting_lane_, 1);
   EXPECT_EQ(Run({.kind = kScattered, .a64 = true}, {{2, 1}}).message(),
             "address 0x100000002 is not a multiple of 4");
@@ -125,13 +134,15 @@ TEST_F(UnitsTest, BuffersAndLocalMemoryEndAtTheirSize) {
   EXPECT_EQ(Ask({.kind = kUntyped, .surface = 1, .channels = 7}, {{4}}), (Dwords{2, 3, 0}));
   EXPECT_EQ(Ask({.kind = kScattered, .surface = 1}, {{2}}), Dwords{3});
   local_.back() = 9;
-  EXPECT_EQ(Ask({.kind = kUntyped, .surface = hardware::kLocalMemory, .channels = 3}, {{1020}}),
+  EXPECT_EQ(Ask({.kind = kUntyped, .surface = hardware::kLocalMemory, .channels = 3},
+                {{0x10000000 + 1020}}),
             (Dwords{9, 0}));
 }
 
 TEST_F(UnitsTest, BlocksCountOwordsUnlessUnaligned) {
   Put(32, std::array<uint32_t, 2>{5, 6});
-  Message block = {.kind = kBlock, .header = true, .surface = hardware::kStateless, .block_bytes = 32};
+  Message block = {
+      .kind = kBlock, .header = true, .surface = hardware::kStateless, .block_bytes = 32};
   EXPECT_EQ(Ask(block, {{0, 0, 2}}), Dwords{5});
   block.unaligned = true;
   EXPECT_EQ(Ask(block, {{0, 0, 36}}), Dwords{6});
@@ -139,8 +150,12 @@ TEST_F(UnitsTest, BlocksCountOwordsUnlessUnaligned) {
 
 TEST_F(UnitsTest, ScratchStaysInTheThreadsSlot) {
   dispatch.scratch_bytes_per_thread = 1024;
-  Message spill = {.kind = kScratch, .write = true, .header = true, .block_bytes = 32,
-                   .scratch_offset_bytes = 992, .per_lane = true};
+  Message spill = {.kind = kScratch,
+                   .write = true,
+                   .header = true,
+                   .block_bytes = 32,
+                   .scratch_offset_bytes = 992,
+                   .per_lane = true};
   const Dwords r0 = {0, 0, 0, 0, 0, 2048 + 7};
   ASSERT_TRUE(Run(spill, {r0, {1, 2}}, 0b10).ok());
   EXPECT_EQ(Get<uint64_t>(2048 + 992), uint64_t{2} << 32);
@@ -160,7 +175,8 @@ TEST_F(UnitsTest, AtomicsTakeTheLanesInOrder) {
   EXPECT_EQ(local_[2], Bits(-1));
 
   Put(8, uint64_t{0xFFFFFFFF});
-  Ask({.kind = kAtomic, .a64 = true, .element_bytes = 8, .atomic = AtomicOperation::kIncrement}, {{8, 1}});
+  Ask({.kind = kAtomic, .a64 = true, .element_bytes = 8, .atomic = AtomicOperation::kIncrement},
+      {{8, 1}});
   EXPECT_EQ(Get<uint64_t>(8), uint64_t{1} << 32);
 }
 
@@ -212,7 +228,8 @@ TEST_F(UnitsTest, SamplesByEachAddressMode) {
   EXPECT_EQ(SampleRed(1.99F), 20);
   EXPECT_EQ(SampleRed(INFINITY), 40);
   BindSampler(AddressMode::kClampBorder, false, false);
-  EXPECT_EQ(Ask(Sampling(SamplerOperation::kSample), {{Bits(-0.1F)}}), (Dwords{Bits(-8), 0, 0, Bits(1)}));
+  EXPECT_EQ(Ask(Sampling(SamplerOperation::kSample), {{Bits(-0.1F)}}),
+            (Dwords{Bits(-8), 0, 0, Bits(1)}));
   BindSampler(AddressMode::kClampBorder, false, true);
   EXPECT_EQ(SampleRed(0.25, 0.5), 0.25 * -8 + 0.75 * 10);
   BindSampler(AddressMode::kWrap, true, true);
