@@ -3,6 +3,7 @@
 #include "backend/frontend/annotations.h"
 #include "backend/frontend/compile.h"
 #include "backend/frontend/link.h"
+#include "backend/gen/compile.h"
 #include "backend/lowering/lower.h"
 #include "backend/program/format.h"
 #include "backend/ptx/compile.h"
@@ -19,9 +20,9 @@ using program::BuildOutcome;
 using program::ProgramKind;
 
 absl::Status CompileKernel(lowering::LoweredKernel& lowered, program::Target target,
-                           const frontend::Options&) {
+                           const frontend::Options& options) {
   if (target == program::Target::kPtx) return ptx::Compile(lowered);
-  return absl::UnimplementedError("the Gen target is not available");
+  return gen::Compile(lowered, {target, options.simd_width, options.register_count});
 }
 
 // One request. An error's message is what the log still lacks.

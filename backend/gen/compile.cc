@@ -1,0 +1,130 @@
+// Runs the Gen back end's passes, and chooses the SIMD width.
+#include "backend/gen/compile.h"
+
+#include <algorithm>
+#include <bitset>
+#include <utility>
+
+#include "absl/strings/str_format.h"
+#include "backend/gen/ir_passes.h"
+#include "backend/gen/passes.h"
+#include "hardware/isa/encoding.h"
+#include "support/arithmetic.h"
+#include "support/status.h"
+
+namespace cruller::gen {
+namespace {
+
+constexpr uint64_t kMostScratchBytes = 2 << 20;
+constexpr uint32_t kMostLocalBytes = 64 << 10;
+
+// Enough for the operands of any one instruction, whatever their alignment.
+constexpr uint32_t WorkingRegisters(uint32_t simd_width) { return simd_width == 16 ? 32 : 20; }
+
+struct Allocated {
+  Function function;
+  Assignment assignment;
+};
+
+absl::StatusOr<Function> SelectAndSimplify(const StructuredKernel& structured,
+                                           program::Kernel& kernel, uint32_t simd_width,
+                                           bool low_power) {
+  ASSIGN_OR_RETURN(Function function, Select(structured, kernel, simd_width, low_power));
+  LegalizeOperands(function);
+  PropagateCopies(function);
+  RemoveDeadCode(function);
+  LeaveSsa(function);
+  return function;
+}
+
+// The spiller's count leaves out alignment and its own temporaries, so it is given less and less
+// room until the allocator succeeds. With none, only single instructions' operands are left.
+absl::StatusOr<Allocated> SpillAndAllocate(const Function& function, uint32_t registers) {
+  for (uint32_t margin = function.simd_width / 2;; margin += margin / 2) {
+    Function spilled = function;
+    Spill(spilled, registers - std::min(margin, registers));
+    if (std::optional<Assignment> assignment = Allocate(spilled, registers)) {
+      return Allocated{std::move(spilled), *std::move(assignment)};
+    }
+    if (margin >= registers) return absl::InternalError("an instruction needs too many registers");
+  }
+}
+
+absl::StatusOr<Allocated> ChooseWidthAndAllocate(const StructuredKernel& structured,
+                                                 program::Kernel& kernel, const Options& options) {
+  const bool low_power = options.target == program::Target::kGen9Lp;
+  // Half of the scratch memory is kept in case of spills.
+  const bool fits_wide = 16 * uint64_t{kernel.private_bytes} <= kMostScratchBytes / 2;
+  for (uint32_t width = options.simd_width != 0 ? options.simd_width
+                        : fits_wide             ? 16
+                                                : 8;
+       ; width /= 2) {
+    ASSIGN_OR_RETURN(Function function, SelectAndSimplify(structured, kernel, width, low_power));
+    const uint32_t needed = program::kGenArgumentRegister +
+                            CeilDiv(kernel.argument_block_bytes, kRegisterBytes) +
+                            WorkingRegisters(width);
+    const uint32_t registers =
+        std::min<uint32_t>(std::max(options.register_count, needed), isa::kRegisterCount);
+    if (needed <= registers) {
+      if (std::optional<Assignment> assignment = Allocate(function, registers)) {
+        return Allocated{std::move(function), *std::move(assignment)};
+      }
+    }
+    if (width == 16 && options.simd_width == 0) continue;
+    if (needed > registers) {
+      return absl::ResourceExhaustedError(absl::StrFormat(
+          "%d bytes of arguments leave too few registers", kernel.argument_block_bytes));
+    }
+    return SpillAndAllocate(function, registers);
+  }
+}
+
+uint32_t CountRegisters(const Allocated& allocated) {
+  std::bitset<isa::kRegisterCount> used;
+  for (VariableId id = 0; id < allocated.assignment.size(); ++id) {
+    if (allocated.assignment[id] == kNone) continue;
+    for (uint32_t i = 0; i < allocated.function.variables[id].registers(); ++i) {
+      used.set(allocated.assignment[id] / kRegisterBytes + i);
+    }
+  }
+  return used.count();
+}
+
+absl::Status CheckMemory(const char* kind, uint64_t bytes, uint64_t most_bytes) {
+  if (bytes <= most_bytes) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      absl::StrFormat("it needs %d bytes of %s, and the device has %d", bytes, kind, most_bytes));
+}
+
+}  // namespace
+
+absl::Status Compile(lowering::LoweredKernel& lowered, const Options& options) {
+  program::Kernel& kernel = lowered.kernel;
+  RETURN_IF_ERROR(CheckMemory("local memory", kernel.local_bytes, kMostLocalBytes));
+  const uint64_t private_bytes = LegalizeMemory(*lowered.function);
+  RETURN_IF_ERROR(CheckMemory("private memory", private_bytes, kMostScratchBytes / 8));
+  kernel.private_bytes = private_bytes;
+  ExpandOperations(*lowered.function, kernel);
+  NarrowIntegers(*lowered.function);
+  StructuredKernel structured = Structure(*lowered.function);
+  AnalyzeUniformity(structured);
+
+  ASSIGN_OR_RETURN(const Allocated allocated, ChooseWidthAndAllocate(structured, kernel, options));
+  const auto& [function, assignment] = allocated;
+  RETURN_IF_ERROR(CheckAllocation(function, assignment));
+  const uint64_t scratch_bytes = function.spill_bytes + private_bytes * function.simd_width;
+  RETURN_IF_ERROR(CheckMemory("scratch memory for each thread", scratch_bytes, kMostScratchBytes));
+  ASSIGN_OR_RETURN(std::vector<isa::Instruction> code, Emit(function, assignment));
+  Schedule(code);
+  RETURN_IF_ERROR(Validate(code, function.low_power));
+  ASSIGN_OR_RETURN(const std::vector<std::byte> bytes, isa::Assemble(code, isa::Compaction::kOn));
+
+  kernel.code.assign(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  kernel.simd_width = function.simd_width;
+  kernel.scratch_bytes = scratch_bytes;
+  kernel.spill_bytes = function.spill_bytes;
+  kernel.register_count = CountRegisters(allocated);
+  return absl::OkStatus();
+}
+
+}  // namespace cruller::gen

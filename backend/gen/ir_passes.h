@@ -1,0 +1,57 @@
+// The passes over a lowered kernel's LLVM IR, in the order that they run.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "backend/gen/machine_ir.h"
+#include "backend/program/program.h"
+#include "llvm/ADT/DenseMap.h"
+#include "llvm/ADT/DenseSet.h"
+
+namespace llvm {
+class BasicBlock;
+class Function;
+class Instruction;
+class Type;
+class Value;
+}  // namespace llvm
+
+namespace cruller::gen {
+
+// Leaves each load, store and atomic as one message can do it, in a named address space, and all
+// arithmetic on pointers as arithmetic on integers. Returns the bytes of private memory.
+uint64_t LegalizeMemory(llvm::Function& function);
+
+// Rewrites the arithmetic that Gen has no instruction for, and gives the sampler float coordinates.
+void ExpandOperations(llvm::Function& function, const program::Kernel& kernel);
+
+// Computes in 32 bits what is needed in no more.
+void NarrowIntegers(llvm::Function& function);
+
+struct StructuredKernel {
+  std::vector<llvm::BasicBlock*> blocks;  // By BlockId.
+  llvm::DenseMap<const llvm::BasicBlock*, BlockId> block_ids;
+  ControlFlow flow;
+  llvm::DenseSet<const llvm::Value*> varying;  // The values that may differ from lane to lane.
+};
+
+// Leaves two-way branches, one return, and loops with one entry and one back edge, whose values
+// leave through phis. Orders the blocks as ControlFlow needs.
+StructuredKernel Structure(llvm::Function& function);
+
+// Fills `varying`, and marks and plans the branches of `flow`.
+void AnalyzeUniformity(StructuredKernel& structured);
+
+// Translates to machine IR, and reserves the slots that the code reads.
+absl::StatusOr<Function> Select(const StructuredKernel& structured, program::Kernel& kernel,
+                                uint32_t simd_width, bool low_power);
+
+// The bits of a scalar in a register. Local and private pointers have 32.
+unsigned BitsOf(const llvm::Type& type);
+
+// Whether it is a division or square root that must be correctly rounded.
+bool IsExact(const llvm::Instruction& instruction);
+
+}  // namespace cruller::gen
