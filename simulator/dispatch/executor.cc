@@ -18,9 +18,9 @@ namespace cruller::simulator {
 namespace {
 
 // Costs, as the number of instructions that the interpreter runs in the same time.
-constexpr double kTranslationBaseCost = 400'000;
-constexpr double kTranslationCostPerStep = 6'000;
-constexpr double kWakeUpCost = 2'000;
+constexpr double kTranslationBaseCost = 200'000;
+constexpr double kTranslationCostPerStep = 3'000;
+constexpr double kWakeUpCost = 1'000;
 constexpr double kTranslatedInstructionCost = 0.05;
 
 // A worker takes at most this many threads' groups at once, so that cancellation is noticed.
