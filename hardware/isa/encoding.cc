@@ -572,12 +572,6 @@ absl::StatusOr<std::vector<std::byte>> Assemble(std::span<const Instruction> cod
     std::copy(native.begin(), native.end(), &words[starts[i] / sizeof(uint64_t)]);
   }
 
-  if (words.size() % 2 != 0) {
-    NativeInstruction nop = {};
-    field::kOpcode.Set(nop, static_cast<uint64_t>(Opcode::kNop));
-    field::kCompacted.Set(nop, 1);
-    words.push_back(nop[0]);
-  }
   if (offsets != nullptr) offsets->assign(starts.begin(), starts.end() - 1);
   const std::span<const std::byte> bytes = std::as_bytes(std::span(words));
   return std::vector<std::byte>(bytes.begin(), bytes.end());

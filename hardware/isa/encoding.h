@@ -21,8 +21,7 @@ absl::StatusOr<NativeInstruction> Encode(const Instruction& instruction);
 enum class Compaction { kOff, kOn };
 
 // Encodes a whole kernel. Its jump distances count every instruction as kInstructionBytes, and are
-// corrected for compaction. The result is padded with a nop to a multiple of kInstructionBytes.
-// `offsets`, if given, receives the byte offset of each instruction.
+// corrected for compaction. `offsets`, if given, receives the byte offset of each instruction.
 absl::StatusOr<std::vector<std::byte>> Assemble(std::span<const Instruction> code,
                                                 Compaction compaction,
                                                 std::vector<uint32_t>* offsets = nullptr);

@@ -112,8 +112,7 @@ TEST(Encoding, CorrectsJumpsForCompaction) {
             "    24  add (8|M0) r4.0<1>:d r5.0<8;8,1>:d 0x10000:d\n"
             "    40  add (8|M0) r4.0<1>:d r5.0<8;8,1>:d 0x2:d\n"
             "    48  (W) jmpi (1|M0) -48\n"
-            "    64  add (8|M0) r4.0<1>:d r5.0<8;8,1>:d 0x3:d\n"
-            "    72  nop\n");
+            "    64  add (8|M0) r4.0<1>:d r5.0<8;8,1>:d 0x3:d\n");
   EXPECT_FALSE(Assemble(ParseProgram("endif (8) 32"), Compaction::kOff).ok());
 }
 
