@@ -234,6 +234,9 @@ constexpr Rule kRules[] = {
        return SourceCount(in) > 1 &&
               (IsImmediate(in.src[0]) || (IsImmediate(in.src[1]) && Size(in.src[1]) == 8));
      }},
+    {{"scattered-move-mask", "smov takes its channels from an immediate"},
+     kArithmetic, kHardware,
+     [](In in) { return in.opcode == kSmov && !IsImmediate(in.src[1]); }},
     {{"width-exceeds-execution-size", "a region's width is from 1 to the execution size"},
      kArithmetic, kHardware,
      [](In in) {
@@ -268,8 +271,9 @@ constexpr Rule kRules[] = {
     {{"operand-spans-three-registers", "an operand must lie in two adjacent registers"},
      kArithmetic, kHardware,
      [](In in) {
+       const int channels = in.opcode == kSmov ? 1 : in.execution_size;  // It moves few of them.
        return AnyOperand(in, [&](Op o) {
-         return std::max(EndByte(in, o), in.execution_size * Size(o)) > 2 * kRegisterBytes;
+         return std::max(EndByte(in, o), channels * Size(o)) > 2 * kRegisterBytes;
        });
      }},
     {{"past-last-register", "an operand runs past the end of its register file"},
@@ -303,7 +307,9 @@ constexpr Rule kRules[] = {
      [](In in) {
        const auto narrow = [](Op o) { return Size(o) == 1 || o.type == kHF; };
        return AnySource(in, [&](Op s) {
-         return (narrow(s) && Size(in.dst) == 8) || (narrow(in.dst) && Size(s) == 8);
+         const bool widened_first = Size(s) == 1 && in.opcode != kMov;
+         return (narrow(s) && !widened_first && Size(in.dst) == 8) ||
+                (narrow(in.dst) && Size(s) == 8);
        });
      }},
     {{"half-integer-conversion", "between half and integer, the destination is strided by a dword"},
