@@ -211,6 +211,9 @@ constexpr Rule kRules[] = {
     {{"predicated-join", "else and endif take no predicate"},
      kAll, kHardware,
      [](In in) { return IsOneOf(in.opcode, {kElse, kEndif}) && in.predicate != Predicate::kNone; }},
+    {{"goto-direction", "a goto has branch control if and only if it goes backward"},
+     kAll, kHardware,
+     [](In in) { return in.opcode == kGoto && in.branch_control != (in.uip <= 0); }},
     {{"return-address", "the return address and mask are an aligned qword of a general register"},
      kAll, kHardware,
      [](In in) {

@@ -39,8 +39,8 @@ class Branch {
       case Opcode::kContinue:
       case Opcode::kHalt:
         return Leave(passing_, step_.uip);
-      case Opcode::kGoto:
-        return step_.uip >= following_ ? Leave(passing_, step_.uip) : Loop(step_.uip);
+      case Opcode::kGoto:  // Forward, it is those that fail the predicate that go, as for `if`.
+        return in_.branch_control ? Loop(step_.uip) : Leave(window_ & ~passing_, step_.uip);
       case Opcode::kWhile:
         return Loop(step_.jip);
       case Opcode::kJmpi:

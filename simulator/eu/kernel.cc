@@ -38,7 +38,7 @@ void MarkResumePoints(std::vector<Step>& steps, uint32_t index) {
     case Opcode::kHalt:
       return mark(step.uip);
     case Opcode::kGoto:
-      return mark(step.uip > index ? step.uip : index + 1);
+      return mark(step.instruction.branch_control ? index + 1 : step.uip);
     case Opcode::kWhile:
     case Opcode::kCall:
       return mark(index + 1);

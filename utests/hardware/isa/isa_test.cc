@@ -178,6 +178,7 @@ const Case kHardwareCases[] = {
     {"flag-range", "(f0.1) mov (16|M16) r2:d r4:d", "(f0.0) mov (16|M16) r2:d r4:d"},
     {"predicated-wait", "(f0.0) wait (1) n0:ud", "wait (1) n0:ud"},
     {"predicated-join", "(f0.0) endif (8) 16", "endif (8) 16"},
+    {"goto-direction", "(f0.0) goto (8) 16 -32", "(f0.0) goto.b (8) 16 -32"},
     {"return-address", "call (8) r2.1:d 16", "call (8) r2.2:d 16"},
     {"jump-register", "jmpi (1) r2:w", "jmpi (1) r2:d"},
     {"null-source", "add (8) r2:d r3:d null:d", "add (8) null:d r3:d r4:d"},

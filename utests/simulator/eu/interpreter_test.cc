@@ -360,9 +360,9 @@ TEST_F(Eu, LoopWithBreakAndContinue) {
 TEST_F(Eu, GotoAndJoin) {
   Expect<int, int>(R"(
       cmp (16) (eq)f0.0 null:d r2:d 0:w
-      (f0.0) goto (16) middle end
+      (~f0.0) goto (16) middle end
       cmp (16) (eq)f0.0 null:d r2:d 1:w
-      (f0.0) goto (16) middle middle
+      (~f0.0) goto (16) middle middle
     top:
       add (16) r10:d r10:d 10:w
       add (16) (gt)f0.0 r2:d r2:d -1:w
