@@ -80,9 +80,10 @@ std::vector<cl_image_format> SupportedFormats(cl_mem_object_type type, cl_mem_fl
   CHECK_CL(clGetSupportedImageFormats(TheContext(), flags, type, 0, nullptr, &count));
   std::vector<cl_image_format> formats(count);
   CHECK_CL(clGetSupportedImageFormats(TheContext(), flags, type, count, formats.data(), nullptr));
-  // Orders past the core specification's are video formats with rules of their own.
+  // Orders that extensions add have rules of their own.
   std::erase_if(formats, [](cl_image_format format) {
-    return TexelBytes(format) == 0 || format.image_channel_order > CL_ABGR;
+    return TexelBytes(format) == 0 || format.image_channel_order > CL_ABGR ||
+           format.image_channel_order == CL_DEPTH_STENCIL;
   });
   return formats;
 }
