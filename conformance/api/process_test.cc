@@ -1,0 +1,129 @@
+// Cruller as a guest in a process: its compiler, exit, fork, and a simulated device that fails.
+#include <dirent.h>
+#include <gtest/gtest.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <fstream>
+#include <functional>
+#include <future>
+#include <memory>
+
+#include "conformance/api/helpers.h"
+
+namespace cruller::conformance {
+namespace {
+
+// Runs `body` in a new process, whose simulator stages these failures.
+void ExpectCleanExit(const std::function<void()>& body, const char* injection = "") {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  setenv("CRULLER_SIM_INJECT", injection, 1);
+  EXPECT_EXIT((body(), std::exit(testing::Test::HasFailure())), testing::ExitedWithCode(0), "^$");
+}
+
+// The first child of this process, which starts no other, or 0.
+pid_t CompilerProcess() {
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir("/proc"), closedir);
+  while (const dirent* entry = readdir(folder.get())) {
+    std::ifstream stat(std::string("/proc/") + entry->d_name + "/stat");
+    pid_t id = 0, parent = 0;
+    std::string name, state;
+    if (stat >> id >> name >> state >> parent && parent == getpid()) return id;
+  }
+  return 0;
+}
+
+TEST(Process, TheCompilerIsKeptAndReplacedIfItDies) {
+  CHECK_CL(clUnloadPlatformCompiler(ThePlatform()));
+  ASSERT_EQ(CompilerProcess(), 0);
+  BuildProgram(kAddSource);
+  const pid_t first = CompilerProcess();
+  ASSERT_NE(first, 0);
+  BuildProgram(kAddSource);
+  EXPECT_EQ(CompilerProcess(), first);
+  kill(first, SIGKILL);
+  waitpid(first, nullptr, 0);
+  BuildProgram(kAddSource);
+  EXPECT_NE(CompilerProcess(), first);
+}
+
+TEST(Process, ACompilerKilledInABuildFailsItWithALog) {
+  // The compiler blocks on this header until someone opens its other end.
+  const std::string header = testing::TempDir() + "cruller_" + std::to_string(getpid()) + ".h";
+  ASSERT_EQ(mkfifo(header.c_str(), 0600), 0);
+  const Program program = MakeProgram("#include \"" + header + "\"\n");
+  auto build = std::async(std::launch::async, [&] {
+    return clBuildProgram(program, 0, nullptr, "", nullptr, nullptr);
+  });
+  const std::ofstream other_end(header);
+  unlink(header.c_str());
+  const pid_t compiler = CompilerProcess();
+  ASSERT_NE(compiler, 0);
+  kill(compiler, SIGTERM);
+  EXPECT_EQ(build.get(), CL_BUILD_PROGRAM_FAILURE);
+  EXPECT_NE(BuildLog(program).find("signal"), std::string::npos) << BuildLog(program);
+  BuildProgram(kAddSource);
+}
+
+TEST(Process, AForkedChildHasItsOwnCompiler) {
+  BuildProgram(kAddSource);
+  const pid_t compiler = CompilerProcess();
+  std::fflush(nullptr);
+  const pid_t child = fork();
+  if (child == 0) {
+    const cl_int code = clBuildProgram(MakeProgram(kAddSource), 0, nullptr, "", nullptr, nullptr);
+    std::exit(code != CL_SUCCESS || CompilerProcess() == 0);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  BuildProgram(kAddSource);
+  EXPECT_EQ(CompilerProcess(), compiler);
+}
+
+TEST(Process, ExitWithWorkQueuedLeavesNothingBehind) {
+  CHECK_CL(clUnloadPlatformCompiler(ThePlatform()));
+  prctl(PR_SET_CHILD_SUBREAPER, 1);  // An orphan would become a child of this process.
+  ExpectCleanExit([] {
+    // Static destructors release these.
+    static const Memory buffer = MakeBuffer(4 << 20);
+    static const Queue queue = MakeQueue();
+    static const Kernel add = MakeAddKernel();
+    SetArguments(add, buffer, 1);
+    const size_t size = 1 << 20;
+    for (int i = 0; i < 200; ++i) {
+      CHECK_CL(clEnqueueNDRangeKernel(queue, add, 1, nullptr, &size, nullptr, NO_EVENTS));
+    }
+    CHECK_CL(clFlush(queue));
+  });
+  EXPECT_EQ(CompilerProcess(), 0);
+}
+
+TEST(Process, AHangFailsItsCommandAndTheQueueGoesOn) {
+  const auto body = [] {
+    const cl_device_id device = TheDevice();
+    std::string reason;
+    const auto notify = [](const char* text, const void*, size_t, void* data) {
+      *static_cast<std::string*>(data) = text;
+    };
+    const Context context(Create(clCreateContext, nullptr, 1, &device, +notify, &reason));
+    const Queue queue(Create(clCreateCommandQueue, context, device, 0));
+    const Memory buffer(Create(clCreateBuffer, context, 0, 4, nullptr));
+    const Event hung = Store(queue, buffer, 0, 1);
+    EXPECT_EQ(clFinish(queue), CL_OUT_OF_RESOURCES);
+    EXPECT_LT(StatusOf(hung), 0);
+    EXPECT_NE(reason, "");
+    Store(queue, buffer, 0, 2);
+    int value = 0;
+    CHECK_CL(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, 4, &value, NO_EVENTS));
+    EXPECT_EQ(value, 2);
+  };
+  ExpectCleanExit(body, "hang=1");
+}
+
+}  // namespace
+}  // namespace cruller::conformance
