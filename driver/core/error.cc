@@ -15,7 +15,7 @@ constexpr char kCodePayload[] = "cruller/cl_int";
 absl::Status Error(cl_int code) { return WithErrorCode(absl::InvalidArgumentError(""), code); }
 
 absl::Status WithErrorCode(absl::Status status, cl_int code) {
-  status.SetPayload(kCodePayload, absl::Cord(std::to_string(code)));
+  status.SetPayload(kCodePayload, absl::Cord(absl::string_view(std::to_string(code))));
   return status;
 }
 
