@@ -14,6 +14,8 @@ constexpr const Layout* kCommands[] = {
     &MiBatchBufferStart::kLayout,
     &MiBatchBufferEnd::kLayout,
     &MiLoadRegisterImm::kLayout,
+    &MiLoadRegisterReg::kLayout,
+    &MiMath::kLayout,
     &MiStoreRegisterMem::kLayout,
     &MiStoreDataImm::kLayout,
     &PipelineSelect::kLayout,

@@ -76,11 +76,35 @@ CRULLER_COMMAND(MiLoadRegisterImm, "MI_LOAD_REGISTER_IMM", 3, MiOpcode(0x22));
 CRULLER_COMMAND(MiStoreRegisterMem, "MI_STORE_REGISTER_MEM", 4, MiOpcode(0x24));
 #undef CRULLER_FIELDS
 
+#define CRULLER_FIELDS(F)                       \
+  F(uint32_t, source_offset, Aligned(1, 22, 2)) \
+  F(uint32_t, destination_offset, Aligned(2, 22, 2))
+CRULLER_COMMAND(MiLoadRegisterReg, "MI_LOAD_REGISTER_REG", 3, MiOpcode(0x2A));
+#undef CRULLER_FIELDS
+
+enum class AluOpcode : uint16_t { kLoad = 0x080, kAnd = 0x102, kOr = 0x103, kStore = 0x180 };
+// Values below 16 are the general-purpose registers.
+enum class AluOperand : uint16_t { kR0 = 0, kR1 = 1, kA = 0x20, kB = 0x21, kAccumulator = 0x31 };
+
+// A program of four instructions, which is all that one operation on two registers needs.
+#define CRULLER_ALU_INSTRUCTION(F, name, dword) \
+  F(AluOpcode, name, Bits(dword, 31, 20))       \
+  F(AluOperand, name##_to, Bits(dword, 19, 10)) \
+  F(AluOperand, name##_from, Bits(dword, 9, 0))
+#define CRULLER_FIELDS(F)               \
+  CRULLER_ALU_INSTRUCTION(F, first, 1)  \
+  CRULLER_ALU_INSTRUCTION(F, second, 2) \
+  CRULLER_ALU_INSTRUCTION(F, third, 3)  \
+  CRULLER_ALU_INSTRUCTION(F, fourth, 4)
+CRULLER_COMMAND(MiMath, "MI_MATH", 5, MiOpcode(0x1A));
+#undef CRULLER_FIELDS
+#undef CRULLER_ALU_INSTRUCTION
+
 // A command that stores a qword is one dword longer.
-#define CRULLER_FIELDS(F) \
-  F(bool, store_qword, Bit(0, 21)) \
+#define CRULLER_FIELDS(F)             \
+  F(bool, store_qword, Bit(0, 21))    \
   F(bool, global_address, Bit(0, 22)) \
-  F(bool, core_mode, Bit(1, 0)) \
+  F(bool, core_mode, Bit(1, 0))       \
   F(uint64_t, address, Address(1, 2)) \
   F(uint32_t, value, Bits(3, 31, 0))
 CRULLER_COMMAND(MiStoreDataImm, "MI_STORE_DATA_IMM", 4, MiOpcode(0x20));

@@ -13,6 +13,14 @@ inline constexpr uint32_t kTimestampBits = 36;
 // 32 bits that count only while the context runs.
 inline constexpr uint32_t kContextTimestampRegister = 0x23A8;
 
+// The 16 operands of MI_MATH, of 64 bits each.
+constexpr uint32_t GeneralPurposeRegister(uint32_t index) { return 0x2600 + 8 * index; }
+
+// L3SQCREG4. Linux owns its other bits. Intel's driver sets this one while a kernel samples what it
+// has itself written (WaDisableLSQCROPERFforOCL).
+inline constexpr uint32_t kL3SequencerRegister = 0xB118;
+inline constexpr uint32_t kL3ReadOnlyPerformanceDisable = 1u << 27;
+
 // How L3 is partitioned, in ways.
 inline constexpr uint32_t kL3ControlRegister = 0x7034;
 #define CRULLER_FIELDS(F)                       \

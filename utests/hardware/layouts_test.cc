@@ -36,7 +36,8 @@ TEST(Layout, FieldsStayInsideAndDoNotOverlap) {
     std::set<uint32_t> taken;
     for (const Field& field : layout->fields) {
       const Placement& place = field.placement;
-      for (uint32_t bit = place.dword * 32 + place.low; bit <= place.dword * 32 + place.high; ++bit) {
+      for (uint32_t bit = place.dword * 32 + place.low; bit <= place.dword * 32 + place.high;
+           ++bit) {
         ASSERT_LT(bit, layout->dwords * 32) << layout->name << "." << field.name;
         ASSERT_TRUE(taken.insert(bit).second) << layout->name << "." << field.name;
         ASSERT_FALSE(bit < 32 && (layout->header >> bit & 1)) << layout->name << "." << field.name;
@@ -79,6 +80,8 @@ TEST(Commands, AreKnownByTheirHeaders) {
       {0x05000000, "MI_BATCH_BUFFER_END"},
       {0x11000001, "MI_LOAD_REGISTER_IMM"},
       {0x12000002, "MI_STORE_REGISTER_MEM"},
+      {0x15000001, "MI_LOAD_REGISTER_REG"},
+      {0x0D000003, "MI_MATH"},
       {0x18800101, "MI_BATCH_BUFFER_START"},
       {0x61010011, "STATE_BASE_ADDRESS"},
       {0x61020001, "STATE_SIP"},
