@@ -19,14 +19,16 @@ static uint first_index(int axis, int steps) {
 #define BLIT(NAME, SOURCE, SOURCE_GRAIN, DESTINATION, GRAIN, AT_SOURCE)                           \
   kernel void NAME(SOURCE source, Place from, DESTINATION destination, Place to, Walk walk) {     \
     const int shared_grain = SOURCE_GRAIN < GRAIN ? SOURCE_GRAIN : GRAIN;                         \
-    int3 at = (int3)(0, first_index(1, walk.row_steps), get_group_id(2));                         \
-    for (int i = 0; i < walk.row_steps; ++i, at.y += (int)get_local_size(1)) {                    \
+    const int block_steps = WORK_ITEMS_LOOP ? walk.block_steps : 1;                               \
+    const int row_steps = WORK_ITEMS_LOOP ? walk.row_steps : 1;                                   \
+    int3 at = (int3)(0, first_index(1, row_steps) - walk.margin_rows, get_group_id(2));           \
+    for (int i = 0; i < row_steps; ++i, at.y += (int)get_local_size(1)) {                         \
       if (at.y >= walk.rows) continue;                                                            \
       const int lead = GRAIN == kBlockBytes ? 0                                                   \
                        : AT_SOURCE          ? (uint)from.x_bytes % kBlockBytes                    \
-                                            : lead_bytes(destination, to, (int3)(0, at.yz));               \
-      at.x = first_index(0, walk.block_steps) * kBlockBytes - lead;                               \
-      for (int j = 0; j < walk.block_steps; ++j, at.x += (int)get_local_size(0) * kBlockBytes) {  \
+                                            : lead_bytes(destination, to, (int3)(0, at.yz));      \
+      at.x = first_index(0, block_steps) * kBlockBytes - lead - walk.margin_bytes;                \
+      for (int j = 0; j < block_steps; ++j, at.x += (int)get_local_size(0) * kBlockBytes) {       \
         if ((uint)at.x < walk.block_limit_bytes) {                                                \
           write_block(destination, to, at, read_block(source, from, at, shared_grain));           \
         } else if (GRAIN < kBlockBytes) {                                                         \

@@ -26,6 +26,9 @@ typedef struct {
   // A work-item takes this many blocks of this many rows, each a group's size apart.
   int block_steps;
   int row_steps;
+  // The range starts this far before the box, to align the groups with the destination.
+  int margin_bytes;
+  int margin_rows;
 } Walk;
 
 #ifdef __cplusplus

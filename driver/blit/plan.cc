@@ -16,17 +16,20 @@ struct Shape {
   uint32_t group_items;
   uint32_t block_steps = 1;
   uint32_t steps = 1;
+  // Groups start at multiples of these in the destination.
+  uint32_t alignment_bytes = kBlockBytes;
+  uint32_t alignment_rows = 1;
 };
 
 // A Gen group is one SIMD16 thread, which is costly to start and so loops. Four blocks of four rows
 // are whole cache lines both in a Y tile and in a buffer.
 constexpr Shape kGenLinear = {.group_width = 16, .group_items = 16, .block_steps = 64, .steps = 64};
 constexpr Shape kGenTiled = {.group_width = 4, .group_items = 16, .block_steps = 8, .steps = 64};
-// On NVIDIA one block for each work-item is fastest, and a warp that stores to an array should
-// cover several rows.
-constexpr Shape kPtxLinear = {.group_width = 256, .group_items = 256};
-constexpr Shape kPtxToImage = {.group_width = 4, .group_items = 256};
-constexpr Shape kPtxFromImage = {.group_width = 16, .group_items = 256};
+// On NVIDIA one block for each work-item is fastest, and the kernels have no loop. A warp that
+// stores to an array should cover several rows of its tiles, which are 64 bytes by 8 rows.
+constexpr Shape kPtxLinear = {.group_width = 256, .group_items = 256, .alignment_bytes = 128};
+constexpr Shape kPtxTiled = {.group_width = 4, .group_items = 256, .alignment_bytes = 64, .alignment_rows = 8};
+constexpr Shape kPtxMixed = {.group_width = 16, .group_items = 256, .alignment_bytes = 64, .alignment_rows = 8};
 
 // Work-items loop only once there are this many groups to keep the device busy.
 constexpr uint64_t kEnoughGroups = 64;
@@ -39,7 +42,8 @@ bool IsTiled(const Side& side) {
 
 Shape ChooseShape(program::Target target, const Step& step) {
   if (target == program::Target::kPtx) {
-    return step.destination.image ? kPtxToImage : step.source.image ? kPtxFromImage : kPtxLinear;
+    if (!step.source.image && !step.destination.image) return kPtxLinear;
+    return step.source.buffer.memory || step.destination.buffer.memory ? kPtxMixed : kPtxTiled;
   }
   return IsTiled(step.source) || IsTiled(step.destination) ? kGenTiled : kGenLinear;
 }
@@ -99,14 +103,23 @@ uint32_t BlockLimit(const Side& source, uint64_t width_bytes) {
   return std::max<int64_t>(end_bytes - (kBlockBytes - 1), 0);
 }
 
+// The rows of a buffer have no one margin that would align them all.
+uint32_t MarginBytes(const Side& destination, const Region& region, const Shape& shape) {
+  if (!destination.image && region.rows * region.slices > 1) return 0;
+  return AlignDown(RowStartBits(destination, region) % shape.alignment_bytes, kBlockBytes);
+}
+
 void ChooseRange(Step& step, const Region& region, const Shape& shape) {
+  const uint32_t margin_bytes = MarginBytes(step.destination, region, shape);
+  const uint32_t margin_rows = step.destination.place.y % shape.alignment_rows;
+  const uint64_t rows = margin_rows + region.rows;
   // A row may start up to a block, less a grain, past a boundary.
   const uint64_t blocks =
-      CeilDiv(region.width_bytes + kBlockBytes - step.destination_grain_bytes, kBlockBytes);
+      CeilDiv(margin_bytes + region.width_bytes + kBlockBytes - step.destination_grain_bytes, kBlockBytes);
   const uint64_t group_width = std::min<uint64_t>(blocks, shape.group_width);
-  const uint64_t group_rows = std::min(region.rows, shape.group_items / group_width);
+  const uint64_t group_rows = std::min(rows, shape.group_items / group_width);
   const uint64_t columns = CeilDiv(blocks, group_width);
-  const uint64_t bands = CeilDiv(region.rows, group_rows);
+  const uint64_t bands = CeilDiv(rows, group_rows);
 
   const uint64_t steps =
       std::clamp<uint64_t>(columns * bands * region.slices / kEnoughGroups, 1, shape.steps);
@@ -117,7 +130,7 @@ void ChooseRange(Step& step, const Region& region, const Shape& shape) {
                .block_limit_bytes = BlockLimit(step.source, region.width_bytes),
                .rows = uint32_t(region.rows),
                .block_steps = int(block_steps),
-               .row_steps = int(row_steps)};
+               .row_steps = int(row_steps), .margin_bytes = int(margin_bytes), .margin_rows = int(margin_rows)};
   step.group_size = {uint32_t(group_width), uint32_t(group_rows), 1};
   step.global_size = {CeilDiv(columns, block_steps) * group_width,
                       CeilDiv(bands, row_steps) * group_rows, region.slices};

@@ -61,6 +61,17 @@ TEST(Plan, SplitsARowOfGigabytesWith64BitOffsets) {
   EXPECT_EQ(covered, size);
 }
 
+TEST(Plan, AlignsGroupsWithTheDestinationOnNvidia) {
+  std::vector<Step> steps;
+  const auto collect = [&](const Step& step) {
+    steps.push_back(step);
+    return absl::OkStatus();
+  };
+  ASSERT_TRUE(Plan(program::Target::kPtx, {}, Buffer(128 + 53), {4060}, collect).ok());
+  EXPECT_EQ(steps.at(0).walk.margin_bytes, 48);
+  EXPECT_GE(steps.at(0).global_size[0] * 16, 53u + 4060);
+}
+
 TEST(Plan, SplitsAlongEveryAxisAndCoversEachByteOnce) {
   constexpr uint64_t kRowPitch = 401, kSlicePitch = 4010;
   for (const uint64_t most_bytes : {128, 1024, 8192}) {
