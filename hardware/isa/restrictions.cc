@@ -13,6 +13,8 @@ using enum Type;
 using In = const Instruction&;
 using Op = const Operand&;
 
+constexpr int kPauseCounterByte = 16;  // tm0.4
+
 template <typename T>
 bool IsOneOf(T value, std::initializer_list<T> set) {
   return std::find(set.begin(), set.end(), value) != set.end();
@@ -106,6 +108,8 @@ int BytesFrom(Op operand) {
     case RegisterFile::kChannelEnable:
     case RegisterFile::kInstructionPointer:
       return operand.number == 0 ? 4 : 0;
+    case RegisterFile::kTimestamp:
+      return operand.number == 0 ? kPauseCounterByte + 4 : 0;
     default:
       return operand.number == 0 ? 16 : 0;
   }
@@ -458,11 +462,11 @@ constexpr Rule kRules[] = {
               (UsesAccumulator(in) && !IsFloat(type) &&
                in.execution_size * SizeBytes(type) > kRegisterBytes);
      }},
-    {{"read-only-register", "ce0, ip and tm0 cannot be a destination"},
+    {{"read-only-register", "ce0, ip and the clock in tm0 cannot be a destination"},
      kArithmetic, kHardware,
      [](In in) {
-       return IsOneOf(in.dst.file, {RegisterFile::kChannelEnable, RegisterFile::kInstructionPointer,
-                                    RegisterFile::kTimestamp});
+       return IsOneOf(in.dst.file, {RegisterFile::kChannelEnable, RegisterFile::kInstructionPointer}) ||
+              (in.dst.file == RegisterFile::kTimestamp && in.dst.byte_offset != kPauseCounterByte);
      }},
     {{"control-register-switch", "a write to cr0 must switch threads to take effect"},
      kArithmetic, kHardware,

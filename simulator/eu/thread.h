@@ -31,7 +31,7 @@ struct Thread {
   std::array<uint32_t, 4> control;       // cr0
   std::array<uint32_t, 4> state;         // sr0
   std::array<uint32_t, 4> notification;  // n0
-  std::array<uint32_t, 4> timestamp;     // tm0; brought up to date when it is read.
+  std::array<uint32_t, 5> timestamp;     // tm0; brought up to date when it is read.
   uint32_t instruction_pointer;          // ip; likewise.
 
   // acc0 and acc1, by element. An integer is held at full precision, and a float as its bits.

@@ -222,6 +222,7 @@ const Case kHardwareCases[] = {
     {"accumulator-source", "add (8) r2:f r3:f acc0:f", "add (8) r2:f acc0:f r3:f"},
     {"accumulator-type", "mach (16) r2:d r4:d r6:d {AccWrEn}", "mach (8) r2:d r4:d r6:d {AccWrEn}"},
     {"read-only-register", "mov (1) ce0:ud r2:ud", "mov (1) r2:ud ce0:ud"},
+    {"read-only-register", "mov (1) tm0.0:ud 9:uw", "mov (1) tm0.4:ud 9:uw"},
     {"control-register-switch", "or (1) cr0:ud cr0:ud 16:uw", "or (1) cr0:ud cr0:ud 16:uw {Switch}"},
     {"message-registers", "send (8) r126 r2 0xC 0x02406000", "send (8) r124 r2 0xC 0x02406000"},
     {"end-of-thread-payload", "send (8) null r111 0x7 0x02000010 {EOT}",
