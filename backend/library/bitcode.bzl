@@ -23,7 +23,7 @@ def _overloads(functions):
         if function
     ]
 
-def libclc_extract(name, functions, prefixed_functions, symbols):
+def libclc_extract(name, functions, prefixed_functions):
     """Takes functions from libclc, to `<name>.bc`.
 
     Debian builds libclc for NVPTX but not for SPIR. The functions that we take differ only in the
@@ -33,10 +33,9 @@ def libclc_extract(name, functions, prefixed_functions, symbols):
       name: the target.
       functions: maps a pattern of mangled parameters to names, separated by spaces.
       prefixed_functions: the same, for functions whose names are to start with `libclc_`.
-      symbols: functions that are not mangled.
     """
     prefixed = _overloads(prefixed_functions)
-    symbols = symbols + [_mangle(f) + parameters for f, parameters in _overloads(functions) + prefixed]
+    symbols = [_mangle(f) + parameters for f, parameters in _overloads(functions) + prefixed]
     edits = [
         "s/@%s(%s\\()/@%s\\1/" % (_mangle(f), parameters, _mangle("libclc_" + f))
         for f, parameters in prefixed

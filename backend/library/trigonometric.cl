@@ -3,22 +3,36 @@
 
 #pragma OPENCL FP_CONTRACT OFF
 
-// libclc's exact reduction of a large positive angle. It returns the quadrant.
-int __clc_argReductionLargeS(float* high, float* low, float x);
-
 // An angle as quadrant * pi / 2 + rest.
 typedef struct {
   int quadrant;
   float rest;
 } Angle;
 
+// The bits of 2 / pi, after a word of zeros.
+static constant uint kTwoOverPi[] = {0,          0xA2F9836E, 0x4E441529, 0xFC2757D1,
+                                     0xF534DDC0, 0xDB629599, 0x3C439041, 0xFE5163AB};
+
+static uint WordOfTwoOverPi(uint first_bit) {
+  const uint word = first_bit / 32, shift = first_bit % 32;
+  return kTwoOverPi[word] << shift | kTwoOverPi[word + 1] >> 1 >> (31 - shift);
+}
+
+// Payne and Hanek's method. The earlier bits of 2 / pi add only whole turns, and the later ones
+// next to nothing.
+static Angle ReduceLarge(float x) {
+  const uint mantissa = (as_uint(x) & 0x7FFFFF) | 0x800000;
+  const uint first_bit = (as_uint(x) >> 23) - 120;
+  // Quadrants, with 62 bits after the point.
+  const ulong turn = ((ulong)(mantissa * WordOfTwoOverPi(first_bit)) << 32) +
+                     (ulong)mantissa * WordOfTwoOverPi(first_bit + 32) +
+                     mul_hi(mantissa, WordOfTwoOverPi(first_bit + 64));
+  return (Angle){(turn + (1UL << 61)) >> 62, as_long(turn << 2) * (M_PI_2_F * 0x1p-64f)};
+}
+
 // Of x >= 0.
 static Angle Reduce(float x) {
-  if (x >= 0x1p17f && x < INFINITY) {
-    float high, low;
-    const int quadrant = __clc_argReductionLargeS(&high, &low, x);
-    return (Angle){quadrant, high + low};
-  }
+  if (x >= 0x1p17f && x < INFINITY) return ReduceLarge(x);
   // Adding this leaves the nearest whole number in the low bits. A NaN or an infinity makes a NaN.
   const float shifter = 0x1.8p23f;
   const float shifted = fma(x, M_2_PI_F, shifter);

@@ -1,5 +1,5 @@
-// Rewrites integers of unusual widths, which LLVM makes for parts of structs and for the sums of
-// loops, as 32-bit words.
+// Rewrites integers of unusual widths, which come from parts of structs and from _BitInt, as
+// 32-bit words.
 #include "backend/frontend/annotations.h"
 #include "backend/library/builtin.h"
 #include "backend/lowering/passes.h"

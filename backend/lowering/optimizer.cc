@@ -13,6 +13,7 @@ namespace cruller::lowering {
 namespace {
 
 // No pass here threads jumps or unswitches loops: on a divergent branch both copies would run.
+// Nor is indvars here: its time grows steeply with a kernel's length, and it gains a GPU little.
 const char* PassesOf(Pipeline pipeline) {
   switch (pipeline) {
     case Pipeline::kPromote:
@@ -25,7 +26,7 @@ const char* PassesOf(Pipeline pipeline) {
     case Pipeline::kOptimize:
       return "aggressive-instcombine,reassociate,"
              "loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,"
-             "licm),simplifycfg,loop(indvars,loop-deletion,loop-unroll-full),loop-unroll<O2>,"
+             "licm),simplifycfg,loop(loop-deletion,loop-unroll-full),loop-unroll<O2>,"
              "sroa,infer-address-spaces,scalarizer,gvn,sccp,correlated-propagation,bdce,"
              "instcombine<no-verify-fixpoint>,dse,adce,loop-mssa(licm),simplifycfg,"
              "instcombine<no-verify-fixpoint>";
@@ -44,18 +45,6 @@ class GpuCosts : public llvm::TargetTransformInfoImplCRTPBase<GpuCosts> {
   unsigned getFlatAddressSpace() const { return kGenericSpace; }
   bool hasVolatileVariant(llvm::Instruction*, unsigned) const { return true; }
   bool isLoweredToCall(const llvm::Function*) const { return false; }
-
-  // Dearer 64-bit integers keep loop counters narrow.
-  llvm::InstructionCost getArithmeticInstrCost(unsigned opcode, llvm::Type* type,
-                                               llvm::TTI::TargetCostKind kind,
-                                               llvm::TTI::OperandValueInfo left,
-                                               llvm::TTI::OperandValueInfo right,
-                                               llvm::ArrayRef<const llvm::Value*> operands,
-                                               const llvm::Instruction* at = nullptr) const {
-    return TargetTransformInfoImplCRTPBase::getArithmeticInstrCost(opcode, type, kind, left, right,
-                                                                   operands, at) *
-           (type->isIntOrIntVectorTy(64) ? 2 : 1);
-  }
 
   // Unrolling a loop over a private array can move the array from memory to registers.
   void getUnrollingPreferences(llvm::Loop* loop, llvm::ScalarEvolution&,

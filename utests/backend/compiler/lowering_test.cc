@@ -154,16 +154,16 @@ TEST(Contract, NothingOpaqueOrSymbolicRemains) {
   }
 }
 
-TEST(Contract, ASumInClosedFormHasNoUnusualIntegers) {
-  const std::string ir = Lowered(R"(
-    kernel void k(global ulong* out, uint n) {
-      uint narrow = 0;
-      ulong wide = 0;
-      for (uint i = 0; i < n; ++i) narrow += i;
-      for (ulong i = 0; i < *out; ++i) wide += i;
-      *out = narrow + wide;
-    })");
-  EXPECT_FALSE(StrContains(ir, " i33") || StrContains(ir, " i65")) << ir;
+TEST(Contract, NoIntegerHasAnUnusualWidth) {
+  const std::string source = R"(
+    kernel void k(global ulong* out, _BitInt(32) n) {
+      unsigned _BitInt(100) product = *out;
+      for (_BitInt(24) i = 1; i < n; ++i) product = product * i >> 3;
+      *out = product >> 30;
+    })";
+  ASSERT_TRUE(StrContains(BuildSource(source, "", Output::kLlvm).program, " i100"));
+  const std::string ir = Lowered(source);
+  EXPECT_FALSE(StrContains(ir, " i24") || StrContains(ir, " i100")) << ir;
 }
 
 TEST(Optimizer, UnrollsToKeepASmallArrayInRegisters) {
