@@ -3,6 +3,7 @@
 #include <map>
 
 #include "backend/lowering/operations.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/TargetTransformInfoImpl.h"
@@ -13,7 +14,7 @@ namespace cruller::lowering {
 namespace {
 
 // No pass here threads jumps or unswitches loops: on a divergent branch both copies would run.
-// Nor is indvars here: its time grows steeply with a kernel's length, and it gains a GPU little.
+// Nor are indvars and loop-deletion here: their time grows steeply with a kernel's length.
 const char* PassesOf(Pipeline pipeline) {
   switch (pipeline) {
     case Pipeline::kPromote:
@@ -26,7 +27,7 @@ const char* PassesOf(Pipeline pipeline) {
     case Pipeline::kOptimize:
       return "aggressive-instcombine,reassociate,"
              "loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,"
-             "licm),simplifycfg,loop(loop-deletion,loop-unroll-full),loop-unroll<O2>,"
+             "licm),simplifycfg,loop(loop-unroll-full),loop-unroll<O2>,"
              "sroa,infer-address-spaces,scalarizer,gvn,sccp,correlated-propagation,bdce,"
              "instcombine<no-verify-fixpoint>,dse,adce,loop-mssa(licm),simplifycfg,"
              "instcombine<no-verify-fixpoint>";
@@ -50,12 +51,29 @@ class GpuCosts : public llvm::TargetTransformInfoImplCRTPBase<GpuCosts> {
   void getUnrollingPreferences(llvm::Loop* loop, llvm::ScalarEvolution&,
                                llvm::TTI::UnrollingPreferences& preferences,
                                llvm::OptimizationRemarkEmitter*) const {
-    preferences.Threshold = IndexesSmallArray(*loop) ? 2000 : 300;
+    preferences.Threshold = !HasSimpleBounds(*loop) ? 0 : IndexesSmallArray(*loop) ? 2000 : 300;
   }
 
  private:
   // What the registers of one work-item can hold.
   static constexpr uint64_t kMaxPromotedBytes = 512;
+
+  // Counting a loop's trips walks all the arithmetic that its bounds depend on, and in a long
+  // kernel that may be everything before the loop.
+  static bool HasSimpleBounds(const llvm::Loop& loop) {
+    constexpr size_t kMaxInstructions = 200;
+    llvm::SmallVector<llvm::BasicBlock*> exiting;
+    loop.getExitingBlocks(exiting);
+    llvm::SetVector<const llvm::Instruction*> inputs;
+    for (const llvm::BasicBlock* block : exiting) inputs.insert(block->getTerminator());
+    for (size_t i = 0; i < inputs.size() && inputs.size() <= kMaxInstructions; ++i) {
+      for (const llvm::Value* operand : inputs[i]->operand_values()) {
+        const auto* input = llvm::dyn_cast<llvm::Instruction>(operand);
+        if (input != nullptr && !input->mayReadFromMemory()) inputs.insert(input);
+      }
+    }
+    return inputs.size() <= kMaxInstructions;
+  }
 
   bool IndexesSmallArray(const llvm::Loop& loop) const {
     for (const llvm::BasicBlock* block : loop.blocks()) {
