@@ -1,0 +1,253 @@
+// The run-time library: schedules a group's passes, and takes the rare paths of its instructions.
+#include "simulator/translator/worker.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "absl/strings/str_format.h"
+#include "simulator/units/units.h"
+#include "support/arithmetic.h"
+
+namespace cruller::simulator::jit {
+namespace {
+
+using hardware::Message;
+using hardware::MessageKind;
+using hardware::MessageLayout;
+using isa::kRegisterBytes;
+
+template <typename T>
+T ElementOf(const std::byte* array, size_t index) {
+  T value;
+  std::memcpy(&value, array + index * sizeof value, sizeof value);
+  return value;
+}
+
+// Reorders a message's data from lane-major to the units' order, or back.
+void Transpose(std::byte* data, size_t operands, size_t lanes, size_t element_bytes,
+               bool to_lane_major) {
+  std::array<std::byte, sizeof(Context::response)> before;
+  std::memcpy(before.data(), data, operands * lanes * element_bytes);
+  for (size_t operand = 0; operand < operands; ++operand) {
+    for (size_t lane = 0; lane < lanes; ++lane) {
+      const size_t by_lane = (lane * operands + operand) * element_bytes;
+      const size_t by_operand = (operand * lanes + lane) * element_bytes;
+      std::memcpy(data + (to_lane_major ? by_lane : by_operand),
+                  &before[to_lane_major ? by_operand : by_lane], element_bytes);
+    }
+  }
+}
+
+// Fixed sizes become single moves.
+void CopyLane(std::byte* to, const std::byte* from, size_t bytes) {
+  if (bytes == 4) {
+    std::memcpy(to, from, 4);
+  } else if (bytes == 16) {
+    std::memcpy(to, from, 16);
+  } else {
+    std::memcpy(to, from, bytes);
+  }
+}
+
+}  // namespace
+
+void Assist(Context* context, uint32_t site, uint32_t lanes) {
+  context->worker->Assist(site, lanes);
+}
+
+Worker::Worker(const Outline& outline, const Specialization& specialization, const Code& code,
+               Group& group)
+    : outline_(outline),
+      specialization_(specialization),
+      code_(code),
+      group_(group),
+      bindings_(group.functions->bindings()),
+      context_(static_cast<Context*>(std::aligned_alloc(
+          alignof(Context), AlignUp(code.frames_offset + code.frame_bytes * group.threads.size(),
+                                    alignof(Context))))),
+      windows_(code.sites.size()) {}
+
+std::span<std::byte> Worker::LocalMemory() const {
+  return {At(kLocalMemoryOffset), specialization_.local_memory_bytes};
+}
+
+// The specialization has made sure of the images and samplers that it lists.
+void Worker::Bind() {
+  std::memset(At(0), 0, code_.frames_offset + code_.frame_bytes * group_.threads.size());
+  context_->threads = group_.threads.data();
+  context_->threads_end = group_.threads.data() + group_.threads.size();
+  context_->worker = this;
+  for (size_t i = 0; i < outline_.images.size(); ++i) {
+    if (!specialization_.images[i]) continue;
+    const Image& image = **bindings_.ImageAt(outline_.images[i].surface, outline_.images[i].access);
+    context_->images[i] = {image.memory.data(), image.size, image.pitch_bytes, image.layer_rows};
+  }
+  for (size_t i = 0; i < kMostSamplers; ++i) {
+    if (!specialization_.samplers[i]) continue;
+    context_->borders[i] = (*bindings_.SamplerAt(SamplerOffset(*group_.dispatch, i)))->border;
+  }
+}
+
+absl::Status Worker::Run(absl::FunctionRef<GroupRange()> next, const std::atomic<bool>* cancel) {
+  if (context_ == nullptr) return absl::ResourceExhaustedError("the simulator is out of memory");
+  Bind();
+  context_->stop = cancel ? cancel : &faulted_;
+  const std::array<uint32_t, 3>& start = group_.dispatch->group_start;
+  const std::array<uint32_t, 3>& end = group_.dispatch->group_end;
+  std::array<uint32_t, 3>& id = group_.id;
+  for (GroupRange range = next(); range.count != 0; range = next()) {
+    for (size_t axis = 0; axis < id.size(); ++axis) {
+      id[axis] = start[axis] + range.first % (end[axis] - start[axis]);
+      range.first /= end[axis] - start[axis];
+    }
+    for (; range.count != 0 && !*context_->stop; --range.count) {
+      RunGroup();
+      for (size_t axis = 0; axis < id.size() && ++id[axis] == end[axis]; ++axis)
+        id[axis] = start[axis];
+    }
+    if (*context_->stop) {
+      if (fault_.ok()) fault_ = absl::CancelledError("the dispatch was cancelled");
+      break;
+    }
+  }
+  bindings_.footprint().bytes_written += context_->bytes_written;
+  return fault_;
+}
+
+void Worker::RunGroup() {
+  for (uint32_t go = 0;;) {
+    const uint32_t seen = code_.pass(context_.get(), go, group_.id[0], group_.id[1], group_.id[2]);
+    if (seen == kEnded || *context_->stop) return;
+    const bool all_at_barrier = (seen & kYielded) == 0;
+    if (all_at_barrier && (seen & kEnded) != 0) {
+      return Fail(absl::InvalidArgumentError(
+          "divergent-barrier: some threads wait for a barrier that the others never reach"));
+    }
+    go = all_at_barrier ? ~kAtBarrier : ~kYielded;
+  }
+}
+
+// The code runs on, harmlessly, to its next back edge or to the end of the pass.
+void Worker::Fail(const absl::Status& fault) {
+  if (faulted_.exchange(true)) return;
+  fault_ = {fault.code(), absl::StrFormat("%s; in group (%d, %d, %d)", fault.message(),
+                                          group_.id[0], group_.id[1], group_.id[2])};
+  context_->stop = &faulted_;
+}
+
+void Worker::Assist(uint32_t site, uint32_t lanes) {
+  const uint32_t step = code_.sites[site].step;
+  absl::Status status;
+  if (outline_.operations[step].message) {
+    if (lanes != 0) status = Send(site, lanes);
+  } else {
+    context_->spare.active = lanes;
+    if (outline_.interpreter.Execute(step, context_->spare, group_) == Stop::kFaulted)
+      status = group_.fault;
+  }
+  if (!status.ok()) {
+    Fail({status.code(),
+          absl::StrFormat("%s, %s", status.message(), outline_.kernel->Describe(step))});
+  }
+}
+
+uint64_t Worker::LaneAddress(const Message& message, int lane) const {
+  if (message.a64) return ElementOf<uint64_t>(context_->payload.data(), lane);
+  const auto address = ElementOf<uint32_t>(context_->payload.data(), lane);
+  return message.surface == hardware::kLocalMemory ? address & kLocalAddressMask : address;
+}
+
+// Points the site's window at the mapping that holds the lane's address.
+Window Worker::Refill(uint32_t site, int lane) {
+  namespace header = hardware::header;
+  const Message& message = *outline_.operations[code_.sites[site].step].message;
+  const auto dword = [&](int index) {
+    return uint64_t{ElementOf<uint32_t>(context_->payload.data(), index)};
+  };
+  uint64_t address = LaneAddress(message, lane);
+  if (message.kind == MessageKind::kScratch) {
+    address = (dword(header::kStatelessBaseDword) & header::kStatelessBaseMask) +
+              message.scratch_offset_bytes;
+    // The units must fault on this every time.
+    if (message.scratch_offset_bytes + message.block_bytes >
+        group_.dispatch->scratch_bytes_per_thread)
+      return {};
+  } else if (message.kind == MessageKind::kBlock) {
+    address = message.a64 ? LaneAddress(message, 0)
+                          : dword(header::kOffsetDword) << (message.unaligned ? 0 : 4);
+  }
+  Window& window = windows_[site];
+  if (window.Find(address, 1) != nullptr) return window;
+  absl::StatusOr<Extent> extent = bindings_.ExtentOf(message, 0, LocalMemory());
+  if (!extent.ok()) return {};
+  // So that 32-bit addresses cannot wrap round inside a window.
+  if (!message.a64) extent->size_bytes = std::min<uint64_t>(extent->size_bytes, UINT32_MAX);
+  window = bindings_.WindowAt(*extent, address, message.write);
+  const uint32_t span = code_.sites[site].span_bytes;
+  const CachedWindow cached = {
+      window.begin, window.size_bytes < span ? 0 : window.size_bytes - span + 1, window.host};
+  std::memcpy(At(WindowOffset(specialization_.local_memory_bytes, site)), &cached, sizeof cached);
+  return window;
+}
+
+// Moves lane-major data if every enabled lane is aligned and inside the window.
+bool Worker::CopyLanes(const Site& site, const Window& window, uint32_t lanes) {
+  const Message& message = *outline_.operations[site.step].message;
+  const uint64_t misaligned =
+      message.kind == MessageKind::kByteScattered ? 0 : message.element_bytes - 1;
+  std::array<std::byte*, isa::kMaxChannels> hosts;
+  for (uint32_t rest = lanes; rest != 0; rest &= rest - 1) {
+    const int lane = std::countr_zero(rest);
+    const uint64_t address = LaneAddress(message, lane);
+    hosts[lane] = window.Find(address, site.lane_bytes);
+    if (hosts[lane] == nullptr || (address & misaligned) != 0) return false;
+  }
+  const size_t held_bytes = std::max(site.lane_bytes, 4U);
+  std::byte* data = message.write
+                        ? &context_->payload[message.lanes * size_t{message.a64 ? 8U : 4U}]
+                        : context_->response.data();
+  for (uint32_t rest = lanes; rest != 0; rest &= rest - 1) {
+    const int lane = std::countr_zero(rest);
+    std::byte* held = data + lane * held_bytes;
+    if (message.write) {
+      CopyLane(hosts[lane], held, site.lane_bytes);
+    } else {
+      std::memset(held, 0, sizeof(uint32_t));
+      CopyLane(held, hosts[lane], site.lane_bytes);
+    }
+  }
+  if (message.write && message.surface != hardware::kLocalMemory) {
+    context_->bytes_written += uint64_t{site.lane_bytes} * std::popcount(lanes);
+  }
+  return true;
+}
+
+absl::Status Worker::Send(uint32_t index, uint32_t lanes) {
+  const Site& site = code_.sites[index];
+  const Operation& op = outline_.operations[site.step];
+  const Message& message = *op.message;
+  if (site.span_bytes != 0) {
+    const Window window = Refill(index, std::countr_zero(lanes));
+    if (site.lane_bytes != 0 && CopyLanes(site, window, lanes)) return absl::OkStatus();
+  }
+  const MessageLayout layout = hardware::LayoutOf(message);
+  const size_t operands = site.lane_bytes / message.element_bytes;
+  if (operands > 1 && message.write) {
+    Transpose(&context_->payload[size_t{kRegisterBytes} * layout.addresses], operands,
+              message.lanes, message.element_bytes, false);
+  }
+  const absl::Status status = group_.functions->Execute(
+      message,
+      {.payload = std::span(context_->payload).first(size_t{kRegisterBytes} * layout.payload()),
+       .response = std::span(context_->response).first(size_t{kRegisterBytes} * layout.response),
+       .lanes = lanes,
+       .execution_size = op.step.instruction.execution_size,
+       .local_memory = LocalMemory()});
+  if (operands > 1 && !message.write) {
+    Transpose(context_->response.data(), operands, message.lanes, message.element_bytes, true);
+  }
+  return status;
+}
+
+}  // namespace cruller::simulator::jit
