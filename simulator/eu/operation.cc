@@ -74,10 +74,14 @@ Access AccessTo(const Operand& operand, isa::Region region, int channels) {
 float RestrictedFloat(uint32_t bits) {
   const uint32_t magnitude = bits & 0x7F;
   constexpr uint32_t kRebias = (127 - 3) << 23;
-  return std::bit_cast<float>((bits & 0x80) << 24 | (magnitude == 0 ? 0 : (magnitude << 19) + kRebias));
+  return std::bit_cast<float>((bits & 0x80) << 24 |
+                              (magnitude == 0 ? 0 : (magnitude << 19) + kRebias));
 }
 
-Access ExpandImmediate(const Operand& operand, std::array<std::byte, 16>& elements) {
+// An integer vector is expanded to eight words that line up with the destination's bytes. So a
+// destination of dwords gets every second one, which Intel's compiler relies on.
+Access ExpandImmediate(const Operand& operand, const Operand& dst,
+                       std::array<std::byte, 16>& elements) {
   Access access = {.kind = Access::Kind::kImmediate, .type = operand.type};
   if (operand.type == Type::kVF) {
     access.type = Type::kF;
@@ -90,8 +94,10 @@ Access ExpandImmediate(const Operand& operand, std::array<std::byte, 16>& elemen
     access.type = Type::kW;
     access.region = {0, 8, 1};
     const int sign = operand.type == Type::kV ? 8 : 0;
+    const int step = std::max(1, dst.region.stride * SizeBytes(dst.type) / 2);
     for (int i = 0; i < 8; ++i) {
-      const auto value = static_cast<int16_t>(((operand.immediate >> 4 * i & 15) ^ sign) - sign);
+      const int nibble = operand.immediate >> 4 * (i * step % 8) & 15;
+      const auto value = static_cast<int16_t>((nibble ^ sign) - sign);
       std::memcpy(&elements[i * sizeof value], &value, sizeof value);
     }
   } else {
@@ -106,7 +112,8 @@ Access ExpandImmediate(const Operand& operand, std::array<std::byte, 16>& elemen
 Access ImplicitAccumulator(const isa::Instruction& in) {
   const Type type = isa::ExecutionType(in);
   const bool second = type == Type::kF && in.first_channel / 8 % 2 != 0;
-  const int element = in.dst.byte_offset / SizeBytes(in.dst.type) % (isa::kRegisterBytes / SizeBytes(type));
+  const int element =
+      in.dst.byte_offset / SizeBytes(in.dst.type) % (isa::kRegisterBytes / SizeBytes(type));
   const int stride = std::max(1, in.dst.region.stride * SizeBytes(in.dst.type) / SizeBytes(type));
   const isa::Region region = isa::Region::Strided(stride);
   Access access = AccessTo(
@@ -124,7 +131,8 @@ Access ImplicitAccumulator(const isa::Instruction& in) {
 // Whether the instruction only copies floats, and so keeps denormals and the bits of NaNs.
 bool CopiesFloats(const Operation& op) {
   const isa::Instruction& in = op.step.instruction;
-  const bool copies = in.opcode == Opcode::kMov || in.opcode == Opcode::kSmov || in.opcode == Opcode::kSel;
+  const bool copies =
+      in.opcode == Opcode::kMov || in.opcode == Opcode::kSmov || in.opcode == Opcode::kSel;
   if (!copies || in.saturate || in.condition != isa::Condition::kNone || in.write_accumulator) {
     return false;
   }
@@ -146,7 +154,8 @@ Domain ChooseDomain(const Operation& op) {
   }
   // Doubles hold the results of half arithmetic well enough to round only once.
   const Type first = op.src[0].type;
-  if (isa::IsFloat(first)) return any_single && first != Type::kDF ? Domain::kFloat : Domain::kDouble;
+  if (isa::IsFloat(first))
+    return any_single && first != Type::kDF ? Domain::kFloat : Domain::kDouble;
 
   // Whether the low bits of the result depend on the low bits of the sources alone.
   const bool modular =
@@ -170,10 +179,10 @@ void PrepareArithmetic(Operation& op) {
   for (int i = 0; i < op.sources; ++i) {
     const Operand& source = in.src[i];
     op.src[i] = source.file == RegisterFile::kImmediate
-                    ? ExpandImmediate(source, op.immediate)
+                    ? ExpandImmediate(source, in.dst, op.immediate)
                     : AccessTo(source, source.region, in.execution_size);
-    op.reads_clock_or_ip |= source.file == RegisterFile::kTimestamp ||
-                            source.file == RegisterFile::kInstructionPointer;
+    op.reads_clock_or_ip |=
+        source.file == RegisterFile::kTimestamp || source.file == RegisterFile::kInstructionPointer;
   }
   if (in.write_accumulator || in.opcode == Opcode::kMac || in.opcode == Opcode::kMach) {
     op.accumulator = ImplicitAccumulator(in);
@@ -200,7 +209,8 @@ Access::Offsets Access::Locate(const Thread& thread, int channels) const {
     offsets[channel] = base + element * unit_bytes;
     if (kind != Kind::kIndirect) continue;
     // Any address stays in the general registers, as on silicon.
-    offsets[channel] += thread.address[address_subregister + (per_row ? channel / region.width : 0)];
+    offsets[channel] +=
+        thread.address[address_subregister + (per_row ? channel / region.width : 0)];
     offsets[channel] &= Thread::kGrfBytes - size_bytes;
   }
   return offsets;

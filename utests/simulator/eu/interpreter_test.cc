@@ -76,6 +76,7 @@ TEST_F(Eu, RegionsAndImmediates) {
   Expect<int, int>("mov (8) r10:d r2<0;4,2>:d", {count}, {0, 2, 4, 6, 0, 2, 4, 6});
   Expect<int16_t, int>("mov (8) r10:w 0x87F03210:v", {}, {0, 1, 2, 3, 0, -1, 7, -8});
   Expect<int16_t, int>("mov (8) r10:w 0x87F03210:uv", {}, {0, 1, 2, 3, 0, 15, 7, 8});
+  Expect<int, int>("mov (4) r10:ud 0x0C080400:uv", {}, {0, 4, 8, 12});
   Expect<float, int>("mov (4) r10:f 0x7FB03000:vf", {}, {0, 1, -1, 31});
 }
 
