@@ -1,6 +1,8 @@
 // Runs requests, and resets a context whose batch faults as Linux does one that hangs.
 #include "simulator/kernel/gpu.h"
 
+#include <new>
+
 #include "absl/strings/str_format.h"
 #include "simulator/eu/engine.h"
 #include "support/arithmetic.h"
@@ -59,18 +61,22 @@ void Gpu::Run(const Request& request, const std::atomic<bool>& cancelled) {
     return Reset(context, absl::AbortedError("injected-hang: CRULLER_SIM_INJECT asked for it"),
                  /*ban=*/true);
   }
-  if (!executor_) executor_ = std::make_unique<Executor>(nullptr);
-  const RenderEngine engine = {configuration_, part_, clock_, *executor_, report_.get()};
-  absl::Status status = !request.fault.ok()
-                            ? request.fault
-                            : RunBatch(engine, context.hardware_state_, request.memory,
-                                       request.start_address, cancelled);
+  absl::Status status = request.fault.ok() ? Execute(request, cancelled) : request.fault;
   if (absl::IsCancelled(status) && !scheduler_.abandoning()) {
     status = absl::AbortedError(absl::StrFormat(
         "time-limit: the batch ran for longer than CRULLER_SIM_TIME_LIMIT, %g seconds",
         configuration_.time_limit_seconds));
   }
   if (!status.ok()) Reset(context, status, /*ban=*/!context.recoverable);
+}
+
+absl::Status Gpu::Execute(const Request& request, const std::atomic<bool>& cancelled) try {
+  if (!executor_) executor_ = std::make_unique<Executor>(nullptr);
+  const RenderEngine engine = {configuration_, part_, clock_, *executor_, report_.get()};
+  return RunBatch(engine, request.context->hardware_state_, request.memory, request.start_address,
+                  cancelled);
+} catch (const std::bad_alloc&) {
+  return absl::ResourceExhaustedError("out of memory");
 }
 
 void Gpu::Reset(Context& context, const absl::Status& fault, bool ban) {

@@ -86,6 +86,7 @@ class Gpu {
   };
 
   void Run(const Request& request, const std::atomic<bool>& cancelled);
+  absl::Status Execute(const Request& request, const std::atomic<bool>& cancelled);
   void Reset(Context& context, const absl::Status& fault, bool ban);
 
   const Configuration configuration_;
