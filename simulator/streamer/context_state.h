@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "hardware/commands/commands.h"
-#include "hardware/commands/registers.h"
 #include "hardware/state/interface_descriptor.h"
 #include "simulator/dispatch/dispatch.h"
 #include "simulator/streamer/hazards.h"
+#include "simulator/streamer/registers.h"
 
 namespace cruller::simulator {
 
@@ -17,7 +17,7 @@ struct ContextState {
   explicit ContextState(bool strict) : hazards(strict) {}
 
   hardware::Pipeline pipeline = hardware::Pipeline::k3d;
-  hardware::L3Control l3;
+  Registers registers;
 
   Heap general_state;
   Heap dynamic_state;

@@ -45,14 +45,14 @@ void Report::Add(std::string name, uint64_t amount) {
   changed_ = true;
 }
 
-void Report::AddFields(const std::string& owner, const hardware::Layout& layout,
-                       const void* packed) {
+void Report::AddFields(const hardware::Layout& layout, const void* packed) {
   std::vector<uint32_t> dwords(layout.dwords);
   std::memcpy(dwords.data(), packed, dwords.size() * sizeof(uint32_t));
   for (const hardware::Field& field : layout.fields) {
     const uint64_t value = field.placement.Read(dwords.data());
     const bool exact = ChoosesBehaviour(field) || value == field.placement.Decode(0);
-    Add(absl::StrCat("field:", owner, ".", field.name, "=", exact ? absl::StrCat(value) : "more"));
+    Add(absl::StrCat("field:", layout.name, ".", field.name, "=",
+                     exact ? absl::StrCat(value) : "more"));
   }
 }
 

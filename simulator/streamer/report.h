@@ -21,7 +21,7 @@ class Report {
   // Spaces in the name become underscores.
   void Add(std::string name, uint64_t amount = 1);
   // Counts the value of each field that chooses a behaviour, and whether each other field is zero.
-  void AddFields(const std::string& owner, const hardware::Layout& layout, const void* packed);
+  void AddFields(const hardware::Layout& layout, const void* packed);
 
   // Brings the file up to date.
   void Write();

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "absl/strings/str_format.h"
+#include "hardware/commands/registers.h"
 #include "hardware/state/mocs.h"
 #include "hardware/state/sampler_state.h"
 #include "hardware/state/surface_state.h"
@@ -120,18 +121,19 @@ class BatchRun {
   }
 
   absl::Status Execute(const uint32_t* packed) {
-    RETURN_IF_ERROR(Inspect(*layout_, packed, layout_->name));
+    RETURN_IF_ERROR(Inspect(*layout_, packed));
     return ExecuteOneOf<MiNoop, MiArbCheck, MiBatchBufferEnd, MiBatchBufferStart, MiLoadRegisterImm,
-                        MiStoreRegisterMem, MiStoreDataImm, PipeControl, PipelineSelect,
-                        StateBaseAddress, StateSip, GpgpuCsrBaseAddress, MediaVfeState,
-                        MediaInterfaceDescriptorLoad, MediaStateFlush, GpgpuWalker>(packed);
+                        MiLoadRegisterReg, MiMath, MiStoreRegisterMem, MiStoreDataImm, PipeControl,
+                        PipelineSelect, StateBaseAddress, StateSip, GpgpuCsrBaseAddress,
+                        MediaVfeState, MediaInterfaceDescriptorLoad, MediaStateFlush, GpgpuWalker>(
+        packed);
   }
 
-  absl::Status Inspect(const Layout& layout, const void* packed, absl::string_view owner) {
+  absl::Status Inspect(const Layout& layout, const void* packed) {
     if (HasReservedBits(layout, packed)) {
       return CommandFault("reserved-bits", "one is set in ", Describe(layout, packed));
     }
-    if (records_forms()) engine_.report->AddFields(std::string(owner), layout, packed);
+    if (records_forms()) engine_.report->AddFields(layout, packed);
     return absl::OkStatus();
   }
 
@@ -186,40 +188,51 @@ class BatchRun {
     return absl::OkStatus();
   }
 
-  absl::Status Do(const MiLoadRegisterImm& command) {
-    if (command.byte_write_disables != 0) return NotModelled("a partial register write");
-    switch (command.register_offset) {
+  absl::StatusOr<uint32_t> ReadRegister(uint32_t offset) {
+    if (records_forms()) engine_.report->Add(absl::StrFormat("field:register.read=%#x", offset));
+    const auto [low, high] = std::bit_cast<std::array<uint32_t, 2>>(engine_.clock.Ticks());
+    if (offset == kTimestampRegister || offset == kContextTimestampRegister) return low;
+    if (offset == kTimestampRegister + kDwordBytes) return high;
+    if (const uint32_t* value = state_.registers.Find(offset)) return *value;
+    return CommandFault("unknown-register", "a read of 0x", absl::Hex(offset));
+  }
+
+  absl::Status WriteRegister(uint32_t offset, uint32_t value) {
+    if (records_forms()) engine_.report->Add(absl::StrFormat("field:register.written=%#x", offset));
+    uint32_t* target = state_.registers.Find(offset);
+    if (target == nullptr)
+      return CommandFault("unknown-register", "a write to 0x", absl::Hex(offset));
+    *target = value;
+    switch (offset) {
       case kL3ControlRegister:
         RETURN_IF_ERROR(state_.hazards.RequireIdle());
-        state_.l3 = Unpack<L3Control>(&command.value);
-        return Inspect(L3Control::kLayout, &command.value, L3Control::kLayout.name);
+        return Inspect(L3Control::kLayout, &value);
       case kPreemptionControlRegister:
-        return Inspect(PreemptionControl::kLayout, &command.value, PreemptionControl::kLayout.name);
+        return Inspect(PreemptionControl::kLayout, &value);
       case kThreadArbitrationRegister:
-        return Inspect(ThreadArbitration::kLayout, &command.value, ThreadArbitration::kLayout.name);
+        return Inspect(ThreadArbitration::kLayout, &value);
       default:
-        return CommandFault("unknown-register", "a write to 0x",
-                            absl::Hex(command.register_offset));
+        return absl::OkStatus();
     }
   }
+
+  absl::Status Do(const MiLoadRegisterImm& command) {
+    if (command.byte_write_disables != 0) return NotModelled("a partial register write");
+    return WriteRegister(command.register_offset, command.value);
+  }
+
+  absl::Status Do(const MiLoadRegisterReg& command) {
+    ASSIGN_OR_RETURN(const uint32_t value, ReadRegister(command.source_offset));
+    return WriteRegister(command.destination_offset, value);
+  }
+
+  absl::Status Do(const MiMath& command) { return state_.registers.Calculate(command); }
 
   absl::Status Do(const MiStoreRegisterMem& command) {
     if (command.global_address) return CommandFault("privileged", "a write to the global GTT");
     if (command.predicated) return NotModelled("a predicate");
-    if (records_forms()) {
-      engine_.report->Add(
-          absl::StrFormat("field:%s.register_offset=%#x", layout_->name, command.register_offset));
-    }
-    const auto [low, high] = std::bit_cast<std::array<uint32_t, 2>>(engine_.clock.Ticks());
-    switch (command.register_offset) {
-      case kTimestampRegister:
-      case kContextTimestampRegister:
-        return Store(command.address, low);
-      case kTimestampRegister + kDwordBytes:
-        return Store(command.address, high);
-      default:
-        return CommandFault("unknown-register", "a read of 0x", absl::Hex(command.register_offset));
-    }
+    ASSIGN_OR_RETURN(const uint32_t value, ReadRegister(command.register_offset));
+    return Store(command.address, value);
   }
 
   absl::Status Do(const MiStoreDataImm& command) {
@@ -314,8 +327,7 @@ class BatchRun {
                                                 command.length_bytes, "the descriptor table"));
     state_.descriptors.clear();
     for (size_t offset = 0; offset < table.size(); offset += InterfaceDescriptor::kBytes) {
-      const Layout& layout = InterfaceDescriptor::kLayout;
-      RETURN_IF_ERROR(Inspect(layout, &table[offset], layout.name));
+      RETURN_IF_ERROR(Inspect(InterfaceDescriptor::kLayout, &table[offset]));
       state_.descriptors.push_back(Unpack<InterfaceDescriptor>(&table[offset]));
     }
     return absl::OkStatus();
@@ -356,7 +368,7 @@ class BatchRun {
           const auto packed,
           ReadHeap(memory_, heap, Unpack<BindingTableEntry>(entry.data()).surface_state_offset,
                    SurfaceState::kBytes, "a surface's state"));
-      RETURN_IF_ERROR(Inspect(SurfaceState::kLayout, packed.data(), SurfaceState::kLayout.name));
+      RETURN_IF_ERROR(Inspect(SurfaceState::kLayout, packed.data()));
     }
     return absl::OkStatus();
   }
@@ -368,7 +380,7 @@ class BatchRun {
                        ReadHeap(memory_, dispatch.dynamic_state,
                                 dispatch.sampler_state_offset + index * SamplerState::kBytes,
                                 SamplerState::kBytes, "a sampler's state"));
-      RETURN_IF_ERROR(Inspect(SamplerState::kLayout, packed.data(), SamplerState::kLayout.name));
+      RETURN_IF_ERROR(Inspect(SamplerState::kLayout, packed.data()));
     }
     return absl::OkStatus();
   }

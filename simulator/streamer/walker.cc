@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "hardware/commands/registers.h"
 #include "hardware/isa/instruction.h"
 #include "simulator/streamer/fault.h"
 #include "support/status.h"
@@ -54,7 +55,9 @@ absl::Status CheckLocalMemory(const InterfaceDescriptor& descriptor, const Conte
     return CommandFault("local-memory-size", descriptor.local_memory_code,
                         " is not a Gen9 code for a size of shared local memory");
   }
-  if (descriptor.local_memory_code != 0 && !state.l3.local_memory) {
+  const uint32_t l3 = state.registers.l3_control();
+  if (descriptor.local_memory_code != 0 &&
+      !hardware::Unpack<hardware::L3Control>(&l3).local_memory) {
     return CommandFault("local-memory-partition", "L3 has no partition for shared local memory");
   }
   return absl::OkStatus();

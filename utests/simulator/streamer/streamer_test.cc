@@ -80,6 +80,21 @@ TEST(Streamer, ASecondLevelBatchReturns) {
   EXPECT_EQ(rig.data.dwords()[1], 2u);
 }
 
+TEST(Streamer, ABatchCanSetOneBitOfARegister) {
+  Rig rig({});
+  using enum AluOpcode;
+  using enum AluOperand;
+  rig.Emit(MiLoadRegisterImm{.register_offset = kL3SequencerRegister, .value = 5});
+  rig.Emit(MiLoadRegisterReg{kL3SequencerRegister, GeneralPurposeRegister(0)});
+  rig.Emit(MiLoadRegisterImm{.register_offset = GeneralPurposeRegister(1), .value = 8});
+  rig.Emit(MiMath{kLoad, kA, kR0, kLoad, kB, kR1, kOr, {}, {}, kStore, kR0, kAccumulator});
+  rig.Emit(MiLoadRegisterReg{GeneralPurposeRegister(0), kL3SequencerRegister});
+  rig.Emit(
+      MiStoreRegisterMem{.register_offset = kL3SequencerRegister, .address = rig.data.address});
+  ASSERT_EQ(rig.Run(), "");
+  EXPECT_EQ(rig.data.dwords()[0], 13u);
+}
+
 TEST(Streamer, TimestampsLieBetweenReadsOfTheRegister) {
   Rig rig({});
   const auto now = [&] {
