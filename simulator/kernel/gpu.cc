@@ -4,7 +4,7 @@
 #include <new>
 
 #include "absl/strings/str_format.h"
-#include "simulator/eu/engine.h"
+#include "simulator/translator/translator.h"
 #include "support/arithmetic.h"
 #include "support/status.h"
 
@@ -71,7 +71,7 @@ void Gpu::Run(const Request& request, const std::atomic<bool>& cancelled) {
 }
 
 absl::Status Gpu::Execute(const Request& request, const std::atomic<bool>& cancelled) try {
-  if (!executor_) executor_ = std::make_unique<Executor>(nullptr);
+  if (!executor_) executor_ = std::make_unique<Executor>(CreateTranslator());
   const RenderEngine engine = {configuration_, part_, clock_, *executor_, report_.get()};
   return RunBatch(engine, request.context->hardware_state_, request.memory, request.start_address,
                   cancelled);
