@@ -242,8 +242,7 @@ bool Selector::SelectInstruction(const llvm::Instruction& instruction) {
   } else if (llvm::isa<llvm::FreezeInst>(instruction)) {
     result = Scalars(instruction.getOperand(0));
   } else if (llvm::isa<llvm::ExtractElementInst, llvm::InsertElementInst, llvm::ExtractValueInst,
-                       llvm::InsertValueInst>(instruction)) {
-    if (Operands scalars = SelectMember(instruction); !scalars.empty()) result = std::move(scalars);
+                       llvm::InsertValueInst, llvm::ShuffleVectorInst>(instruction)) { if (Operands scalars = SelectMember(instruction); !scalars.empty()) result = std::move(scalars);
   } else if (!instruction.getType()->isVectorTy()) {
     if (const std::optional<Operand> scalar = SelectScalar(instruction)) result = {*scalar};
   }
@@ -253,6 +252,12 @@ bool Selector::SelectInstruction(const llvm::Instruction& instruction) {
 
 Operands Selector::SelectMember(const llvm::Instruction& instruction) {
   Operands whole = Scalars(instruction.getOperand(0));
+if (const auto* shuffle = dyn_cast<llvm::ShuffleVectorInst>(&instruction)) {
+ llvm::append_range(whole, Scalars(shuffle->getOperand(1)));
+ Operands chosen;
+ for (int index : shuffle->getShuffleMask()) chosen.push_back(whole[std::max(index, 0)]);
+ return chosen;
+}
   const llvm::Type& type = *instruction.getOperand(0)->getType();
   uint64_t first = 0;
   if (const auto* extract = dyn_cast<llvm::ExtractValueInst>(&instruction)) {
