@@ -1,0 +1,42 @@
+// Hunts for miscompiles: random kernels must give the host's results at either SIMD width, with
+// and without spills. Each --seed gives other kernels.
+#include <gtest/gtest.h>
+
+#include "conformance/harness/harness.h"
+#include "conformance/random/generator.h"
+
+namespace cruller::conformance {
+namespace {
+
+class RandomKernelTest : public testing::TestWithParam<int> {};
+
+TEST_P(RandomKernelTest, MatchesTheHost) {
+  if (!HasExtension("cl_khr_fp16") || !HasExtension("cl_khr_fp64")) GTEST_SKIP();
+  Random random;
+  const RandomKernel test = MakeRandomKernel(random);
+  const Memory in = MakeBuffer(test.in);
+  // Every other kernel has the shrunken register file at the other width.
+  const size_t shrunken_width = 8 << GetParam() % 2;
+  for (size_t width : {8, 16}) {
+    std::string options = "-cl-std=CL3.0 -cl-fp32-correctly-rounded-divide-sqrt -w";
+    options += " -cruller-simd-width=" + std::to_string(width);
+    if (width == shrunken_width)
+      options += " -cruller-registers=" + std::to_string(random.Between(32, 56));
+    SCOPED_TRACE(options + "\n" + test.source);
+    const Program program = BuildProgram(test.source, options);
+    const Kernel kernel = MakeKernel(program, "test");
+    const Memory out = MakeBuffer(std::vector<uint64_t>(test.expected.size()));
+    SetArguments(kernel, in, out, test.a, test.b);
+    Launch(kernel, {test.global_size}, {test.group_size});
+    const std::vector<uint64_t> actual = ReadBuffer<uint64_t>(out, test.expected.size());
+    for (size_t i = 0; i < actual.size(); ++i) {
+      ASSERT_EQ(actual[i], test.expected[i])
+          << "in out[" << i << "], with " << test.global_size << " work-items";
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Kernel, RandomKernelTest, testing::Range(0, 20));
+
+}  // namespace
+}  // namespace cruller::conformance
