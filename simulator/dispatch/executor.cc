@@ -43,16 +43,17 @@ class DefaultFloatEnvironment {
 absl::Status CheckShape(const Dispatch& dispatch) {
   const uint32_t threads = dispatch.threads_per_group;
   const uint32_t width = dispatch.simd_width;
-  if (threads == 0 || threads > dispatch.scratch_slots || (width != 8 && width != 16 && width != 32) ||
+  if (threads == 0 || threads > dispatch.scratch_slots ||
+      (width != 8 && width != 16 && width != 32) ||
       dispatch.scratch_slots > Thread::kThreadIdMask + 1) {
-    return absl::InvalidArgumentError(
-        absl::StrFormat("group-shape: the device cannot run groups of %d SIMD%d threads", threads, width));
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "group-shape: the device cannot run groups of %d SIMD%d threads", threads, width));
   }
   const size_t payload_bytes = isa::kRegisterBytes + dispatch.per_thread_data.size() / threads +
                                dispatch.cross_thread_data.size();
   if (payload_bytes > Thread::kGrfBytes) {
-    return absl::InvalidArgumentError(
-        absl::StrFormat("payload-size: %d bytes do not fit in a thread's registers", payload_bytes));
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "payload-size: %d bytes do not fit in a thread's registers", payload_bytes));
   }
   return absl::OkStatus();
 }
@@ -71,7 +72,8 @@ absl::Status CheckScratch(const Dispatch& dispatch) {
 uint64_t CountGroups(const Dispatch& dispatch) {
   unsigned __int128 count = 1;
   for (int axis = 0; axis < 3; ++axis) {
-    count *= std::max(dispatch.group_end[axis], dispatch.group_start[axis]) - dispatch.group_start[axis];
+    count *=
+        std::max(dispatch.group_end[axis], dispatch.group_start[axis]) - dispatch.group_start[axis];
   }
   return std::min<unsigned __int128>(count, kNoLimit);
 }
@@ -89,7 +91,8 @@ class Job {
         workers_(workers.first(
             std::min<size_t>(workers.size(), dispatch.scratch_slots / dispatch.threads_per_group))),
         groups_(CountGroups(dispatch)) {
-    if (options.record_forms) profiles_.resize(workers_.size(), {std::vector<uint64_t>(Steps() + 1)});
+    if (options.record_forms)
+      profiles_.resize(workers_.size(), {std::vector<uint64_t>(Steps() + 1)});
   }
 
   absl::Status Run(Translator* translator, RunRecord& record) {
@@ -106,6 +109,9 @@ class Job {
  private:
   size_t Steps() const { return kernel_.kernel->steps().size(); }
   uint64_t GroupsLeft() const { return groups_ - next_group_; }
+  double ThreadsLeft() const {
+    return static_cast<double>(GroupsLeft()) * dispatch_.threads_per_group;
+  }
 
   // Translating pays once the interpreter has spent, or is about to spend, as long as it takes.
   absl::Status RunEngines(Translator* translator, RunRecord& record) {
@@ -117,7 +123,9 @@ class Job {
     if (may_translate && translation == nullptr) {
       const double budget = kTranslationBaseCost + kTranslationCostPerStep * Steps() -
                             static_cast<double>(kernel_.interpreted_instructions);
-      if (options_.engine == EngineChoice::kAutomatic && budget > 0) {
+      // With a loop, even one group may take long, so a large dispatch is not measured first.
+      const double least_work = kernel_.has_loop ? ThreadsLeft() * Steps() : 0;
+      if (options_.engine == EngineChoice::kAutomatic && least_work < budget) {
         RETURN_IF_ERROR(InterpretFirstGroup());
         if (EstimatedRest() < budget) RETURN_IF_ERROR(InterpretRest(budget));
         if (GroupsLeft() == 0) return absl::OkStatus();
@@ -147,7 +155,9 @@ class Job {
   }
 
   absl::Status InterpretFirstGroup() { return Interpret(1, 1); }
-  absl::Status InterpretRest(double budget) { return Interpret(WorkersFor(EstimatedRest()), budget); }
+  absl::Status InterpretRest(double budget) {
+    return Interpret(WorkersFor(EstimatedRest()), budget);
+  }
 
   // Starts groups until none is left, or the dispatch has run `budget` instructions.
   absl::Status Interpret(int worker_count, double budget) {
@@ -166,9 +176,8 @@ class Job {
   }
 
   absl::Status RunTranslation(const Translation& translation) {
-    const double threads = static_cast<double>(GroupsLeft()) * dispatch_.threads_per_group;
-    const int worker_count =
-        WorkersFor(kernel_.has_loop ? kWakeUpCost : threads * Steps() * kTranslatedInstructionCost);
+    const int worker_count = WorkersFor(
+        kernel_.has_loop ? kWakeUpCost : ThreadsLeft() * Steps() * kTranslatedInstructionCost);
     const uint64_t most = std::max<uint64_t>(kMaxThreadsPerRange / dispatch_.threads_per_group, 1);
     // Ranges shrink toward the end, so that the workers finish together.
     const auto next = [&] {
@@ -253,7 +262,7 @@ Executor::~Executor() = default;
 absl::Status Executor::Run(const Dispatch& dispatch, const RunOptions& options, RunRecord& record) {
   const DefaultFloatEnvironment environment;  // The pool's threads inherit it when they start.
   RETURN_IF_ERROR(CheckShape(dispatch));
-  ASSIGN_OR_RETURN(CachedKernel* kernel, state_->kernels.Get(dispatch));
+  ASSIGN_OR_RETURN(CachedKernel * kernel, state_->kernels.Get(dispatch));
   record.code_hash = kernel->hash;
   if (kernel->uses_scratch) RETURN_IF_ERROR(CheckScratch(dispatch));
   if (CountGroups(dispatch) == 0) return absl::OkStatus();

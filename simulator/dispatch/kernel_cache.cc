@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "absl/strings/str_format.h"
-#include "hardware/messages/message.h"
+#include "simulator/eu/operation.h"
 #include "support/status.h"
 
 namespace cruller::simulator {
@@ -29,7 +29,7 @@ CachedKernel::CachedKernel(std::shared_ptr<const Kernel> decoded, isa::RuleSet c
     const isa::Instruction& in = step.instruction;
     has_loop |= std::min(in.jip, in.uip) < 0;
     if (!isa::IsSend(in.opcode)) continue;
-    const auto message = hardware::Decode({in.message.descriptor, in.message.extended_descriptor | static_cast<uint32_t>(in.message.function)});
+    const auto message = hardware::Decode(DescriptorsOf(in.message, {}));
     uses_scratch |= message.ok() && message->kind == hardware::MessageKind::kScratch;
   }
 }
@@ -45,7 +45,8 @@ absl::StatusOr<CachedKernel*> KernelCache::Get(const Dispatch& dispatch) {
   const auto found = std::find_if(entries_.begin(), entries_.end(), [&](const CachedKernel& entry) {
     const std::span<const std::byte> code = entry.kernel->code();
     return entry.rules.low_power == rules.low_power && entry.rules.manual == rules.manual &&
-           code.size() <= memory.size() && std::memcmp(code.data(), memory.data(), code.size()) == 0;
+           code.size() <= memory.size() &&
+           std::memcmp(code.data(), memory.data(), code.size()) == 0;
   });
   if (found != entries_.end()) {
     entries_.splice(entries_.begin(), entries_, found);
@@ -61,7 +62,8 @@ absl::StatusOr<CachedKernel*> KernelCache::Get(const Dispatch& dispatch) {
 
   const size_t code_bytes = entries_.front().kernel->code().size();
   if (dispatch.kernel_offset + code_bytes > dispatch.instructions.size_bytes) {
-    return absl::InvalidArgumentError("kernel-address: the kernel lies beyond the instruction heap");
+    return absl::InvalidArgumentError(
+        "kernel-address: the kernel lies beyond the instruction heap");
   }
   if (code_bytes + kPrefetchBytes > memory.size()) {
     return absl::InvalidArgumentError(absl::StrFormat(

@@ -307,6 +307,12 @@ TEST_F(EngineChoiceTest, LargeDispatchesAreTranslated) {
   EXPECT_EQ(translator_->translations, 1);
 }
 
+TEST_F(EngineChoiceTest, ALargeDispatchWithALoopIsNotMeasuredFirst) {
+  machine_.dispatch.group_end[0] = 1'000'000;
+  EXPECT_EQ(machine_.BrokenRule("top: \n (W&f0.0) jmpi (1) 16 \n (W) jmpi (1) top"), "");
+  EXPECT_EQ(translator_->counter->groups, 1'000'000);
+}
+
 TEST_F(EngineChoiceTest, ManySmallDispatchesAddUp) {
   int dispatches = 1;
   while (dispatches < 1000 && !Translated(10'000)) ++dispatches;
