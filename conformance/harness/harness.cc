@@ -4,8 +4,6 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "conformance/harness/seed.h"
-
 namespace cruller::conformance {
 
 void Check(cl_int code, const char* call, const char* file, int line) {
@@ -58,8 +56,6 @@ std::string DeviceText(cl_device_info name) {
 bool HasExtension(const std::string& name) {
   return (" " + DeviceText(CL_DEVICE_EXTENSIONS) + " ").find(" " + name + " ") != std::string::npos;
 }
-
-Random::Random() : state_(SeedOfRunningTest()) {}
 
 // SplitMix64.
 uint64_t Random::Next() {

@@ -9,7 +9,6 @@
 #include <string_view>
 
 #include "conformance/harness/harness.h"
-#include "conformance/harness/seed.h"
 
 namespace cruller::conformance {
 namespace {
@@ -37,9 +36,10 @@ bool ApplyFlag(std::string_view flag) {
 
 }  // namespace
 
-uint64_t SeedOfRunningTest() {
+// The same whichever other tests run, so that a failure repeats alone.
+Random::Random() {
   const testing::TestInfo* test = testing::UnitTest::GetInstance()->current_test_info();
-  return seed ^ std::hash<std::string>()(test ? FullName(*test) : "");
+  state_ = seed ^ std::hash<std::string>()(test ? FullName(*test) : "");
 }
 
 }  // namespace cruller::conformance
