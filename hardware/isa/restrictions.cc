@@ -351,9 +351,8 @@ constexpr Rule kRules[] = {
      kArithmetic, kHardware,
      [](In in) {
        Op first = in.src[0];
-       const int rows = in.execution_size / first.region.width;
-       return IsPerRow(in.src[1]) ||
-              (IsPerRow(first) && (in.execution_size > 16 || first.address_subregister + rows > 16));
+       const int end = first.address_subregister + in.execution_size / first.region.width;
+       return IsPerRow(in.src[1]) || (IsPerRow(first) && (in.execution_size > 16 || end > 16));
      }},
     {{"halves-overlap", "the first half of the destination overwrites the second half's source"},
      kArithmetic, kManual, FirstHalfOverwritesSource},
@@ -465,7 +464,8 @@ constexpr Rule kRules[] = {
     {{"read-only-register", "ce0, ip and the clock in tm0 cannot be a destination"},
      kArithmetic, kHardware,
      [](In in) {
-       return IsOneOf(in.dst.file, {RegisterFile::kChannelEnable, RegisterFile::kInstructionPointer}) ||
+       return in.dst.file == RegisterFile::kChannelEnable ||
+              in.dst.file == RegisterFile::kInstructionPointer ||
               (in.dst.file == RegisterFile::kTimestamp && in.dst.byte_offset != kPauseCounterByte);
      }},
     {{"control-register-switch", "a write to cr0 must switch threads to take effect"},

@@ -60,7 +60,8 @@ void Worker::Begin(const Dispatch& dispatch, int number, Profile* profile) {
   for (uint32_t i = 0; i < count; ++i) {
     Thread& thread = threads_[i];
     thread.index = i;
-    thread.dispatch_mask = all_channels & (i + 1 < count ? ~uint32_t{0} : dispatch.last_thread_mask);
+    thread.dispatch_mask =
+        all_channels & (i + 1 < count ? ~uint32_t{0} : dispatch.last_thread_mask);
     // From the top down, since a driver that allots too few slots lacks the highest.
     thread.scratch_slot = dispatch.scratch_slots - 1 - (number * count + i);
     thread.definedness = strict ? &definedness_[i] : nullptr;
@@ -79,17 +80,18 @@ void Worker::StartThread(Thread& thread) {
       std::countr_zero(std::max(scratch_bytes / kSmallestScratchBytes, 1U));
   const auto scratch_offset =
       static_cast<uint32_t>(dispatch.scratch_offset) + thread.scratch_slot * scratch_bytes;
-  thread.Write(0, ThreadHeader{
-                      .urb_handle = kUrbHandle,
-                      .group_x = group_.id[0],
-                      .barrier = kBarrierId | (dispatch.barrier_enabled ? kBarrierEnabled : 0) |
-                                 (group_.local_memory.empty() ? 0 : kLocalMemoryEnabled),
-                      .sampler_state_and_scratch_size = dispatch.sampler_state_offset | scratch_size_code,
-                      .binding_table = dispatch.binding_table_offset,
-                      .scratch_and_thread_id = scratch_offset | thread.scratch_slot,
-                      .group_y = group_.id[1],
-                      .group_z = group_.id[2],
-                  });
+  thread.Write(
+      0, ThreadHeader{
+             .urb_handle = kUrbHandle,
+             .group_x = group_.id[0],
+             .barrier = kBarrierId | (dispatch.barrier_enabled ? kBarrierEnabled : 0) |
+                        (group_.local_memory.empty() ? 0 : kLocalMemoryEnabled),
+             .sampler_state_and_scratch_size = dispatch.sampler_state_offset | scratch_size_code,
+             .binding_table = dispatch.binding_table_offset,
+             .scratch_and_thread_id = scratch_offset | thread.scratch_slot,
+             .group_y = group_.id[1],
+             .group_z = group_.id[2],
+         });
   const size_t own_bytes = dispatch.per_thread_data.size() / dispatch.threads_per_group;
   std::byte* end = &thread.grf[isa::kRegisterBytes];
   end = std::copy_n(dispatch.per_thread_data.begin() + thread.index * own_bytes, own_bytes, end);
@@ -121,8 +123,9 @@ absl::Status Worker::Locate(const absl::Status& fault, const Kernel& kernel,
                             const Thread& thread) const {
   const int channel = group_.faulting_channel;
   const std::string who =
-      channel < 0 ? absl::StrFormat("thread %d", thread.index)
-                  : absl::StrFormat("work-item %d", thread.index * group_.dispatch->simd_width + channel);
+      channel < 0
+          ? absl::StrFormat("thread %d", thread.index)
+          : absl::StrFormat("work-item %d", thread.index * group_.dispatch->simd_width + channel);
   return {fault.code(),
           absl::StrFormat("%s; in %s of group (%d, %d, %d), %s", fault.message(), who, group_.id[0],
                           group_.id[1], group_.id[2], kernel.Describe(thread.next))};
@@ -143,9 +146,10 @@ absl::Status Worker::Interpret(const Kernel& kernel, const Interpreter& interpre
     }
     running_.resize(kept);
     if (group_.instructions == instructions_before) {
-      return Locate(absl::InvalidArgumentError(
-                        "divergent-barrier: some threads wait for a barrier that the others never reach"),
-                    kernel, *running_.front());
+      return Locate(
+          absl::InvalidArgumentError(
+              "divergent-barrier: some threads wait for a barrier that the others never reach"),
+          kernel, *running_.front());
     }
   }
   return absl::OkStatus();

@@ -45,7 +45,8 @@ void Definedness::Reset(int payload_bytes) {
 }
 
 int Definedness::CountDefined(int offset, int bytes) const {
-  if (IsInFlags(offset)) return (flags_[(offset - kFlagsOffset) / 4] & FlagBitsAt(offset, bytes)) != 0;
+  if (IsInFlags(offset))
+    return (flags_[(offset - kFlagsOffset) / 4] & FlagBitsAt(offset, bytes)) != 0;
   return std::count(&bytes_[offset], &bytes_[offset] + bytes, true);
 }
 
@@ -64,7 +65,8 @@ uint32_t Definedness::DefinedLanes(const Operation& op, const Access& access,
   const int count = op.step.instruction.execution_size;
   const Access::Offsets offsets = access.Locate(thread, count);
   uint32_t lanes = 0;
-  for (int i = 0; i < count; ++i) lanes |= uint32_t{CountDefined(offsets[i], access.size_bytes) != 0} << i;
+  for (int i = 0; i < count; ++i)
+    lanes |= uint32_t{CountDefined(offsets[i], access.size_bytes) != 0} << i;
   return lanes;
 }
 
@@ -101,7 +103,8 @@ Stop Definedness::CheckMacro(const Operation& op, Group& group) {
   for (int i = 0; i < op.sources; ++i) {
     const isa::Operand& source = in.src[i];
     if (source.mme != isa::Operand::kNoMme && mme_owners_[source.mme] != source.number) {
-      return Fault(group, "undefined-mme", "the mme register was last written with another register");
+      return Fault(group, "undefined-mme",
+                   "the mme register was last written with another register");
     }
   }
   if (in.dst.mme != isa::Operand::kNoMme) mme_owners_[in.dst.mme] = in.dst.number;
@@ -150,7 +153,8 @@ Stop Definedness::CheckSend(const Operation& op, const Thread& thread, Group& gr
   }
   if (in.dst.file == isa::RegisterFile::kGeneral) {
     const int registers = DescriptorsOf(in.message, thread.address).response_registers();
-    Set(StartOf(in.dst), std::min(registers, isa::kRegisterCount - in.dst.number) * isa::kRegisterBytes, true);
+    Set(StartOf(in.dst),
+        std::min(registers, isa::kRegisterCount - in.dst.number) * isa::kRegisterBytes, true);
   }
   return Stop::kNone;
 }

@@ -80,7 +80,8 @@ Stop Interpreter::Run(Thread& thread, Group& group) const {
     }
 
     const bool is_branch = op.kind == Operation::Kind::kBranch;
-    const Stop stop = is_branch ? ExecuteBranch(*kernel_, op, thread, group) : Execute(step, thread, group);
+    const Stop stop =
+        is_branch ? ExecuteBranch(*kernel_, op, thread, group) : Execute(step, thread, group);
     if (stop == Stop::kWaiting) return stop;
     ++group.instructions;
     if (group.profile != nullptr) ++group.profile->executions[step];

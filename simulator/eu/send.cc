@@ -47,7 +47,8 @@ Stop SignalBarrier(const Operation& op, Thread& thread, Group& group) {
 
 // The thread spawner frees the resources that the payload names.
 Stop EndThread(const Operation& op, Thread& thread, Group& group) {
-  if ((PayloadDword(op, thread, Thread::kScratchDword) & Thread::kThreadIdMask) != thread.scratch_slot) {
+  if ((PayloadDword(op, thread, Thread::kScratchDword) & Thread::kThreadIdMask) !=
+      thread.scratch_slot) {
     return Fault(group, "end-of-thread-header", "the payload is not a whole copy of r0");
   }
   if (thread.at_barrier) {
@@ -67,7 +68,8 @@ Stop SendToUnits(const Operation& op, const hardware::Message& message,
   const auto registers = [&](const isa::Operand& operand, int count) -> std::span<std::byte> {
     fits &= operand.number + count <= isa::kRegisterCount;
     if (!fits) return {};
-    return std::span(thread.grf).subspan(operand.number * isa::kRegisterBytes, count * isa::kRegisterBytes);
+    return std::span(thread.grf)
+        .subspan(operand.number * isa::kRegisterBytes, count * isa::kRegisterBytes);
   };
   Send send = {.payload = registers(in.src[0], descriptors.first_payload_registers()),
                .second_payload = registers(in.src[1], descriptors.second_payload_registers()),
@@ -111,7 +113,8 @@ Stop ExecuteSend(const Operation& op, Thread& thread, Group& group) {
   const hardware::Descriptors descriptors = DescriptorsOf(in.message, thread.address);
   const absl::StatusOr<hardware::Message> message =
       op.message ? *op.message : hardware::Decode(descriptors);
-  if (!message.ok()) return Fault(group, "unknown-message", std::string(message.status().message()));
+  if (!message.ok())
+    return Fault(group, "unknown-message", std::string(message.status().message()));
   if (group.profile != nullptr) {
     ++group.profile->messages;
     std::vector<hardware::Message>& seen = group.profile->distinct_messages;
