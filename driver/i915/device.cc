@@ -65,15 +65,13 @@ class Device final : public hal::Device {
 
   absl::StatusOr<std::shared_ptr<hal::Memory>> Allocate(uint64_t size_bytes,
                                                         hal::Placement) override {
-    // Linux would agree, and run out only when the pages are first used.
-    if (size_bytes > info_.memory_bytes) {
-      return absl::ResourceExhaustedError("a buffer is larger than the GPU's memory");
-    }
+    RETURN_IF_ERROR(CheckFits(size_bytes));
     return BufferObject::Create(gpu_, size_bytes, BufferObject::Use::kShared);
   }
 
   absl::StatusOr<std::shared_ptr<hal::Image>> CreateImage(
       const hal::ImageDescription& description) override {
+    if (!description.is_view()) RETURN_IF_ERROR(CheckFits(LayoutOf(description).size_bytes));
     return Image::Create(gpu_, description);
   }
 
@@ -90,6 +88,12 @@ class Device final : public hal::Device {
   absl::StatusOr<std::unique_ptr<hal::Queue>> CreateQueue() override { return MakeQueue(gpu_); }
 
  private:
+  // Linux would agree to any size, and run out only when the pages are first used.
+  absl::Status CheckFits(uint64_t size_bytes) const {
+    if (size_bytes <= info_.memory_bytes) return absl::OkStatus();
+    return absl::ResourceExhaustedError("an object is larger than the GPU's memory");
+  }
+
   const std::shared_ptr<Gpu> gpu_;
   const hal::DeviceInfo info_;
 };

@@ -55,6 +55,12 @@ const Image& ImageOf(const hal::Argument& argument) {
   return static_cast<const Image&>(*std::get<std::shared_ptr<hal::Image>>(argument));
 }
 
+bool HasReadWriteImage(const program::Kernel& kernel) {
+  return std::ranges::any_of(kernel.images, [&](const program::ImageBinding& binding) {
+    return kernel.arguments[binding.argument].access == program::Access::kReadWrite;
+  });
+}
+
 bool ReadsImages(const program::Kernel& kernel) {
   return std::ranges::any_of(kernel.images, [](const program::ImageBinding& binding) {
     return binding.access == program::Access::kRead;
@@ -101,6 +107,27 @@ void Encoder::LoadRegister(uint32_t offset, const Register& value) {
   hardware::MiLoadRegisterImm load = {.register_offset = offset};
   batch_.Check(hardware::Pack(value, &load.value));
   batch_.Emit(load);
+}
+
+// `operation` joins the register's value with `bits`.
+void Encoder::ChangeRegister(uint32_t offset, hardware::AluOpcode operation, uint32_t bits) {
+  using enum hardware::AluOpcode;
+  using enum hardware::AluOperand;
+  using hardware::GeneralPurposeRegister;
+  batch_.Emit(hardware::MiLoadRegisterReg{.source_offset = offset,
+                                          .destination_offset = GeneralPurposeRegister(0)});
+  batch_.Emit(hardware::MiLoadRegisterImm{.register_offset = GeneralPurposeRegister(1), .value = bits});
+  batch_.Emit(hardware::MiMath{.first = kLoad, .first_to = kA, .first_from = kR0,
+                               .second = kLoad, .second_to = kB, .second_from = kR1,
+                               .third = operation,
+                               .fourth = kStore, .fourth_to = kR0, .fourth_from = kAccumulator});
+  batch_.Emit(hardware::MiLoadRegisterReg{.source_offset = GeneralPurposeRegister(0),
+                                          .destination_offset = offset});
+}
+
+void Encoder::Stall() {
+  batch_.Emit(PipeControl{.command_streamer_stall = true});
+  running_ = false;
 }
 
 void Encoder::Drain() {
@@ -177,9 +204,8 @@ void Encoder::WaitForEarlierLaunches(bool samples) {
     batch_.Emit(PipeControl{.texture_cache_invalidate = true, .command_streamer_stall = true});
     sampler_cache_is_stale_ = false;
   } else if (running_) {
-    batch_.Emit(PipeControl{.command_streamer_stall = true});
+    Stall();
   }
-  running_ = false;
 }
 
 // Returns whether any of it shares cache lines with the application.
@@ -278,6 +304,11 @@ void Encoder::Launch(const hal::Dispatch& dispatch, const hal::Launch& launch,
       .cross_thread_registers = uint32_t(cross_thread.size() / kPayloadRegisterBytes),
   });
 
+  const bool rereads_writes = HasReadWriteImage(kernel);
+  if (rereads_writes) {
+    ChangeRegister(hardware::kL3SequencerRegister, hardware::AluOpcode::kOr,
+                   hardware::kL3ReadOnlyPerformanceDisable);
+  }
   batch_.Emit(hardware::MediaStateFlush{});  // With the one after the last walker, 0240.
   batch_.Emit(hardware::MediaInterfaceDescriptorLoad{
       .length_bytes = hardware::InterfaceDescriptor::kBytes, .offset = descriptor});
@@ -294,22 +325,26 @@ void Encoder::Launch(const hal::Dispatch& dispatch, const hal::Launch& launch,
   });
   batch_.Emit(hardware::MediaStateFlush{});  // 0243.
   running_ = unflushed_ = sampler_cache_is_stale_ = true;
+  if (rereads_writes) {
+    Stall();
+    ChangeRegister(hardware::kL3SequencerRegister, hardware::AluOpcode::kAnd,
+                   ~hardware::kL3ReadOnlyPerformanceDisable);
+  }
 }
 
 uint32_t Encoder::Timestamp() {
   const uint32_t offset = batch_.Reserve(sizeof(uint64_t));
-  batch_.Emit(PipeControl{.command_streamer_stall = true});  // 0673.
+  Stall();  // 0673.
   batch_.Emit(PipeControl{.post_sync = hardware::PostSync::kWriteTimestamp,
                           .command_streamer_stall = true,
                           .address = batch_.heap_address() + offset});
-  running_ = false;
   return offset;
 }
 
 uint32_t Encoder::End() {
   const uint32_t offset = batch_.Reserve(sizeof(uint64_t));
   std::memset(batch_.heap(offset), 0, sizeof(uint64_t));
-  batch_.Emit(PipeControl{.command_streamer_stall = true});  // 0673.
+  Stall();  // 0673.
   batch_.Emit(PipeControl{.data_cache_flush = true,
                           .post_sync = hardware::PostSync::kWriteImmediate,
                           .command_streamer_stall = true,

@@ -1,18 +1,17 @@
 // Writes the command sequences of compute work into a batch.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
-#include <vector>
 
 #include "driver/hal/argument_block.h"
 #include "driver/hal/queue.h"
 #include "driver/i915/batch.h"
 #include "driver/i915/gpu.h"
 #include "driver/i915/local_ids.h"
+#include "hardware/commands/commands.h"
 
 namespace cruller::i915 {
 
@@ -53,12 +52,14 @@ class Encoder {
     bool operator==(const Configuration&) const = default;
   };
 
-  void Drain();
+  void Stall();  // Until the EUs are idle.
+  void Drain();  // The same, and flushes their writes.
   void InvalidateCaches();
   void Configure(const Configuration& configuration);
   void WaitForEarlierLaunches(bool samples);
   template <typename Register>
   void LoadRegister(uint32_t offset, const Register& value);
+  void ChangeRegister(uint32_t offset, hardware::AluOpcode operation, uint32_t bits);
 
   bool UseMemory(const hal::Dispatch& dispatch);
   uint32_t AppendBindingTable(const program::Kernel& kernel, std::span<const hal::Argument>);

@@ -192,13 +192,14 @@ hardware::SurfaceState SurfaceStateOf(const hal::ImageDescription& image,
   state.depth = state.render_target_view_extent = LayersOf(image);
   state.is_array = program::IsArray(image.geometry) && state.depth > 1;
   state.pitch_bytes = layout.pitch_bytes;
-  if (program::IsArray(image.geometry) || image.geometry == Geometry::k3d) {
+  if (state.depth > 1) {
     state.qpitch = is_1d ? layout.pitch_bytes / format.texel_bytes() : layout.layer_rows;
   }
   return state;
 }
 
 hardware::SamplerState SamplerStateOf(program::Sampler sampler, uint32_t border_color_offset) {
+  constexpr uint32_t kLowTrilinearQuality = 3;  // It and the cube mode do nothing to our images.
   const auto filter = sampler.linear ? hardware::MapFilter::kLinear : hardware::MapFilter::kNearest;
   const hardware::AddressMode mode = AddressModeOf(sampler);
   return {
@@ -206,11 +207,13 @@ hardware::SamplerState SamplerStateOf(program::Sampler sampler, uint32_t border_
       .mag_filter = filter,
       .mip_filter = hardware::MipFilter::kNone,
       .lod_preclamp = hardware::LodPreclamp::kOpenGl,
+      .cube_override = true,
       .border_color_offset = border_color_offset,
       .address_z = mode,
       .address_y = mode,
       .address_x = mode,
       .non_normalized = !sampler.normalized,
+      .trilinear_quality = kLowTrilinearQuality,
       .round_r_min = sampler.linear,
       .round_r_mag = sampler.linear,
       .round_v_min = sampler.linear,

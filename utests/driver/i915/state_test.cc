@@ -1,0 +1,115 @@
+// The parts of the i915 device that need no render node.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <array>
+
+#include "driver/i915/address_zone.h"
+#include "driver/i915/image_state.h"
+#include "driver/i915/local_ids.h"
+#include "hardware/pack.h"
+
+namespace cruller::i915 {
+namespace {
+
+using hardware::SurfaceFormat;
+using hardware::SurfaceState;
+using program::Access;
+using program::ChannelOrder;
+using program::ChannelType;
+using program::Geometry;
+
+constexpr program::ImageFormat kR8 = {ChannelOrder::kR, ChannelType::kUnorm8};
+constexpr program::ImageFormat kRgba32 = {ChannelOrder::kRgba, ChannelType::kFloat};
+
+TEST(AddressZone, LeavesAPageAfterEachRange) {
+  AddressZone zone(1 << 20, 1ull << 40);
+  uint64_t end = 0;
+  for (const uint64_t size : {4096ull, 4096ull, 8192ull, 12288ull, 2ull << 20, 5ull << 30}) {
+    const uint64_t address = zone.Allocate(size).value();
+    EXPECT_GE(address, end + kPageBytes);
+    end = address + size;
+  }
+}
+
+TEST(AddressZone, RunsOutAndReusesWhatIsFreed) {
+  AddressZone zone(1 << 16, 1 << 17);
+  EXPECT_EQ(zone.Allocate(~uint64_t{0}), std::nullopt);
+  EXPECT_EQ(zone.Allocate(1 << 16), std::nullopt);
+  const uint64_t first = zone.Allocate(1 << 14).value();
+  EXPECT_TRUE(zone.Allocate(1 << 14).has_value());
+  EXPECT_EQ(zone.Allocate(1 << 14), std::nullopt);
+  zone.Free(first, 1 << 14);
+  EXPECT_EQ(zone.Allocate(1 << 14), first);
+}
+
+TEST(AddressZone, CanonicalAddressesRepeatBit47) {
+  EXPECT_EQ(Canonical(0x7FFF'FFFF'F000), 0x7FFF'FFFF'F000);
+  EXPECT_EQ(Canonical(0x8000'0000'1000), 0xFFFF'8000'0000'1000);
+}
+
+TEST(LocalIds, CountXFastestAndMaskTheLastThread) {
+  LocalIds ids;
+  for (const uint32_t width : {16, 8}) {
+    ids.Update({3, 5, 2}, width);
+    ASSERT_EQ(ids.threads.size(), (30 + width - 1) / width);
+    EXPECT_EQ(ids.last_thread_mask, (1u << 30 % width) - 1);
+    for (uint32_t item = 0; item < 30; ++item) {
+      const LocalIds::Thread& thread = ids.threads[item / width];
+      const uint32_t lane = item % width;
+      EXPECT_EQ(thread[0][lane] + 3 * thread[1][lane] + 15 * thread[2][lane], item);
+      EXPECT_TRUE(thread[0][lane] < 3 && thread[1][lane] < 5);
+    }
+  }
+  ids.Update({32, 1, 1}, 16);
+  EXPECT_EQ(ids.last_thread_mask, 0xFFFF);
+}
+
+TEST(Formats, WritesAreOfferedOnlyWhereTheDataPortHasThem) {
+  const auto write = [](ChannelOrder order, ChannelType type) {
+    return SurfaceFormatOf({order, type}, Access::kWrite);
+  };
+  EXPECT_EQ(write(ChannelOrder::kLuminance, ChannelType::kHalf)->format, SurfaceFormat::kR16Float);
+  EXPECT_EQ(write(ChannelOrder::kDepth, ChannelType::kUnorm16)->format, SurfaceFormat::kR16Unorm);
+  EXPECT_EQ(write(ChannelOrder::kSrgba, ChannelType::kUnorm8), nullptr);
+  EXPECT_EQ(write(ChannelOrder::kA, ChannelType::kFloat), nullptr);
+  EXPECT_EQ(write(ChannelOrder::kDepth, ChannelType::kUint8), nullptr);
+  EXPECT_EQ(write(ChannelOrder(0), ChannelType::kFloat), nullptr);
+  // R, RG and RGBA in 12 types, BGRA, 4 each of A, L and I, 2 of depth and 2 of sRGB.
+  EXPECT_EQ(SupportedFormats(Access::kRead).size(), 53);
+  EXPECT_EQ(SupportedFormats(Access::kWrite).size(), 48);
+}
+
+TEST(SurfaceState, HoldsTheLargestImages) {
+  for (const auto& [geometry, extent] : {std::pair(Geometry::k1d, hal::Size3{16384, 1, 1}),
+                                         {Geometry::k1dArray, {16384, 2048, 1}},
+                                         {Geometry::k2d, {16384, 16384, 1}},
+                                         {Geometry::k2dArray, {16384, 16384, 2048}},
+                                         {Geometry::k3d, {2048, 2048, 2048}}}) {
+    for (const program::ImageFormat format : {kR8, kRgba32}) {
+      std::array<uint32_t, SurfaceState::kDwords> dwords;
+      EXPECT_EQ(hardware::Pack(SurfaceStateOf({geometry, format, extent}, {}), dwords.data()),
+                absl::OkStatus());
+    }
+  }
+}
+
+TEST(SurfaceState, RawBindingsCountBlocksOverTheSameBytes) {
+  const hal::ImageDescription array = {Geometry::k1dArray, kR8, {37, 5, 1}};
+  const SurfaceState texels = SurfaceStateOf(array, {});
+  const SurfaceState blocks = SurfaceStateOf(array, {.raw_block_bytes = 16});
+  EXPECT_EQ(blocks.format, SurfaceFormat::kRgba32Uint);
+  EXPECT_EQ(blocks.width, 3);
+  EXPECT_EQ(blocks.depth, 5);
+  EXPECT_EQ(blocks.qpitch * 16, texels.qpitch);
+}
+
+TEST(SamplerState, NeverWrapsUnnormalisedCoordinates) {
+  using program::Addressing;
+  EXPECT_EQ(SamplerStateOf({true, Addressing::kRepeat}, 0).address_x, hardware::AddressMode::kWrap);
+  EXPECT_EQ(SamplerStateOf({false, Addressing::kRepeat}, 0).address_x,
+            hardware::AddressMode::kClamp);
+}
+
+}  // namespace
+}  // namespace cruller::i915
