@@ -1,4 +1,4 @@
-// What the library exports: the three functions that an ICD loader looks up.
+// The library as a whole: how it starts and ends, and the three functions that it exports.
 #include <CL/cl_icd.h>
 #include <dlfcn.h>
 #include <unistd.h>
@@ -29,6 +29,11 @@ __attribute__((constructor)) void Initialize() {
 }
 
 }  // namespace
+
+// The linker sends the registration of every static destructor in the library here, LLVM's too.
+// They must not run: at exit, queued work may still be under way, and the application's own static
+// destructors may still call the driver.
+extern "C" int __wrap___cxa_atexit(void (*)(void*), void*, void*) { return 0; }
 
 #pragma GCC visibility push(default)
 extern "C" {

@@ -3,6 +3,7 @@
 // Each row is cut at the destination's 16-byte boundaries. Whole blocks move in one access, with
 // the source realigned in registers; the ends of a row move in parts of the destination's grain.
 // A kernel's name gives each side's grain: the power of two to which its box is aligned.
+#include "convert.clh"
 #include "destinations.clh"
 #include "sources.clh"
 
@@ -26,7 +27,7 @@ static uint first_index(int axis, int steps) {
       if (at.y >= walk.rows) continue;                                                            \
       const int lead = GRAIN == kBlockBytes ? 0                                                   \
                        : AT_SOURCE          ? (uint)from.x_bytes % kBlockBytes                    \
-                                            : lead_bytes(destination, to, (int3)(0, at.yz));      \
+                                            : lead_bytes(destination, to, (int3)(0, at.yz));               \
       at.x = first_index(0, block_steps) * kBlockBytes - lead - walk.margin_bytes;                \
       for (int j = 0; j < block_steps; ++j, at.x += (int)get_local_size(0) * kBlockBytes) {       \
         if ((uint)at.x < walk.block_limit_bytes) {                                                \

@@ -1,11 +1,13 @@
 // What the API tests share beyond the harness.
 #pragma once
 
+#include <algorithm>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "conformance/harness/harness.h"
+#include "conformance/harness/model.h"
 
 // The last three arguments of an enqueue that waits for nothing and gives no event.
 #define NO_EVENTS 0, nullptr, nullptr
@@ -59,6 +61,12 @@ inline Event Store(cl_command_queue queue, cl_mem buffer, size_t index, cl_int v
                                sizeof(value), after.size(), after.empty() ? nullptr : after.data(),
                                event.out()));
   return event;
+}
+
+// Puts `absent` along the axes that an image of this type lacks.
+inline Size3 Clip(Size3 size, cl_mem_object_type type, size_t absent) {
+  std::fill(size.begin() + AxisCount(type), size.end(), absent);
+  return size;
 }
 
 inline constexpr char kAddSource[] =

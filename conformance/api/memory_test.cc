@@ -38,8 +38,8 @@ TEST(Buffers, MapsSeeKernelsAndKernelsSeeMaps) {
   constexpr size_t kCount = 1000;
   const Kernel add = MakeAddKernel();
   Bytes room(3 * 4096);
-  for (const cl_mem_flags flags : {CL_MEM_COPY_HOST_PTR, CL_MEM_USE_HOST_PTR,
-                                   CL_MEM_COPY_HOST_PTR | CL_MEM_ALLOC_HOST_PTR}) {
+  for (const cl_mem_flags flags :
+       {CL_MEM_COPY_HOST_PTR, CL_MEM_USE_HOST_PTR, CL_MEM_COPY_HOST_PTR | CL_MEM_ALLOC_HOST_PTR}) {
     for (const size_t misalignment : {0, 4, 64}) {
       int* const host = reinterpret_cast<int*>(PastPage(room, misalignment));
       std::fill_n(host, kCount, 1);
@@ -77,7 +77,8 @@ TEST(Buffers, MapsAreCountedAndChecked) {
   EXPECT_TRUE(std::equal(read, read + 100, buffer.model.begin()));
   std::fill_n(written, 77, 3);
   std::fill_n(&buffer.model[1001], 77, 3);
-  EXPECT_EQ(clEnqueueUnmapMemObject(TheQueue(), buffer.memory, read + 1, NO_EVENTS), CL_INVALID_VALUE);
+  EXPECT_EQ(clEnqueueUnmapMemObject(TheQueue(), buffer.memory, read + 1, NO_EVENTS),
+            CL_INVALID_VALUE);
   EXPECT_EQ(clEnqueueUnmapMemObject(TheQueue(), buffer.memory, read, 1, nullptr, nullptr),
             CL_INVALID_EVENT_WAIT_LIST);
   Unmap(buffer.memory, read);
@@ -87,7 +88,8 @@ TEST(Buffers, MapsAreCountedAndChecked) {
 }
 
 TEST(Buffers, HostAccessFlagsAreKeptAndInherited) {
-  for (const cl_mem_flags flag : {CL_MEM_HOST_READ_ONLY, CL_MEM_HOST_WRITE_ONLY, CL_MEM_HOST_NO_ACCESS}) {
+  for (const cl_mem_flags flag :
+       {CL_MEM_HOST_READ_ONLY, CL_MEM_HOST_WRITE_ONLY, CL_MEM_HOST_NO_ACCESS}) {
     const Memory parent(Create(clCreateBuffer, TheContext(), flag, 64, nullptr));
     const Memory child = MakeSubBuffer(parent, 0, 32);
     uint8_t byte = 0;
@@ -106,7 +108,8 @@ TEST(Buffers, HostAccessFlagsAreKeptAndInherited) {
 TEST(Buffers, SubBuffersShareTheirParentsBytes) {
   const size_t step = SubBufferAlignment();
   std::vector<int> model(step);
-  const Memory parent(Create(clCreateBuffer, TheContext(), CL_MEM_USE_HOST_PTR, 4 * step, &model[0]));
+  const Memory parent(
+      Create(clCreateBuffer, TheContext(), CL_MEM_USE_HOST_PTR, 4 * step, &model[0]));
   const Memory first = MakeSubBuffer(parent, step, 2 * step);
   const Memory second = MakeSubBuffer(parent, 2 * step, step);
   EXPECT_EQ(Query<void*>(clGetMemObjectInfo, first, CL_MEM_HOST_PTR), &model[step / 4]);
@@ -131,8 +134,10 @@ TEST(Buffers, SubBuffersShareTheirParentsBytes) {
 // The sizes run from one piece of a staged transfer to many, along each axis.
 TEST(Buffers, RectanglesMoveToAndFromPitchedHostMemory) {
   Random random;
-  const std::pair<Size3, size_t> cases[] = {{{5, 3, 2}, 2},      {{1021, 700, 1}, 3},
-                                            {{300, 900, 2}, 1500}, {{70, 50, 170}, 400},
+  const std::pair<Size3, size_t> cases[] = {{{5, 3, 2}, 2},
+                                            {{1021, 700, 1}, 3},
+                                            {{300, 900, 2}, 1500},
+                                            {{70, 50, 170}, 400},
                                             {{600001, 2, 1}, 2000000}};
   for (const auto& [region, host_padding] : cases) {
     const Size3 origin = {3, 1, 1};
@@ -144,18 +149,14 @@ TEST(Buffers, RectanglesMoveToAndFromPitchedHostMemory) {
                                       &region[0], row, slice, host_row, host_slice, &source[0],
                                       NO_EVENTS));
     CHECK_CL(clEnqueueReadBufferRect(TheQueue(), buffer.memory, CL_TRUE, &origin[0], &kZero[0],
-                                     &region[0], row, slice, host_row, host_slice, &got[0], NO_EVENTS));
+                                     &region[0], row, slice, host_row, host_slice, &got[0],
+                                     NO_EVENTS));
     const HostBox from = {&source[0], host_row, host_slice};
     CopyBox(from, {&buffer.model[3 + row + slice], row, slice}, region);
     CopyBox(from, {&want[0], host_row, host_slice}, region);
     EXPECT_EQ(buffer.Difference(), "") << Describe(region);
     EXPECT_EQ(Difference(got, want), "") << Describe(region);
   }
-}
-
-Size3 Clip(Size3 size, cl_mem_object_type type, size_t absent) {
-  std::fill(size.begin() + AxisCount(type), size.end(), absent);
-  return size;
 }
 
 TEST(Images, ZeroPitchesComeFromTheRegionAndTheOriginLeavesThePointer) {
@@ -180,13 +181,11 @@ TEST(Images, AMapGivesBackTheCallersPointerAndPitches) {
     cl_mem_object_type type;
     size_t row_pitch, slice_pitch, misalignment;
   };
-  const Case cases[] = {{CL_MEM_OBJECT_IMAGE1D, 148, 0, 0},
-                        {CL_MEM_OBJECT_IMAGE2D, 148, 0, 0},
-                        {CL_MEM_OBJECT_IMAGE2D, 256, 0, 0},
-                        {CL_MEM_OBJECT_IMAGE2D, 160, 0, 4},
-                        {CL_MEM_OBJECT_IMAGE1D_ARRAY, 152, 304, 4},
-                        {CL_MEM_OBJECT_IMAGE2D_ARRAY, 152, 152 * 23, 0},
-                        {CL_MEM_OBJECT_IMAGE3D, 148, 148 * 21, 4}};
+  const Case cases[] = {
+      {CL_MEM_OBJECT_IMAGE1D, 148, 0, 0},         {CL_MEM_OBJECT_IMAGE2D, 148, 0, 0},
+      {CL_MEM_OBJECT_IMAGE2D, 256, 0, 0},         {CL_MEM_OBJECT_IMAGE2D, 160, 0, 4},
+      {CL_MEM_OBJECT_IMAGE1D_ARRAY, 152, 304, 4}, {CL_MEM_OBJECT_IMAGE2D_ARRAY, 152, 152 * 23, 0},
+      {CL_MEM_OBJECT_IMAGE3D, 148, 148 * 21, 4}};
   Random random;
   for (const auto& [type, row_pitch, slice_pitch, misalignment] : cases) {
     SCOPED_TRACE(TypeName(type) + " with a row pitch of " + std::to_string(row_pitch));
@@ -196,9 +195,10 @@ TEST(Images, AMapGivesBackTheCallersPointerAndPitches) {
     Bytes room = random.Data(20000);
     const HostBox host = {PastPage(room, misalignment), is_1d_array ? slice_pitch : row_pitch,
                           slice_pitch};
-    const cl_image_desc description = {type, 37, 21, 3, is_1d_array ? 21u : 3u, row_pitch, slice_pitch};
-    const Memory image(
-        Create(clCreateImage, TheContext(), CL_MEM_USE_HOST_PTR, &kRgba8, &description, host.start));
+    const cl_image_desc description = {type,      37,         21, 3, is_1d_array ? 21u : 3u,
+                                       row_pitch, slice_pitch};
+    const Memory image(Create(clCreateImage, TheContext(), CL_MEM_USE_HOST_PTR, &kRgba8,
+                              &description, host.start));
     ModelImage copy(type, kRgba8, extent);
     CopyBox(host, copy.At(kZero), copy.InBytes(extent));
     const cl_uint color[] = {1, 2, 3, 4};
@@ -207,8 +207,8 @@ TEST(Images, AMapGivesBackTheCallersPointerAndPitches) {
 
     size_t mapped_row = 1, mapped_slice = 1;
     auto* const mapped = static_cast<uint8_t*>(
-        Create(clEnqueueMapImage, TheQueue(), image, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, &origin[0],
-               &region[0], &mapped_row, &mapped_slice, NO_EVENTS));
+        Create(clEnqueueMapImage, TheQueue(), image, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
+               &origin[0], &region[0], &mapped_row, &mapped_slice, NO_EVENTS));
     ASSERT_EQ(mapped, host.start + 20 + origin[1] * host.row_pitch_bytes + origin[2] * slice_pitch);
     EXPECT_EQ(mapped_row, row_pitch);
     EXPECT_EQ(mapped_slice, slice_pitch);

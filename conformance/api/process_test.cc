@@ -125,5 +125,35 @@ TEST(Process, AHangFailsItsCommandAndTheQueueGoesOn) {
   ExpectCleanExit(body, "hang=1");
 }
 
+// Creates and uses each kind of object that needs the device's memory.
+void UseEverything() {
+  constexpr cl_image_format kFormat = {CL_R, CL_SIGNED_INT32};
+  constexpr Size3 kOrigin = {}, kExtent = {2, 2, 1};
+  const cl_image_desc description = {CL_MEM_OBJECT_IMAGE2D, 2, 2};
+  std::vector<int> data = {1, 2, 3, 4};
+  const Queue queue = MakeQueue();
+  const Memory image(
+      Create(clCreateImage, TheContext(), CL_MEM_COPY_HOST_PTR, &kFormat, &description, &data[0]));
+  const Memory buffer = MakeBuffer(16);
+  const Kernel add = MakeAddKernel();
+  SetArguments(add, buffer, 10);
+  Event copied, added;
+  CHECK_CL(clEnqueueCopyImageToBuffer(queue, image, buffer, &kOrigin[0], &kExtent[0], 0, 0, nullptr,
+                                      copied.out()));
+  CHECK_CL(clEnqueueTask(queue, add, 1, copied.list(), added.out()));
+  CHECK_CL(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, 16, &data[0], 1, added.list(), nullptr));
+  EXPECT_EQ(data, (std::vector{11, 2, 3, 4}));
+}
+
+TEST(Process, EachFailedAllocationGivesAnErrorAndLeavesTheContextUsable) {
+  const auto fails_once = [] {
+    EXPECT_THROW(UseEverything(), std::runtime_error);
+    UseEverything();
+  };
+  for (int call = 1; call <= 16; ++call) {
+    ExpectCleanExit(fails_once, ("enomem=" + std::to_string(call)).c_str());
+  }
+}
+
 }  // namespace
 }  // namespace cruller::conformance

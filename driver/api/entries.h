@@ -3,6 +3,8 @@
 
 #include <CL/cl_icd.h>
 
+#include <string_view>
+
 #include "absl/status/statusor.h"
 #include "driver/core/error.h"
 
@@ -31,6 +33,9 @@ struct Entry<kFunction> {
 
 template <auto kFunction>
 inline constexpr auto kEntry = &Entry<kFunction>::Call;
+
+// Null unless it names a function of cl_cruller_image_copy.
+void* FindImageCopyFunction(std::string_view name);
 
 void AddAbsentFeatureEntries(cl_icd_dispatch& table);
 void AddBufferCommandEntries(cl_icd_dispatch& table);

@@ -1,4 +1,8 @@
-// Entry points that read, write, copy, fill and map images.
+// Entry points that read, write, copy, fill and map images, with those of cl_cruller_image_copy.
+#include <CL/cl_ext_cruller.h>
+
+#include <optional>
+
 #include "driver/api/bounds.h"
 #include "driver/api/enqueue.h"
 #include "driver/api/entries.h"
@@ -82,6 +86,18 @@ absl::Status EnqueueFillImage(cl_command_queue queue_handle, cl_mem handle, cons
                  {wait_count, wait_list, event});
 }
 
+// How a copy between different formats converts them, if any can.
+std::optional<blit::Conversion> FindConversion(program::ImageFormat from, program::ImageFormat to) {
+  using enum program::ChannelOrder;
+  if (from.type != to.type) return std::nullopt;
+  for (const auto& [linear, srgb] : {std::pair(kRgba, kSrgba), std::pair(kBgra, kSbgra)}) {
+    if (from.order == linear && to.order == srgb) return blit::Conversion::kLinearToSrgb;
+    if (from.order == srgb && to.order == linear) return blit::Conversion::kSrgbToLinear;
+  }
+  return std::nullopt;
+}
+
+template <bool kMayConvert>
 absl::Status EnqueueCopyImage(cl_command_queue queue_handle, cl_mem source_handle,
                               cl_mem destination_handle, const size_t* source_origin,
                               const size_t* destination_origin, const size_t* size,
@@ -89,15 +105,17 @@ absl::Status EnqueueCopyImage(cl_command_queue queue_handle, cl_mem source_handl
   LOOK_UP(queue, queue_handle);
   ASSIGN_OR_RETURN(Memory* const source, ImageFor(queue, source_handle));
   ASSIGN_OR_RETURN(Memory* const destination, ImageFor(queue, destination_handle));
-  if (source->image()->format != destination->image()->format) {
+  const auto conversion = FindConversion(source->image()->format, destination->image()->format);
+  if (source->image()->format != destination->image()->format && !(kMayConvert && conversion)) {
     return Error(CL_IMAGE_FORMAT_MISMATCH);
   }
   ASSIGN_OR_RETURN(const ImageArea from, ReadArea(*source, source_origin, size));
   ASSIGN_OR_RETURN(const ImageArea to, ReadArea(*destination, destination_origin, size));
   RETURN_IF_ERROR(CheckNoOverlap(*source, from.position, *destination, to.position, from.region));
-  return Enqueue(queue, CL_COMMAND_COPY_IMAGE,
-                 core::CopyWork(*source, from.position, *destination, to.position, from.region),
-                 {wait_count, wait_list, event});
+  return Enqueue(
+      queue, CL_COMMAND_COPY_IMAGE,
+      core::CopyWork(*source, from.position, *destination, to.position, from.region, conversion),
+      {wait_count, wait_list, event});
 }
 
 // The buffer's side of a copy to or from an image.
@@ -118,8 +136,9 @@ absl::Status EnqueueBufferCopy(cl_command_type type, cl_command_queue queue_hand
       area.image.parent() == buffer) {
     return Error(CL_INVALID_MEM_OBJECT);
   }
-  ASSIGN_OR_RETURN(const Position linear, ReadLinearSide(area, side.offset_bytes,
-                                                         side.row_pitch_bytes, side.slice_pitch_bytes));
+  ASSIGN_OR_RETURN(
+      const Position linear,
+      ReadLinearSide(area, side.offset_bytes, side.row_pitch_bytes, side.slice_pitch_bytes));
   RETURN_IF_ERROR(CheckInBuffer(*buffer, linear, area.region));
   RETURN_IF_ERROR(CheckNoOverlap(area.image, area.position, *buffer, linear, area.region));
   auto work = type == CL_COMMAND_COPY_IMAGE_TO_BUFFER
@@ -144,10 +163,31 @@ absl::Status EnqueueCopyBufferToImage(cl_command_queue queue, cl_mem buffer, cl_
                            {buffer, offset_bytes}, {wait_count, wait_list, event});
 }
 
-absl::StatusOr<void*> EnqueueMapImage(cl_command_queue queue_handle, cl_mem handle, cl_bool blocking,
-                                      cl_map_flags flags, const size_t* origin, const size_t* size,
-                                      size_t* row_pitch, size_t* slice_pitch, cl_uint wait_count,
-                                      const cl_event* wait_list, cl_event* event) {
+absl::Status EnqueueCopyImageToBufferPitched(cl_command_queue queue, cl_mem image, cl_mem buffer,
+                                             const size_t* origin, const size_t* size,
+                                             size_t offset_bytes, size_t row_pitch,
+                                             size_t slice_pitch, cl_uint wait_count,
+                                             const cl_event* wait_list, cl_event* event) {
+  return EnqueueBufferCopy(CL_COMMAND_COPY_IMAGE_TO_BUFFER, queue, image, origin, size,
+                           {buffer, offset_bytes, row_pitch, slice_pitch},
+                           {wait_count, wait_list, event});
+}
+
+absl::Status EnqueueCopyBufferToImagePitched(cl_command_queue queue, cl_mem buffer, cl_mem image,
+                                             size_t offset_bytes, size_t row_pitch,
+                                             size_t slice_pitch, const size_t* origin,
+                                             const size_t* size, cl_uint wait_count,
+                                             const cl_event* wait_list, cl_event* event) {
+  return EnqueueBufferCopy(CL_COMMAND_COPY_BUFFER_TO_IMAGE, queue, image, origin, size,
+                           {buffer, offset_bytes, row_pitch, slice_pitch},
+                           {wait_count, wait_list, event});
+}
+
+absl::StatusOr<void*> EnqueueMapImage(cl_command_queue queue_handle, cl_mem handle,
+                                      cl_bool blocking, cl_map_flags flags, const size_t* origin,
+                                      const size_t* size, size_t* row_pitch, size_t* slice_pitch,
+                                      cl_uint wait_count, const cl_event* wait_list,
+                                      cl_event* event) {
   LOOK_UP(queue, queue_handle);
   ASSIGN_OR_RETURN(const ImageArea area, ReadArea(queue, handle, origin, size));
   const core::ImageLayout& layout = *area.image.image();
@@ -164,13 +204,29 @@ absl::StatusOr<void*> EnqueueMapImage(cl_command_queue queue_handle, cl_mem hand
 
 }  // namespace
 
+void* FindImageCopyFunction(std::string_view name) {
+  if (name == "clEnqueueCopyImageToBufferPitchedCRULLER") {
+    return reinterpret_cast<void*>(
+        clEnqueueCopyImageToBufferPitchedCRULLER_fn{kEntry<EnqueueCopyImageToBufferPitched>});
+  }
+  if (name == "clEnqueueCopyBufferToImagePitchedCRULLER") {
+    return reinterpret_cast<void*>(
+        clEnqueueCopyBufferToImagePitchedCRULLER_fn{kEntry<EnqueueCopyBufferToImagePitched>});
+  }
+  if (name == "clEnqueueConvertImageCRULLER") {
+    return reinterpret_cast<void*>(
+        clEnqueueConvertImageCRULLER_fn{kEntry<EnqueueCopyImage</*kMayConvert=*/true>>});
+  }
+  return nullptr;
+}
+
 void AddImageCommandEntries(cl_icd_dispatch& table) {
   using enum Direction;
   table.clEnqueueReadImage = kEntry<EnqueueImageTransfer<CL_COMMAND_READ_IMAGE, kToHost, void*>>;
   table.clEnqueueWriteImage =
       kEntry<EnqueueImageTransfer<CL_COMMAND_WRITE_IMAGE, kToDevice, const void*>>;
   table.clEnqueueFillImage = kEntry<EnqueueFillImage>;
-  table.clEnqueueCopyImage = kEntry<EnqueueCopyImage>;
+  table.clEnqueueCopyImage = kEntry<EnqueueCopyImage</*kMayConvert=*/false>>;
   table.clEnqueueCopyImageToBuffer = kEntry<EnqueueCopyImageToBuffer>;
   table.clEnqueueCopyBufferToImage = kEntry<EnqueueCopyBufferToImage>;
   table.clEnqueueMapImage = kEntry<EnqueueMapImage>;

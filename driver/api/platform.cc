@@ -1,6 +1,7 @@
 #include "driver/api/platform.h"
 
 #include <CL/cl_ext.h>
+#include <CL/cl_ext_cruller.h>
 
 #include <algorithm>
 #include <utility>
@@ -29,7 +30,8 @@ const Inventory& GetInventory() {
     hal::Discovery found = discover_devices();
     auto result = std::make_unique<Inventory>();
     for (std::unique_ptr<hal::Device>& device : found.devices) {
-      const auto published = Publish<cl_device_id>(std::make_shared<core::Device>(std::move(device)));
+      const auto published =
+          Publish<cl_device_id>(std::make_shared<core::Device>(std::move(device)));
       result->devices.push_back(Find(published));
     }
     result->problems = absl::StrJoin(found.problems, "; ");
@@ -107,17 +109,14 @@ absl::Status UnloadPlatformCompiler(cl_platform_id platform) {
   return platform == PlatformHandle() ? UnloadCompiler() : Error(CL_INVALID_PLATFORM);
 }
 
-void* CL_API_CALL GetExtensionFunctionAddress(const char* name) {
+void* CL_API_CALL GetExtensionFunctionAddress(const char* text) {
+  const std::string_view name = text ? text : "";
   const cl_icd_dispatch& table = DispatchTable();
-  const std::pair<std::string_view, void*> functions[] = {
-      {"clIcdGetPlatformIDsKHR", reinterpret_cast<void*>(table.clGetPlatformIDs)},
-      {"clCreateCommandQueueWithPropertiesKHR",
-       reinterpret_cast<void*>(table.clCreateCommandQueueWithProperties)},
-  };
-  for (const auto& [known, function] : functions) {
-    if (name && known == name) return function;
+  if (name == "clIcdGetPlatformIDsKHR") return reinterpret_cast<void*>(table.clGetPlatformIDs);
+  if (name == "clCreateCommandQueueWithPropertiesKHR") {
+    return reinterpret_cast<void*>(table.clCreateCommandQueueWithProperties);
   }
-  return nullptr;
+  return FindImageCopyFunction(name);
 }
 
 void* CL_API_CALL GetExtensionFunctionAddressForPlatform(cl_platform_id platform,
@@ -167,13 +166,15 @@ cl_name_version NameVersion(std::string_view name, cl_version version) {
 
 std::string JoinNames(std::span<const cl_name_version> list) {
   std::string names;
-  for (const cl_name_version& item : list) absl::StrAppend(&names, names.empty() ? "" : " ", item.name);
+  for (const cl_name_version& item : list)
+    absl::StrAppend(&names, names.empty() ? "" : " ", item.name);
   return names;
 }
 
 std::vector<cl_name_version> PlatformExtensions() {
   constexpr cl_version kFirst = CL_MAKE_VERSION(1, 0, 0);
-  return {NameVersion("cl_khr_create_command_queue", kFirst),
+  return {NameVersion(CL_CRULLER_IMAGE_COPY_EXTENSION_NAME, kFirst),
+          NameVersion("cl_khr_create_command_queue", kFirst),
           NameVersion("cl_khr_extended_versioning", kFirst), NameVersion("cl_khr_icd", kFirst),
           NameVersion("cl_khr_image2d_from_buffer", kFirst)};
 }

@@ -26,11 +26,12 @@ std::string_view Blob(program::Target target) {
   return {};
 }
 
+const char* Kind(const Side& side) { return side.image ? "image" : "buffer"; }
+
 std::string KernelName(const Step& step, size_t pattern_bytes) {
-  const auto kind = [](const Side& side) { return side.image ? "image" : "buffer"; };
-  return absl::StrCat(pattern_bytes ? "pattern" : kind(step.source),
+  return absl::StrCat(pattern_bytes ? "pattern" : Kind(step.source),
                       pattern_bytes ? pattern_bytes : step.source_grain_bytes, "_to_",
-                      kind(step.destination), step.destination_grain_bytes);
+                      Kind(step.destination), step.destination_grain_bytes);
 }
 
 hal::Argument ToArgument(const Side& side) {
@@ -57,6 +58,21 @@ class KernelBlitter final : public Blitter {
     return Run(queue, ToSide(source), {}, ToSide(destination), region);
   }
 
+  // The plan serves only to cut the region into steps.
+  absl::Status Convert(hal::Queue& queue, const Box& source, const Box& destination,
+                       const Region& region, Conversion conversion) override {
+    const int to_srgb = conversion == Conversion::kLinearToSrgb;
+    return Plan(executable_->program().target, ToSide(source), ToSide(destination), region,
+                [&](Step step) {
+                  step.global_size = {step.walk.width_bytes / sizeof(uint32_t), step.walk.rows,
+                                      step.global_size[2]};
+                  step.group_size = {32, 4, 1};
+                  const std::string name =
+                      absl::StrCat("convert_", Kind(step.source), "_to_", Kind(step.destination));
+                  return Record(queue, name, step, ToArgument(step.source), ByValue(to_srgb));
+                });
+  }
+
   absl::Status Fill(hal::Queue& queue, const Box& destination, const Region& region,
                     std::span<const std::byte> pattern) override {
     std::array<std::byte, kernels::kMaxPatternBytes> storage;
@@ -70,19 +86,22 @@ class KernelBlitter final : public Blitter {
   absl::Status Run(hal::Queue& queue, Side source, std::span<const std::byte> pattern,
                    Side destination, const Region& region) const {
     return Plan(executable_->program().target, std::move(source), std::move(destination), region,
-                [&](const Step& step) { return Record(queue, step, pattern); });
+                [&](const Step& step) {
+                  return Record(queue, KernelName(step, pattern.size()), step,
+                                pattern.empty() ? ToArgument(step.source) : pattern,
+                                ByValue(step.walk));
+                });
   }
 
-  absl::Status Record(hal::Queue& queue, const Step& step,
-                      std::span<const std::byte> pattern) const {
-    const std::string name = KernelName(step, pattern.size());
+  absl::Status Record(hal::Queue& queue, const std::string& name, const Step& step,
+                      hal::Argument source, hal::Argument last) const {
     const auto kernel = kernel_indices_.find(name);
     if (kernel == kernel_indices_.end()) {
       return absl::InternalError(absl::StrCat("there is no built-in kernel ", name));
     }
-    const hal::Argument arguments[] = {pattern.empty() ? ToArgument(step.source) : pattern,
-                                       ByValue(step.source.place), ToArgument(step.destination),
-                                       ByValue(step.destination.place), ByValue(step.walk)};
+    const hal::Argument arguments[] = {std::move(source), ByValue(step.source.place),
+                                       ToArgument(step.destination),
+                                       ByValue(step.destination.place), std::move(last)};
     return queue.Record({.executable = executable_,
                          .kernel_index = kernel->second,
                          .arguments = arguments,

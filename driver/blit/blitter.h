@@ -36,6 +36,8 @@ struct Region {
   uint64_t slices = 1;
 };
 
+enum class Conversion { kLinearToSrgb, kSrgbToLinear };
+
 // Callers check bounds and overlap. Any thread may use a blitter.
 class Blitter {
  public:
@@ -44,6 +46,9 @@ class Blitter {
 
   virtual absl::Status Copy(hal::Queue& queue, const Box& source, const Box& destination,
                             const Region& region) = 0;
+  // A copy of texels that are three 8-bit colours and alpha, at multiples of 4 bytes.
+  virtual absl::Status Convert(hal::Queue& queue, const Box& source, const Box& destination,
+                               const Region& region, Conversion conversion) = 0;
   // The pattern's size is a power of two up to 128 that divides the width, and each row starts with
   // its first byte. For an image it is one texel: see `PackTexel`.
   virtual absl::Status Fill(hal::Queue& queue, const Box& destination, const Region& region,

@@ -10,7 +10,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
 #include <cstring>
 #include <list>
 #include <mutex>
@@ -98,7 +97,6 @@ class Compilers {
     static Compilers* const compilers = [] {
       pthread_atfork([] { Get().mutex_.lock(); }, [] { Get().mutex_.unlock(); },
                      [] { Get().ForgetParentsProcesses(); });
-      std::atexit([] { Get().TerminateAll(); });
       return new Compilers;
     }();
     return *compilers;
@@ -127,6 +125,11 @@ class Compilers {
     for (auto it = processes_.begin(); it != processes_.end();) {
       it = it->is_busy ? std::next(it) : Remove(it);
     }
+  }
+
+  void TerminateAll() {
+    const std::lock_guard lock(mutex_);
+    for (Process& process : processes_) Terminate(process);
   }
 
  private:
@@ -164,11 +167,6 @@ class Compilers {
     return processes_.erase(process);
   }
 
-  void TerminateAll() {
-    const std::lock_guard lock(mutex_);
-    for (Process& process : processes_) Terminate(process);
-  }
-
   void ForgetParentsProcesses() {
     for (const Process& process : processes_) close(process.socket);
     processes_.clear();
@@ -179,6 +177,9 @@ class Compilers {
   std::mutex mutex_;
   std::list<Process> processes_;
 };
+
+// It runs after the application's own static destructors, which may still build.
+__attribute__((destructor)) void TerminateAtExit() { Compilers::Get().TerminateAll(); }
 
 }  // namespace
 

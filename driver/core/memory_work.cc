@@ -11,15 +11,22 @@ namespace {
 class Copy final : public Work {
  public:
   Copy(Memory& source, const Position& from, Memory& destination, const Position& to,
-       const blit::Region& region)
-      : source_(source), destination_(destination), from_(from), to_(to), region_(region) {
+       const blit::Region& region, std::optional<blit::Conversion> conversion)
+      : source_(source),
+        destination_(destination),
+        from_(from),
+        to_(to),
+        region_(region),
+        conversion_(conversion) {
     AddUse(source, /*writes=*/false);
     AddUse(destination, /*writes=*/true);
   }
 
   absl::Status Run(Stream& stream) override {
-    return stream.Copy(source_.BoxOn(stream.device(), from_),
-                       destination_.BoxOn(stream.device(), to_), region_);
+    const blit::Box from = source_.BoxOn(stream.device(), from_);
+    const blit::Box to = destination_.BoxOn(stream.device(), to_);
+    return conversion_ ? stream.Convert(from, to, region_, *conversion_)
+                       : stream.Copy(from, to, region_);
   }
 
  private:
@@ -27,6 +34,7 @@ class Copy final : public Work {
   const Memory& destination_;
   const Position from_, to_;
   const blit::Region region_;
+  const std::optional<blit::Conversion> conversion_;
 };
 
 class Fill final : public Work {
@@ -76,8 +84,9 @@ class HostTransfer final : public Work {
 }  // namespace
 
 std::unique_ptr<Work> CopyWork(Memory& source, const Position& from, Memory& destination,
-                               const Position& to, const blit::Region& region) {
-  return std::make_unique<Copy>(source, from, destination, to, region);
+                               const Position& to, const blit::Region& region,
+                               std::optional<blit::Conversion> conversion) {
+  return std::make_unique<Copy>(source, from, destination, to, region, conversion);
 }
 
 std::unique_ptr<Work> FillBufferWork(Memory& buffer, ByteRange range,

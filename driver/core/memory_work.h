@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "driver/core/memory.h"
@@ -14,7 +15,8 @@ inline constexpr size_t kMaxPatternBytes = 128;
 
 // Callers check bounds and overlap. A region is never empty.
 std::unique_ptr<Work> CopyWork(Memory& source, const Position& from, Memory& destination,
-                               const Position& to, const blit::Region& region);
+                               const Position& to, const blit::Region& region,
+                               std::optional<blit::Conversion> conversion = {});
 std::unique_ptr<Work> FillBufferWork(Memory& buffer, ByteRange range,
                                      std::span<const std::byte> pattern);
 // The colour is as clEnqueueFillImage takes it.

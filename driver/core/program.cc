@@ -110,7 +110,9 @@ absl::StatusOr<Program::Pin> Program::PinExecutables() {
   const std::lock_guard lock(mutex_);
   if (Pin pin = pin_.lock()) return pin;
   std::vector<Build> built;
-  for (const Build& build : builds_) {
+  for (Build& build : builds_) {
+    // Beignet and Mesa need no build of an executable binary, and some applications make none.
+    if (build.status == CL_BUILD_NONE && build.binary && !build.executable) Load(build);
     if (build.executable) built.push_back(build);
   }
   if (built.empty()) return Error(CL_INVALID_PROGRAM_EXECUTABLE);
@@ -151,7 +153,8 @@ absl::Status Program::BuildExecutable(std::span<Device* const> devices,
                                       const std::string& options) {
   constexpr ErrorCodes kCodes = {CL_INVALID_BUILD_OPTIONS, CL_BUILD_PROGRAM_FAILURE};
   if (source_) {
-    SourceCompiler compiler({.action = BuildAction::kBuild, .options = options, .source = *source_});
+    SourceCompiler compiler(
+        {.action = BuildAction::kBuild, .options = options, .source = *source_});
     return Run(devices, options, kCodes, [&](Build& build) { return compiler.Run(build); });
   }
   if (given_binaries_.empty()) return Error(CL_INVALID_OPERATION);
@@ -180,8 +183,9 @@ absl::Status Program::Link(std::span<const std::vector<Binary>> inputs,
   for (size_t i = 0; i < devices_.size(); ++i) {
     if (!inputs[i].empty()) devices.push_back(devices_[i]);
   }
-  return Run(devices, options, {CL_INVALID_LINKER_OPTIONS, CL_LINK_PROGRAM_FAILURE},
-             [&](Build& build) { return LinkInputs(build, inputs[IndexOf(*build.device)], options); });
+  return Run(
+      devices, options, {CL_INVALID_LINKER_OPTIONS, CL_LINK_PROGRAM_FAILURE},
+      [&](Build& build) { return LinkInputs(build, inputs[IndexOf(*build.device)], options); });
 }
 
 }  // namespace cruller::core

@@ -11,6 +11,12 @@ absl::Status Stream::Copy(const blit::Box& source, const blit::Box& destination,
   return blitter->Copy(Recorder(), source, destination, region);
 }
 
+absl::Status Stream::Convert(const blit::Box& source, const blit::Box& destination,
+                             const blit::Region& region, blit::Conversion conversion) {
+  ASSIGN_OR_RETURN(blit::Blitter * blitter, device_.GetBlitter());
+  return blitter->Convert(Recorder(), source, destination, region, conversion);
+}
+
 absl::Status Stream::Fill(const blit::Box& destination, const blit::Region& region,
                           std::span<const std::byte> pattern) {
   ASSIGN_OR_RETURN(blit::Blitter * blitter, device_.GetBlitter());

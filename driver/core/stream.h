@@ -23,6 +23,8 @@ class Stream {
   absl::Status Launch(const hal::Dispatch& dispatch) { return Recorder().Record(dispatch); }
   absl::Status Copy(const blit::Box& source, const blit::Box& destination,
                     const blit::Region& region);
+  absl::Status Convert(const blit::Box& source, const blit::Box& destination,
+                       const blit::Region& region, blit::Conversion conversion);
   absl::Status Fill(const blit::Box& destination, const blit::Region& region,
                     std::span<const std::byte> pattern);
   absl::StatusOr<std::shared_ptr<hal::Timestamp>> RecordTimestamp() {
