@@ -30,10 +30,13 @@ __attribute__((constructor)) void Initialize() {
 
 }  // namespace
 
-// The linker sends the registration of every static destructor in the library here, LLVM's too.
-// They must not run: at exit, queued work may still be under way, and the application's own static
-// destructors may still call the driver.
-extern "C" int __wrap___cxa_atexit(void (*)(void*), void*, void*) { return 0; }
+// The linker sends every registration for exit here. The library's static objects, LLVM's among
+// them, are never destroyed, since the application's own static destructors may still call the
+// driver. A function given to `atexit` has no object, and does run.
+extern "C" int __real___cxa_atexit(void (*function)(void*), void* object, void* library);
+extern "C" int __wrap___cxa_atexit(void (*function)(void*), void* object, void* library) {
+  return object ? 0 : __real___cxa_atexit(function, object, library);
+}
 
 #pragma GCC visibility push(default)
 extern "C" {

@@ -62,7 +62,8 @@ TEST(Lifetimes, CommandsKeepWhatTheyUse) {
 TEST(Lifetimes, AContextThatOnlyItsQueueHoldsCanBeRetained) {
   const cl_device_id device = TheDevice();
   Queue queue(Create(clCreateCommandQueue,
-                     Context(Create(clCreateContext, nullptr, 1, &device, nullptr, nullptr)), device, 0));
+                     Context(Create(clCreateContext, nullptr, 1, &device, nullptr, nullptr)),
+                     device, 0));
   const auto handle = Query<cl_context>(clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT);
   CHECK_CL(clRetainContext(handle));
   const Context context(handle);
@@ -111,12 +112,16 @@ TEST(Lifetimes, MemoryAndFilesStayFlat) {
       if (i % 50 == 49) CHECK_CL(clFinish(TheQueue()));
     }
   };
-  cycles(5000);
-  const size_t heap_bytes = mallinfo2().uordblks;
+  cycles(1000);
   const int files = OpenFiles();
-  cycles(10000);
-  // A leak of the smallest block in each cycle would be 320 KB.
-  EXPECT_LT(mallinfo2().uordblks, heap_bytes + 200'000);
+  // A driver may compile or cache something once, but a leak grows in every round.
+  int64_t least_growth_bytes = INT64_MAX;
+  for (int round = 0; round < 3; ++round) {
+    const size_t heap_bytes = mallinfo2().uordblks;
+    cycles(3000);
+    least_growth_bytes = std::min<int64_t>(least_growth_bytes, mallinfo2().uordblks - heap_bytes);
+  }
+  EXPECT_LT(least_growth_bytes, 3000 * 16);  // Half of the smallest block in each cycle.
   EXPECT_LE(OpenFiles(), files);
 }
 
