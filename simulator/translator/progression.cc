@@ -27,7 +27,8 @@ Result Guess(Result p) {
 
 class Finder {
  public:
-  explicit Finder(Builder& builder) : b_(builder) {}
+  // Behind a choice lie values that need not dominate the builder, so `guesser` emits no code.
+  Finder(Builder& builder, Finder* guesser, int& depth) : b_(builder), guesser_(guesser), depth_(depth) {}
 
   Result Find(Value* value) {
     if (const auto known = found_.find(value); known != found_.end()) return known->second;
@@ -46,6 +47,10 @@ class Finder {
  private:
   Progression Uniform(Value* scalar, int count) {
     return {llvm::SmallVector<int64_t, 16>(count, 0), scalar, b_.getTrue()};
+  }
+
+  bool CanCompute(const Progression& p) const {
+    return p.base != nullptr && (guesser_ != nullptr || llvm::isa<llvm::Constant>(p.base));
   }
 
   Value* Both(Value* a, Value* c) {
@@ -82,13 +87,13 @@ class Finder {
   Result OneOf(llvm::ArrayRef<Value*> choices) {
     Result p;
     for (Value* choice : choices) {
-      p = Find(choice);
+      p = (guesser_ ? guesser_ : this)->Find(choice);
       if (!p || !IsUniform(*p)) break;
     }
     return Guess(p);
-  }
+}
 
-  Result Binary(const llvm::BinaryOperator& binary) {
+Result Binary(const llvm::BinaryOperator& binary) {
     Result left = Find(binary.getOperand(0));
     Result right = left ? Find(binary.getOperand(1)) : Result();
     if (!right) return {};
@@ -131,7 +136,7 @@ class Finder {
       }
     }
     const bool linear = adds || opcode == Instruction::Mul || opcode == Instruction::Shl;
-    if ((uniform || linear) && !binary.isIntDivRem() && left->base && right->base) {
+    if ((uniform || linear) && !binary.isIntDivRem() && CanCompute(*left) && CanCompute(*right)) {
       p.base = b_.CreateBinOp(opcode, left->base, right->base);
       p.holds = Both(left->holds, right->holds);
     }
@@ -145,7 +150,7 @@ class Finder {
       return {};
     }
     Result p = Find(cast.getOperand(0));
-    if (!p || p->base == nullptr) return p;
+    if (!p || !CanCompute(*p)) return Guess(p);
     if (opcode != Instruction::Trunc) {
       // Widening commutes with the offsets if no lane wraps round.
       const bool is_signed = opcode == Instruction::SExt;
@@ -182,7 +187,7 @@ class Finder {
     }
     const Progression& first = inputs[0] ? *inputs[0] : *inputs[1];
     const Progression& second = inputs[1] ? *inputs[1] : first;
-    if (first.base && second.base) {
+    if (CanCompute(first) && CanCompute(second)) {
       p.base = first.base;
       p.holds = Both(first.holds, second.holds);
       if (first.base != second.base)
@@ -192,8 +197,9 @@ class Finder {
   }
 
   Builder& b_;
-  std::map<Value*, Result> found_;
-  int depth_ = 0;
+  Finder* const guesser_;
+ int& depth_;
+ std::map<Value*, Result> found_;
 };
 
 }  // namespace
@@ -207,7 +213,9 @@ std::optional<int64_t> Progression::Stride() const {
 }
 
 std::optional<Progression> FindProgression(Builder& b, Value* lanes) {
-  return Finder(b).Find(lanes);
+  int depth = 0;
+ Finder guesser(b, nullptr, depth);
+ return Finder(b, &guesser, depth).Find(lanes);
 }
 
 }  // namespace cruller::simulator::jit
