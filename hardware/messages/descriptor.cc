@@ -195,7 +195,8 @@ void TypedAtomicFields(Codec& c, Message& m) {
 void MediaBlockFields(Codec& c, Message& /*m*/) { c.Constant({10, 8}, 0); }
 
 void FenceFields(Codec& c, Message& m) {
-  c.Number({10, 10}, m.invalidate_sampler);
+  c.Implies(m.invalidate_sampler, false);
+  c.Number({12, 12}, m.flush_data);
   c.Number({13, 13}, m.returns);
 }
 
@@ -321,6 +322,16 @@ void SamplerMessage(Codec& c, Message& m) {
   c.Require(MostCoordinates(m) != 0);
 }
 
+void SamplerFlushMessage(Codec& c, Message& m) {
+  c.Function(kSamplerEngine);
+  c.Implies(m.kind, MessageKind::kFence);
+  c.Implies(m.invalidate_sampler, true);
+  c.Implies(m.returns, true);
+  c.Constant({18, 12}, 0x7F);
+  c.Number(kHeader, m.header);
+  c.Require(m.header);
+}
+
 void BarrierMessage(Codec& c, Message& m) {
   c.Function(kGateway);
   c.Implies(m.kind, MessageKind::kBarrier);
@@ -348,8 +359,8 @@ bool Transcribe(Codec& codec, Message& message) {
   for (const PortForm& form : kPortForms) {
     if (attempt([&](Codec& c, Message& m) { PortMessage(form, c, m); })) return true;
   }
-  return attempt(SamplerMessage) || attempt(ScratchMessage) || attempt(BarrierMessage) ||
-         attempt(EndOfThreadMessage);
+  return attempt(SamplerMessage) || attempt(SamplerFlushMessage) || attempt(ScratchMessage) ||
+         attempt(BarrierMessage) || attempt(EndOfThreadMessage);
 }
 
 bool HasCoordinates(MessageKind kind) {

@@ -185,8 +185,8 @@ std::string Describe(const Message& m) {
     case MessageKind::kMediaBlock:
       return absl::StrFormat("media block %s", access);
     case MessageKind::kFence:
-      return absl::StrFormat("fence%s%s", returning,
-                             m.invalidate_sampler ? ", invalidating the sampler" : "");
+      if (m.invalidate_sampler) return "sampler cache flush";
+      return absl::StrFormat("fence%s%s", returning, m.flush_data ? ", flushing data" : "");
     case MessageKind::kSampler:
       return absl::StrFormat("%s of %d%s channels, %d coordinates, %s", NameOf(m.sampler_operation),
                              std::popcount(m.channels), m.half_results ? " half" : "",

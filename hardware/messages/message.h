@@ -111,7 +111,8 @@ struct Message {
 
   AtomicOperation atomic = AtomicOperation::kAdd;
   bool returns = false;
-  bool invalidate_sampler = false;  // A fence also drops the sampler's cached texels.
+  bool flush_data = false;          // A fence also writes back the data cache.
+  bool invalidate_sampler = false;  // A fence goes to the sampler, which drops its cached texels.
 
   SamplerOperation sampler_operation = SamplerOperation::kSample;
   uint8_t sampler = 0;        // 0 to 15, counted from the header's sampler state pointer.

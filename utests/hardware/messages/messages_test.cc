@@ -29,6 +29,8 @@ constexpr Witness kWitnesses[] = {
     {{0x02290000, 0xC}, "media block read"},
     {{0x020A8001, 0x8C}, "media block write"},
     {{0x0219E000, 0xA}, "fence, returning"},
+    {{0x0219F000, 0xA}, "fence, returning, flushing data"},
+    {{0x021FF000, 0x2}, "sampler cache flush"},
     {{0x02000004, 0x3}, "barrier"},
     {{0x02000010, 0x27}, "end of thread"},
 };
