@@ -4,7 +4,6 @@
 
 #include "llvm/Transforms/Utils/LowerAtomic.h"
 #include "simulator/translator/message_site.h"
-#include "simulator/translator/progression.h"
 
 namespace cruller::simulator::jit {
 namespace {
@@ -15,6 +14,7 @@ using hardware::MessageKind;
 using llvm::Value;
 namespace header = hardware::header;
 
+constexpr int64_t kLongestStrideBytes = 64;
 constexpr size_t kPayload = offsetof(Context, payload);
 constexpr size_t kResponse = offsetof(Context, response);
 
@@ -67,12 +67,6 @@ class Reach {
   Value* host_ = nullptr;
 };
 
-// Whether the conditions hold in every lane of the mask.
-Value* HoldsFor(Emitter& e, Value* conditions, Value* mask) {
-  Value* holds = e.MaskOf(conditions);
-  return e.All(mask ? e.b.CreateOr(holds, e.b.CreateNot(mask)) : holds);
-}
-
 // A message with an address for each lane, at which it moves `parts` consecutive elements.
 class LaneAccess {
  public:
@@ -100,8 +94,10 @@ class LaneAccess {
     const std::optional<Progression> progression = FindProgression(b_, addresses_);
     const std::optional<int64_t> stride = progression ? progression->Stride() : std::nullopt;
     if (stride == 0 && !m_.write && site_.lanes > 1) return Uniform(*progression);
-    const bool contiguous = site_.lanes == 1 || stride == lane_bytes_;
-    const Values results = contiguous ? Contiguous(*progression) : Scattered();
+    const bool regular =
+        site_.lanes == 1 || stride == lane_bytes_ ||
+        (stride > 0 && stride <= kLongestStrideBytes && *stride % alignment_ == 0 && !m_.write);
+    const Values results = regular ? Strided(*progression) : Scattered();
     for (int group = 0; group < groups_ && !m_.write; ++group) {
       const Values parts = Split(e_, results[group], parts_);
       for (int part = 0; part < parts_; ++part)
@@ -167,24 +163,8 @@ class LaneAccess {
     return results;
   }
 
-  // The first lane's address, and whether the enabled lanes follow it as the progression says.
-  std::pair<Value*, Value*> Confirm(const Progression& progression) {
-    llvm::Type* type = addresses_->getType()->getScalarType();
-    const auto constant = [&](int64_t value) { return llvm::ConstantInt::get(type, value, true); };
-    if (progression.base != nullptr) {
-      return {b_.CreateAdd(progression.base, constant(progression.offsets[0])), progression.holds};
-    }
-    llvm::SmallVector<llvm::Constant*> steps;
-    for (int lane = 0; lane < site_.lanes; ++lane)
-      steps.push_back(constant(lane * *progression.Stride()));
-    Value* first = Lane(b_, addresses_, 0);
-    Value* firsts = b_.CreateSub(addresses_, llvm::ConstantVector::get(steps));
-    return {first,
-            HoldsFor(e_, b_.CreateICmpEQ(firsts, Splat(b_, first, site_.lanes)), site_.enabled)};
-  }
-
   void Uniform(const Progression& progression) {
-    const auto [first, confirmed] = Confirm(progression);
+    const auto [first, confirmed] = Confirm(e_, addresses_, progression, site_.enabled);
     Reach reach(site_, {site_.step, lane_bytes_}, alignment_);
     const auto [offset, inside] = reach.Locate(first);
     const auto broadcast = [&, offset = offset] {
@@ -210,28 +190,66 @@ class LaneAccess {
     for (int part = 0; part < parts_; ++part) site_.Respond(part, 0, results[part]);
   }
 
-  Values Contiguous(const Progression& progression) {
-    const auto [first, confirmed] = Confirm(progression);
-    Reach reach(site_, {site_.step, lane_bytes_ * site_.lanes, lane_bytes_}, alignment_);
-    const auto [offset, inside] = reach.Locate(first);
-    Value* direct = b_.CreateAnd(confirmed, inside);
-    // A read may as well load the disabled lanes.
-    if (m_.write) direct = b_.CreateAnd(direct, e_.All(site_.enabled));
-    const auto move = [&, offset = offset] {
-      Values results;
-      for (int group = 0; group < groups_; ++group) {
-        Value* pointer =
-            b_.CreateConstGEP1_32(element_, reach.At(offset), group * parts_ * site_.group_lanes);
-        if (m_.write) {
-          b_.CreateAlignedStore(b_.CreateTrunc(data_[group], GroupOf(element_)), pointer,
-                                llvm::Align(1));
-        } else {
-          results.push_back(b_.CreateZExt(
-              b_.CreateAlignedLoad(GroupOf(element_), pointer, llvm::Align(1)), GroupOf(held_)));
-        }
+  Values GatherGroups(llvm::ArrayRef<Value*> pointers) {
+    Values results;
+    for (; !pointers.empty(); pointers = pointers.drop_front(site_.group_lanes)) {
+      results.push_back(Gather(e_, pointers.take_front(site_.group_lanes), element_, parts_));
+    }
+    return results;
+  }
+
+  Values Widen(Values groups) {
+    for (Value*& group : groups) group = b_.CreateZExt(group, GroupOf(held_));
+    return groups;
+  }
+
+  // It may as well load the disabled lanes.
+  Values ReadStrided(Value* pointer, uint32_t stride) {
+    if (stride == lane_bytes_)
+      return Widen(LoadRun(e_, pointer, GroupOf(element_), groups_, kLinearAheadBytes));
+    Values pointers;
+    for (int lane = 0; lane < site_.lanes; ++lane)
+      pointers.push_back(b_.CreateConstGEP1_32(b_.getInt8Ty(), pointer, lane * stride));
+    return Widen(GatherGroups(pointers));
+  }
+
+  bool CanMaskStores() const {
+    return site_.enabled != nullptr && lane_bytes_ == 4 && site_.lanes > 1;
+  }
+
+  Values WriteContiguous(Value* pointer) {
+    Values groups;
+    for (Value* group : data_) groups.push_back(b_.CreateTrunc(group, GroupOf(element_)));
+    const auto whole = [&] {
+      // Local and private memory are soon read again.
+      if (m_.a64 || m_.surface < hardware::kBindingTableEntries) {
+        StoreRun(e_, pointer, groups);
+      } else {
+        b_.CreateAlignedStore(Concatenate(b_, groups), pointer, llvm::Align(1));
       }
       CountWritten(nullptr);
-      return results;
+      return Values();
+    };
+    if (!CanMaskStores()) return whole();
+    return e_.Choose(e_.All(site_.enabled), whole, [&] {
+      b_.CreateMaskedStore(Concatenate(b_, groups), pointer, llvm::Align(1),
+                           e_.Conditions(site_.enabled));
+      CountWritten(site_.enabled);
+      return Values();
+    });
+  }
+
+  Values Strided(const Progression& progression) {
+    const auto stride =
+        static_cast<uint32_t>(site_.lanes == 1 ? lane_bytes_ : *progression.Stride());
+    const auto [first, confirmed] = Confirm(e_, addresses_, progression, site_.enabled);
+    Reach reach(site_, {site_.step, stride * (site_.lanes - 1) + lane_bytes_, lane_bytes_},
+                alignment_);
+    const auto [offset, inside] = reach.Locate(first);
+    Value* direct = b_.CreateAnd(confirmed, inside);
+    if (m_.write && !CanMaskStores()) direct = b_.CreateAnd(direct, e_.All(site_.enabled));
+    const auto move = [&, offset = offset] {
+      return m_.write ? WriteContiguous(reach.At(offset)) : ReadStrided(reach.At(offset), stride);
     };
     return e_.Choose(direct, move, [&] { return Assisted(reach); });
   }
@@ -243,18 +261,14 @@ class LaneAccess {
       const Values pointers =
           Pointers(e_, reach.host(), offsets, site_.enabled,
                    m_.write ? offsetof(Context, trash) : offsetof(Context, zeros));
-      Values results;
-      for (size_t group = 0; group < static_cast<size_t>(groups_); ++group) {
-        const auto some =
-            llvm::ArrayRef(pointers).slice(group * site_.group_lanes, site_.group_lanes);
-        if (m_.write) {
-          Scatter(e_, some, b_.CreateTrunc(data_[group], GroupOf(element_)));
-        } else {
-          results.push_back(b_.CreateZExt(Gather(e_, some, element_, parts_), GroupOf(held_)));
-        }
+      if (lane_bytes_ >= kWideLaneBytes) PrefetchLanes(e_, pointers, 0, kLinearAheadBytes);
+      if (!m_.write) return Widen(GatherGroups(pointers));
+      for (size_t group = 0; group < data_.size(); ++group) {
+        Scatter(e_, llvm::ArrayRef(pointers).slice(group * site_.group_lanes, site_.group_lanes),
+                b_.CreateTrunc(data_[group], GroupOf(element_)));
       }
       CountWritten(site_.enabled);
-      return results;
+      return Values();
     };
     return e_.Choose(HoldsFor(e_, inside, site_.enabled), move, [&] { return Assisted(reach); });
   }

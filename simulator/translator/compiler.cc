@@ -20,8 +20,6 @@ namespace {
 namespace orc = llvm::orc;
 using llvm::Value;
 
-constexpr size_t kCacheLineBytes = 64;
-
 absl::Status ToStatus(llvm::Error error) {
   if (!error) return absl::OkStatus();
   return absl::InternalError("the translator failed: " + llvm::toString(std::move(error)));

@@ -15,6 +15,8 @@ namespace cruller::simulator::jit {
 
 class Worker;
 
+inline constexpr int kCacheLineBytes = 64;
+
 struct ImageParameters {
   std::byte* host;
   std::array<uint32_t, 3> size;
@@ -31,7 +33,7 @@ struct CachedWindow {
 
 // One host thread's. In memory it is followed by the group's local memory, a CachedWindow for each
 // site, and a frame for each thread of the group.
-struct alignas(64) Context {
+struct alignas(kCacheLineBytes) Context {
   std::array<std::byte, 1024> payload;  // Of a message that is left to Assist.
   std::array<std::byte, 1024> response;
   std::array<uint64_t, isa::kMaxChannels> lanes;  // Takes a vector of addresses apart.
@@ -42,6 +44,7 @@ struct alignas(64) Context {
   const Thread* threads_end;
   const std::atomic<bool>* stop;
   uint64_t bytes_written;
+  uint64_t streaming;  // 1 if whole cache lines are to be stored past the cache; else 0.
   Worker* worker;
   std::array<ImageParameters, kMostImages> images;
   std::array<Color, kMostSamplers> borders;

@@ -159,12 +159,13 @@ void Emitter::BranchUnlikely(Value* condition, llvm::BasicBlock* rare, llvm::Bas
 }
 
 Values Emitter::Choose(Value* likely, llvm::function_ref<Values()> usual,
-                       llvm::function_ref<Values()> rare) {
+                       llvm::function_ref<Values()> rare, Odds odds) {
   llvm::BasicBlock* usual_block = NewBlock();
   llvm::BasicBlock* rare_block = NewBlock();
   llvm::BasicBlock* after = NewBlock();
-  b.CreateCondBr(likely, usual_block, rare_block,
-                 llvm::MDBuilder(b.getContext()).createLikelyBranchWeights());
+  b.CreateCondBr(
+      likely, usual_block, rare_block,
+      odds == Odds::kEven ? nullptr : llvm::MDBuilder(b.getContext()).createLikelyBranchWeights());
   const auto run = [&](llvm::BasicBlock*& block, llvm::function_ref<Values()> emit) {
     b.SetInsertPoint(block);
     Values results = emit();
@@ -218,7 +219,7 @@ void Emitter::LeaveVectorCode() {
 
 void Emitter::CountWritten(Value* mask, int count, uint32_t lane_bytes) {
   Value* lanes = b.getInt32(count);
- if (mask != nullptr) lanes = b.CreateUnaryIntrinsic(llvm::Intrinsic::ctpop, BitsOf(mask, count));
+  if (mask != nullptr) lanes = b.CreateUnaryIntrinsic(llvm::Intrinsic::ctpop, BitsOf(mask, count));
   Value* bytes = b.CreateZExt(b.CreateMul(lanes, b.getInt32(lane_bytes)), b.getInt64Ty());
   constexpr size_t kCounter = offsetof(Context, bytes_written);
   Store(b.CreateAdd(Load(b.getInt64Ty(), kCounter), bytes), kCounter);

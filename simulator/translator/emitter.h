@@ -41,9 +41,11 @@ class Emitter {
   // The channels outside the mask keep their values.
   void Write(const Elements& elements, llvm::Value* value, llvm::Value* mask);
 
+  enum class Odds : uint8_t { kFirstIsUsual, kEven };
+
   // Runs one of the two and merges their results. They must not touch `registers`.
   Values Choose(llvm::Value* likely, llvm::function_ref<Values()> usual,
-                llvm::function_ref<Values()> rare);
+                llvm::function_ref<Values()> rare, Odds odds = Odds::kFirstIsUsual);
   void BranchUnlikely(llvm::Value* condition, llvm::BasicBlock* rare, llvm::BasicBlock* usual);
   llvm::BasicBlock* NewBlock();
 

@@ -1,5 +1,5 @@
 // Code for sampler and typed messages, specialised on format, tiling and sampler state. It gives
-// the same bits as the units, and never leaves the straight path.
+// the same bits as the units, and never calls them.
 #include <algorithm>
 #include <bit>
 
@@ -22,22 +22,30 @@ namespace intrinsic = llvm::Intrinsic;
 // Works on one group of lanes. Channels are 32-bit integers, which may hold the bits of floats.
 class Texels {
  public:
-  Texels(Emitter& e, size_t image, int lanes)
+  Texels(Emitter& e, size_t image, int lanes, int first_lane)
       : e_(e),
         b_(e.b),
         kind_(*e.specialization.images[image]),
         format_(*kind_.format),
         parameters_(offsetof(Context, images) + image * sizeof(ImageParameters)),
         lanes_(lanes),
+        first_lane_(first_lane),
         integers_(LanesOf(b_.getInt32Ty(), lanes)),
         floats_(LanesOf(b_.getFloatTy(), lanes)) {}
 
-  Values Load(const Position& at, bool zero_outside) {
-    Value* inside = Inside(at);
-    Values color = Select(Fetch(at, inside));
+  Values Load(const Position& at, bool zero_outside, Value* enabled) {
+    const auto gather = [&] {
+      return Values{
+          Gather(e_, PointersTo(at, Inside(at), offsetof(Context, zeros)), StoredType(), Dwords())};
+    };
+    const std::optional<Run> run = FindRun(at, enabled);
+    const auto load = [&] {
+      return LoadRun(e_, Start(*run), LanesOf(StoredType(), lanes_ * Dwords()), 1, AheadBytes());
+    };
+    Values color = Select(Unpack((run ? e_.Choose(run->holds, load, gather) : gather())[0]));
     for (int channel = 0; channel < 4 && zero_outside; ++channel) {
       if (kind_.swizzle.Source(channel) == Swizzle::kOne)
-        color[channel] = b_.CreateAnd(color[channel], inside);
+        color[channel] = b_.CreateAnd(color[channel], Inside(at));
     }
     return color;
   }
@@ -51,11 +59,22 @@ class Texels {
       Value*& dword = dwords[place * bits / 32];
       dword = dword ? b_.CreateOr(dword, b_.CreateShl(stored, place * bits % 32)) : stored;
     }
-    Value* mask = e_.And(Inside(at), enabled);
+
     Value* texels = Join(e_, dwords);
     texels = b_.CreateTrunc(texels, texels->getType()->getWithNewType(StoredType()));
-    Scatter(e_, Pointers(e_, Host(), Offsets(at), mask, offsetof(Context, trash)), texels);
-    e_.CountWritten(mask, lanes_, format_.texel_bytes());
+    const auto scatter = [&] {
+      Value* mask = e_.And(Inside(at), enabled);
+      Scatter(e_, PointersTo(at, mask, offsetof(Context, trash)), texels);
+      e_.CountWritten(mask, lanes_, format_.texel_bytes());
+      return Values();
+    };
+    const std::optional<Run> run = FindRun(at, nullptr);
+    const auto store = [&] {
+      StoreRun(e_, Start(*run), texels);
+      e_.CountWritten(nullptr, lanes_, format_.texel_bytes());
+      return Values();
+    };
+    run ? e_.Choose(b_.CreateAnd(run->holds, e_.All(enabled)), store, scatter) : scatter();
   }
 
   Values Sample(const Position& coordinates, size_t sampler) {
@@ -83,6 +102,12 @@ class Texels {
   }
 
  private:
+  // Texels that are next to each other in memory.
+  struct Run {
+    Position first = {};
+    Value* holds = nullptr;
+  };
+
   Value* Integer(int64_t value) {
     return llvm::ConstantInt::get(integers_, static_cast<uint32_t>(value));
   }
@@ -122,31 +147,75 @@ class Texels {
     return mask;
   }
 
-  // As hardware::TiledOffset.
+  // As hardware::TiledOffset, for one position or for all lanes.
   Value* Offsets(const Position& at) {
     const hardware::TileShape tile = hardware::ShapeOf(kind_.tiling);
     const auto split = [&](Value* value, uint32_t unit) {
       return std::pair(b_.CreateAnd(value, ~(unit - 1)), b_.CreateAnd(value, unit - 1));
     };
-    const auto [column, in_column] =
-        split(b_.CreateMul(at[0], Integer(format_.texel_bytes())), tile.column_bytes);
-    Value* offsets = b_.CreateAdd(b_.CreateMul(column, Integer(tile.rows)), in_column);
+    const auto times = [&](Value* value, uint32_t factor) {
+      return b_.CreateShl(value, std::countr_zero(factor));
+    };
+    const auto parameter = [&](size_t offset) {
+      return Slice(b_, Parameter(offset), 0, LaneCount(at[0]));
+    };
+    const auto [column, in_column] = split(times(at[0], format_.texel_bytes()), tile.column_bytes);
+    Value* offsets = b_.CreateAdd(times(column, tile.rows), in_column);
     if (kind_.axes == 1) return offsets;
     Value* row = at[1];
-    if (kind_.axes == 3) {
+    if (kind_.axes == 3)
       row =
-          b_.CreateAdd(row, b_.CreateMul(at[2], Parameter(offsetof(ImageParameters, layer_rows))));
-    }
+          b_.CreateAdd(row, b_.CreateMul(at[2], parameter(offsetof(ImageParameters, layer_rows))));
     const auto [top, in_tile] = split(row, tile.rows);
     return b_.CreateAdd(
-        offsets, b_.CreateAdd(b_.CreateMul(top, Parameter(offsetof(ImageParameters, pitch_bytes))),
-                              b_.CreateMul(in_tile, Integer(tile.column_bytes))));
+        offsets, b_.CreateAdd(b_.CreateMul(top, parameter(offsetof(ImageParameters, pitch_bytes))),
+                              times(in_tile, tile.column_bytes)));
   }
 
-  // The texels' places. Those outside the mask are zero.
-  Values Fetch(const Position& at, Value* inside) {
-    Value* texels = Gather(e_, Pointers(e_, Host(), Offsets(at), inside, offsetof(Context, zeros)),
-                           StoredType(), Dwords());
+  // Lanes are expected to make a run if they step along a linear row, or down a tile's column.
+  std::optional<Run> FindRun(const Position& at, Value* mask) {
+    const hardware::TileShape tile = hardware::ShapeOf(kind_.tiling);
+    const int along = kind_.tiling == hardware::Tiling::kLinear ? 0 : 1;
+    if (along == 1 && tile.column_bytes != format_.texel_bytes()) return std::nullopt;
+    Run run = {.holds = b_.getTrue()};
+    for (int axis = 0; axis < kind_.axes; ++axis) {
+      const std::optional<Progression> progression = FindProgression(b_, at[axis]);
+      if (!progression || progression->Stride() != (axis == along ? 1 : 0)) return std::nullopt;
+      const auto [first, confirmed] = Confirm(e_, at[axis], *progression, mask);
+      Value* last = b_.CreateAdd(b_.CreateZExt(first, b_.getInt64Ty()),
+                                 b_.getInt64(axis == along ? lanes_ - 1 : 0));
+      Value* inside =
+          b_.CreateICmpULT(last, b_.CreateZExt(Lane(b_, Size(axis), 0), b_.getInt64Ty()));
+      run.first[axis] = first;
+      run.holds = b_.CreateAnd(run.holds, b_.CreateAnd(confirmed, inside));
+    }
+    if (along == 1) {
+      const uint32_t column_bytes = tile.column_bytes * tile.rows;
+      Value* in_column = b_.CreateAnd(Offsets(run.first), column_bytes - 1);
+      run.holds = b_.CreateAnd(
+          run.holds,
+          b_.CreateICmpULE(in_column, b_.getInt32(column_bytes - lanes_ * tile.column_bytes)));
+    }
+    return run;
+  }
+
+  Value* Start(const Run& run) {
+    return b_.CreateGEP(b_.getInt8Ty(), Host(), b_.CreateZExt(Offsets(run.first), b_.getInt64Ty()));
+  }
+
+  int AheadBytes() const {
+    return kind_.tiling == hardware::Tiling::kLinear ? kLinearAheadBytes : kTiledAheadBytes;
+  }
+
+  Values PointersTo(const Position& at, Value* mask, size_t otherwise_offset) {
+    Values pointers = Pointers(e_, Host(), Offsets(at), mask, otherwise_offset);
+    if (format_.texel_bytes() == kWideLaneBytes && sampler_ == nullptr)
+      PrefetchLanes(e_, pointers, first_lane_, AheadBytes());
+    return pointers;
+  }
+
+  // The places of lane-major texels.
+  Values Unpack(Value* texels) {
     const Values dwords =
         Split(e_, b_.CreateZExt(texels, texels->getType()->getWithNewBitWidth(32)), Dwords());
     const uint32_t bits = 8 * format_.channel_bytes;
@@ -264,7 +333,8 @@ class Texels {
       if (sampler_->address_modes[axis] == AddressMode::kClampBorder)
         inside = e_.And(inside, InsideOn(at, axis));
     }
-    Values places = Fetch(at, inside);
+    Values places = Unpack(
+        Gather(e_, PointersTo(at, inside, offsetof(Context, zeros)), StoredType(), Dwords()));
     const Places channels = BorderOf(format_, {0, 1, 2, 3});
     for (size_t place = 0; place < places.size() && inside != nullptr; ++place) {
       Value* border =
@@ -297,6 +367,7 @@ class Texels {
   const FormatInfo& format_;
   const size_t parameters_;
   const int lanes_;
+  const int first_lane_;
   llvm::Type* const integers_;
   llvm::Type* const floats_;
 
@@ -377,14 +448,16 @@ bool EmitImageMessage(MessageSite& site) {
                                 site.Address((*operands)[2])};
   const int count = site.group_lanes;
   for (int first = 0; first < site.lanes; first += count) {
-    Texels texels(e, image, count);
+    Texels texels(e, image, count, site.instruction.first_channel + first);
     Position at;
     for (size_t axis = 0; axis < at.size(); ++axis)
       at[axis] = Slice(e.b, coordinates[axis], first, count);
     Values color(4);
     if (!m.write)
-      color =
-          samples ? texels.Sample(at, m.sampler) : texels.Load(at, m.kind == MessageKind::kTyped);
+      color = samples
+                  ? texels.Sample(at, m.sampler)
+                  : texels.Load(at, m.kind == MessageKind::kTyped,
+                                site.enabled ? Slice(e.b, site.enabled, first, count) : nullptr);
     uint32_t rest = *channels;
     for (int operand = 0; operand < std::popcount(m.channels) && rest != 0;
          ++operand, rest &= rest - 1) {

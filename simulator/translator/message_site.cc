@@ -31,6 +31,15 @@ bool IsFourDwords(const Value* part_or_whole, int lanes, size_t parts) {
          part_or_whole->getType()->getScalarSizeInBits() == 32;
 }
 
+void Prefetch(Builder& b, Value* pointer, int64_t offset_bytes) {
+  constexpr int kForReading = 0, kIntoEveryCache = 3, kData = 1;
+  b.CreateIntrinsic(llvm::Intrinsic::prefetch, b.getPtrTy(),
+                    {b.CreateConstGEP1_64(b.getInt8Ty(), pointer, offset_bytes),
+                     b.getInt32(kForReading), b.getInt32(kIntoEveryCache), b.getInt32(kData)});
+}
+
+int BytesOf(const llvm::Type* type) { return static_cast<int>(type->getPrimitiveSizeInBits() / 8); }
+
 void EmitUnitsCall(MessageSite& site) {
   Emitter& e = site.e;
   for (int number = 0; number < site.layout.payload(); ++number) {
@@ -131,6 +140,76 @@ Value* Join(Emitter& e, llvm::ArrayRef<Value*> parts) {
   }
   return e.b.CreateShuffleVector(Concatenate(e.b, parts),
                                  llvm::createInterleaveMask(lanes, parts.size()));
+}
+
+Value* HoldsFor(Emitter& e, Value* conditions, Value* mask) {
+  Value* holds = e.MaskOf(conditions);
+  return e.All(mask ? e.b.CreateOr(holds, e.b.CreateNot(mask)) : holds);
+}
+
+std::pair<Value*, Value*> Confirm(Emitter& e, Value* lanes, const Progression& progression,
+                                  Value* mask) {
+  Builder& b = e.b;
+  const auto constant = [&](int64_t value) {
+    return llvm::ConstantInt::get(lanes->getType()->getScalarType(), value, true);
+  };
+  if (progression.base != nullptr) {
+    return {b.CreateAdd(progression.base, constant(progression.offsets[0])), progression.holds};
+  }
+  llvm::SmallVector<llvm::Constant*> steps;
+  for (const int64_t offset : progression.offsets)
+    steps.push_back(constant(offset - progression.offsets[0]));
+  Value* first = Lane(b, lanes, 0);
+  Value* firsts = b.CreateSub(lanes, llvm::ConstantVector::get(steps));
+  return {first, HoldsFor(e, b.CreateICmpEQ(firsts, Splat(b, first, LaneCount(lanes))), mask)};
+}
+
+Values LoadRun(Emitter& e, Value* pointer, llvm::Type* type, int count, int ahead_bytes) {
+  const bool wide = BytesOf(type) >= static_cast<int>(kWideLaneBytes) * kGroupLanes;
+  for (int offset = 0; wide && offset < count * BytesOf(type); offset += kCacheLineBytes) {
+    Prefetch(e.b, pointer, ahead_bytes + offset);
+  }
+  Values vectors;
+  for (int i = 0; i < count; ++i) {
+    vectors.push_back(e.b.CreateAlignedLoad(
+        type, e.b.CreateConstGEP1_32(e.b.getInt8Ty(), pointer, i * BytesOf(type)), llvm::Align(1)));
+  }
+  return vectors;
+}
+
+void StoreRun(Emitter& e, Value* pointer, llvm::ArrayRef<Value*> vectors) {
+  Builder& b = e.b;
+  const int bytes = BytesOf(vectors[0]->getType());
+  const auto store = [&](bool past_cache) {
+    int offset = 0;
+    for (Value* vector : vectors) {
+      llvm::StoreInst* stored =
+          b.CreateAlignedStore(vector, b.CreateConstGEP1_32(b.getInt8Ty(), pointer, offset),
+                               llvm::Align(past_cache ? 32 : 1));
+      if (past_cache) {
+        stored->setMetadata(
+            llvm::LLVMContext::MD_nontemporal,
+            llvm::MDNode::get(b.getContext(), llvm::ConstantAsMetadata::get(b.getInt32(1))));
+      }
+      offset += bytes;
+    }
+    return Values();
+  };
+  if (bytes * vectors.size() % kCacheLineBytes != 0) {
+    store(false);
+    return;
+  }
+  Value* low_bits = b.CreateAnd(b.CreatePtrToInt(pointer, b.getInt64Ty()), kCacheLineBytes - 1);
+  Value* streams = b.CreateICmpULT(low_bits, e.Load(b.getInt64Ty(), offsetof(Context, streaming)));
+  e.Choose(
+      streams, [&] { return store(true); }, [&] { return store(false); }, Emitter::Odds::kEven);
+}
+
+// The diagonal of a 4 x 4 block of lanes is in four cache lines, however the block lies.
+void PrefetchLanes(Emitter& e, llvm::ArrayRef<Value*> pointers, int first_lane, int ahead_bytes) {
+  for (size_t lane = 0; lane < pointers.size(); ++lane) {
+    if ((first_lane + lane) % 16 % 5 == 0) Prefetch(e.b, pointers[lane], ahead_bytes);
+  }
 }
 
 Values Pointers(Emitter& e, Value* base, Value* offsets, Value* mask, size_t otherwise_offset) {

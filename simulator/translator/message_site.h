@@ -2,11 +2,18 @@
 #pragma once
 
 #include "simulator/translator/emitter.h"
+#include "simulator/translator/progression.h"
 
 namespace cruller::simulator::jit {
 
 // Data is handled in groups of this many lanes: one register of dwords.
 inline constexpr int kGroupLanes = 8;
+
+// Code that moves 16 bytes a lane is taken to be streaming through memory. It is too long for the
+// processor to look far ahead by itself.
+inline constexpr uint32_t kWideLaneBytes = 16;
+inline constexpr int kLinearAheadBytes = 1024;
+inline constexpr int kTiledAheadBytes = hardware::kTileBytes;
 
 class MessageSite {
  public:
@@ -36,6 +43,22 @@ class MessageSite {
 Values Split(Emitter& e, llvm::Value* lane_major, int parts);
 // The reverse, which is free if the parts came from Split.
 llvm::Value* Join(Emitter& e, llvm::ArrayRef<llvm::Value*> parts);
+
+// Whether the conditions hold in every lane of the mask.
+llvm::Value* HoldsFor(Emitter& e, llvm::Value* conditions, llvm::Value* mask);
+
+// The first lane, and whether the others in the mask follow it by the progression's stride.
+std::pair<llvm::Value*, llvm::Value*> Confirm(Emitter& e, llvm::Value* lanes,
+                                              const Progression& progression, llvm::Value* mask);
+
+// Move consecutive vectors. Wide loads prefetch `ahead_bytes` further on. Whole cache lines are
+// stored past the cache if the context says so.
+Values LoadRun(Emitter& e, llvm::Value* pointer, llvm::Type* type, int count, int ahead_bytes);
+void StoreRun(Emitter& e, llvm::Value* pointer, llvm::ArrayRef<llvm::Value*> vectors);
+
+// Prefetches for a gather or scatter of 16-byte lanes, whose first is `first_lane` of the thread.
+void PrefetchLanes(Emitter& e, llvm::ArrayRef<llvm::Value*> pointers, int first_lane,
+                   int ahead_bytes);
 
 // A pointer for each lane: `base` plus its unsigned offset, or `otherwise` outside the mask.
 Values Pointers(Emitter& e, llvm::Value* base, llvm::Value* offsets, llvm::Value* mask,

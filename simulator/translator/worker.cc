@@ -17,6 +17,8 @@ using hardware::MessageKind;
 using hardware::MessageLayout;
 using isa::kRegisterBytes;
 
+constexpr uint64_t kStreamingBytes = uint64_t{16} << 20;
+
 template <typename T>
 T ElementOf(const std::byte* array, size_t index) {
   T value;
@@ -103,6 +105,7 @@ absl::Status Worker::Run(absl::FunctionRef<GroupRange()> next, const std::atomic
     }
     for (; range.count != 0 && !*context_->stop; --range.count) {
       RunGroup();
+      if (context_->bytes_written >= next_review_bytes_) ReviewStreaming();
       for (size_t axis = 0; axis < id.size() && ++id[axis] == end[axis]; ++axis)
         id[axis] = start[axis];
     }
@@ -111,8 +114,26 @@ absl::Status Worker::Run(absl::FunctionRef<GroupRange()> next, const std::atomic
       break;
     }
   }
+  // Stores past the cache are weakly ordered.
+  std::atomic_thread_fence(std::memory_order_seq_cst);
   bindings_.footprint().bytes_written += context_->bytes_written;
   return fault_;
+}
+
+// The cache only slows a kernel that writes, once, more than it can hold, and reads none of it.
+void Worker::ReviewStreaming() {
+  const Footprint& footprint = bindings_.footprint();
+  uint64_t output_bytes = 0;
+  bool reads_output = false;
+  for (const uint64_t address : footprint.written_mappings) {
+    output_bytes += group_.dispatch->memory->Find(address)->size_bytes;
+    const std::vector<uint64_t>& read = footprint.read_mappings;
+    reads_output = reads_output || std::find(read.begin(), read.end(), address) != read.end();
+  }
+  const bool streams =
+      !reads_output && output_bytes >= kStreamingBytes && context_->bytes_written <= output_bytes;
+  context_->streaming = streams ? 1 : 0;
+  next_review_bytes_ = 2 * context_->bytes_written;
 }
 
 void Worker::RunGroup() {

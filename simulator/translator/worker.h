@@ -27,6 +27,7 @@ class Worker {
 
   void Bind();
   void RunGroup();
+  void ReviewStreaming();
   absl::Status Send(uint32_t site, uint32_t lanes);
   bool CopyLanes(const Site& site, const Window& window, uint32_t lanes);
   Window Refill(uint32_t site, int lane);
@@ -44,6 +45,7 @@ class Worker {
   Bindings& bindings_;
   std::unique_ptr<Context, Free> context_;
   std::vector<Window> windows_;  // By site.
+  uint64_t next_review_bytes_ = uint64_t{1} << 19;
   absl::Status fault_;
   std::atomic<bool> faulted_ = false;
 };
