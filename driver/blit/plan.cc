@@ -23,13 +23,19 @@ struct Shape {
 
 // A Gen group is one SIMD16 thread, which is costly to start and so loops. Four blocks of four rows
 // are whole cache lines both in a Y tile and in a buffer.
-constexpr Shape kGenLinear = {.group_width = 16, .group_items = 16, .block_steps = 64, .steps = 64};
-constexpr Shape kGenTiled = {.group_width = 4, .group_items = 16, .block_steps = 8, .steps = 64};
+constexpr Shape kGenLinear = {
+    .group_width = 16, .group_items = 16, .block_steps = 256, .steps = 256, .alignment_bytes = 64};
+constexpr Shape kGenMixed = {
+    .group_width = 4, .group_items = 16, .block_steps = 64, .steps = 512, .alignment_rows = 4};
+constexpr Shape kGenTiled = {
+    .group_width = 1, .group_items = 16, .block_steps = 256, .steps = 512, .alignment_rows = 16};
 // On NVIDIA one block for each work-item is fastest, and the kernels have no loop. A warp that
 // stores to an array should cover several rows of its tiles, which are 64 bytes by 8 rows.
 constexpr Shape kPtxLinear = {.group_width = 256, .group_items = 256, .alignment_bytes = 128};
-constexpr Shape kPtxTiled = {.group_width = 4, .group_items = 256, .alignment_bytes = 64, .alignment_rows = 8};
-constexpr Shape kPtxMixed = {.group_width = 16, .group_items = 256, .alignment_bytes = 64, .alignment_rows = 8};
+constexpr Shape kPtxTiled = {
+    .group_width = 4, .group_items = 256, .alignment_bytes = 64, .alignment_rows = 8};
+constexpr Shape kPtxMixed = {
+    .group_width = 16, .group_items = 256, .alignment_bytes = 64, .alignment_rows = 8};
 
 // Work-items loop only once there are this many groups to keep the device busy.
 constexpr uint64_t kEnoughGroups = 64;
@@ -45,7 +51,9 @@ Shape ChooseShape(program::Target target, const Step& step) {
     if (!step.source.image && !step.destination.image) return kPtxLinear;
     return step.source.buffer.memory || step.destination.buffer.memory ? kPtxMixed : kPtxTiled;
   }
-  return IsTiled(step.source) || IsTiled(step.destination) ? kGenTiled : kGenLinear;
+  const bool is_fill = !step.source.image && !step.source.buffer.memory;
+  if (IsTiled(step.destination) && (is_fill || IsTiled(step.source))) return kGenTiled;
+  return IsTiled(step.source) || IsTiled(step.destination) ? kGenMixed : kGenLinear;
 }
 
 // Treats rows and slices that follow one another in both buffers as one, for longer rows.
@@ -114,8 +122,8 @@ void ChooseRange(Step& step, const Region& region, const Shape& shape) {
   const uint32_t margin_rows = step.destination.place.y % shape.alignment_rows;
   const uint64_t rows = margin_rows + region.rows;
   // A row may start up to a block, less a grain, past a boundary.
-  const uint64_t blocks =
-      CeilDiv(margin_bytes + region.width_bytes + kBlockBytes - step.destination_grain_bytes, kBlockBytes);
+  const uint64_t blocks = CeilDiv(
+      margin_bytes + region.width_bytes + kBlockBytes - step.destination_grain_bytes, kBlockBytes);
   const uint64_t group_width = std::min<uint64_t>(blocks, shape.group_width);
   const uint64_t group_rows = std::min(rows, shape.group_items / group_width);
   const uint64_t columns = CeilDiv(blocks, group_width);
@@ -130,7 +138,9 @@ void ChooseRange(Step& step, const Region& region, const Shape& shape) {
                .block_limit_bytes = BlockLimit(step.source, region.width_bytes),
                .rows = uint32_t(region.rows),
                .block_steps = int(block_steps),
-               .row_steps = int(row_steps), .margin_bytes = int(margin_bytes), .margin_rows = int(margin_rows)};
+               .row_steps = int(row_steps),
+               .margin_bytes = int(margin_bytes),
+               .margin_rows = int(margin_rows)};
   step.group_size = {uint32_t(group_width), uint32_t(group_rows), 1};
   step.global_size = {CeilDiv(columns, block_steps) * group_width,
                       CeilDiv(bands, row_steps) * group_rows, region.slices};
