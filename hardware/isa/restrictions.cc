@@ -259,7 +259,7 @@ constexpr Rule kRules[] = {
        });
      }},
     {{"stride-with-width-one", "a region of width 1 must have stride 0"},
-     kArithmetic, kHardware,
+     kArithmetic, kManual,
      [](In in) {
        return AnyRegion(in, [](Op, const Region& r) { return r.width == 1 && r.stride != 0; });
      }},

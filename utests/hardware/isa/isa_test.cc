@@ -187,7 +187,6 @@ const Case kHardwareCases[] = {
                             "smov (16) r[a0.0]:q r2<0;1,0>:q 1:uw"},
     {"width-exceeds-execution-size", "mov (4) r2:d r3<8;8,1>:d", "mov (4) r2:d r3<4;4,1>:d"},
     {"vertical-stride-of-one-row", "mov (4) r2:d r3<8;4,1>:d", "mov (8) r2:d r3<8;4,1>:d"},
-    {"stride-with-width-one", "mov (8) r2:d r3<1;1,1>:d", "mov (8) r2:d r3<1;1,0>:d"},
     {"scalar-region", "mov (8) r2:d r3<0;8,0>:d", "mov (8) r2:d r3<0;1,0>:d"},
     {"destination-stride-zero", "mov (1) r2<0>:d r3:d", "mov (1) r2<1>:d r3:d"},
     {"operand-spans-three-registers", "mov (16) r2:d r4.1:d", "mov (8) r2:d r4.1:d"},
@@ -245,6 +244,7 @@ const Case kLowPowerCases[] = {
 };
 
 const Case kManualCases[] = {
+    {"stride-with-width-one", "mov (8) r2:d r3<1;1,1>:d", "mov (8) r2:d r3<1;1,0>:d"},
     {"narrowing-stride", "add (8) r2<4>:b r3:w r4:w", "add (8) r2<2>:b r3:w r4:w"},
     {"vector-immediate-stride", "mov (8) r2:d 0x76543210:v", "mov (8) r2:w 0x76543210:v"},
     {"halves-overlap", "mov (16) r2:d r2:uw", "mov (16) r2:d r3:uw"},
