@@ -24,7 +24,7 @@ UNARY(erf) UNARY(erfc) UNARY(exp) UNARY(exp10) UNARY(exp2) UNARY(expm1) UNARY(lg
 UNARY(log10) UNARY(log1p) UNARY(log2) UNARY(logb) UNARY(radians) UNARY(rsqrt) UNARY(sign)
 UNARY(sin) UNARY(sinh) UNARY(sinpi) UNARY(tan) UNARY(tanh) UNARY(tanpi) UNARY(tgamma)
 
-BINARY(atan2) BINARY(atan2pi) BINARY(fdim) BINARY(fmod) BINARY(hypot) BINARY(maxmag)
+BINARY(atan2) BINARY(atan2pi) BINARY(fmod) BINARY(hypot) BINARY(maxmag)
 BINARY(minmag) BINARY(pow) BINARY(powr) BINARY(remainder) BINARY(step)
 
 TERNARY(mix) TERNARY(smoothstep)
@@ -38,16 +38,6 @@ BUILTIN int ilogb(half x) { return ilogb((float)x); }
 // clang-format on
 
 BUILTIN half remquo(half x, half y, int* quotient) { return remquo((float)x, (float)y, quotient); }
-
-BUILTIN half nan(ushort code) { return as_half((ushort)(code | 0x7E00)); }
-
-BUILTIN half fract(half x, half* whole) {
-  float wide;
-  const float fraction = fract((float)x, &wide);
-  *whole = wide;
-  const float below_one = 0x1.ffcp-1f;
-  return fraction > below_one ? below_one : fraction;
-}
 
 #define DEFINE_GEOMETRIC(N)                                                                        \
   BUILTIN half dot(half##N p, half##N q) { return dot(convert_float##N(p), convert_float##N(q)); } \

@@ -21,12 +21,25 @@ DEFINE_NEXTAFTER(half, ushort)
 DEFINE_NEXTAFTER(float, uint)
 DEFINE_NEXTAFTER(double, ulong)
 
-BUILTIN float rsqrt(float x) {
-  // The hardware may take a subnormal for zero.
-  const bool is_tiny = fabs(x) < FLT_MIN;
-  return native_rsqrt(is_tiny ? x * 0x1p24f : x) * (is_tiny ? 0x1p12f : 1.0f);
-}
+#define DEFINE_FDIM(T) \
+  BUILTIN T fdim(T x, T y) { return x <= y ? (T)0 : x - y; }
+FOR_EACH_FLOAT(DEFINE_FDIM)
 
+#define DEFINE_FRACT(T)                                      \
+  BUILTIN T fract(T x, T* whole) {                           \
+    *whole = floor(x);                                       \
+    if (x == 0 || isinf(x)) return copysign((T)0, x);        \
+    const T fraction = x - floor(x);                         \
+    return fraction == 1 ? nextafter((T)1, (T)0) : fraction; \
+  }
+FOR_EACH_FLOAT(DEFINE_FRACT)
+
+// The quiet bit keeps a code of 0 from making an infinity.
+BUILTIN half nan(ushort code) { return as_half((ushort)(code | 0x7E00)); }
+BUILTIN float nan(uint code) { return as_float(code | 0x7FC00000); }
+BUILTIN double nan(ulong code) { return as_double(code | 0x7FF8000000000000); }
+
+BUILTIN float rsqrt(float x) { return native_rsqrt(x); }
 BUILTIN double rsqrt(double x) { return 1.0 / sqrt(x); }
 
 // A product is rounded only if it leaves the normal range. A step down stops a whole mantissa short

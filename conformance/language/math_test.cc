@@ -140,7 +140,8 @@ TEST_P(MathTest, ExactFunctions) {
                           {"fmin(x, y) + (T)0", REFERENCE(fminl(x, y) + 0), 0},
                           {"fabs(maxmag(x, y))", REFERENCE(fmaxl(fabsl(x), fabsl(y))), 0},
                           {"fabs(minmag(x, y))", REFERENCE(fminl(fabsl(x), fabsl(y))), 0},
-                          {"sign(x)",
+                          {"isnormal(x) ? ilogb(x) : logb(x)", REFERENCE(logbl(x)), 0},
+          {"sign(x)",
                            REFERENCE(x > 0    ? 1
                                      : x < 0  ? -1
                                      : x == 0 ? x
@@ -204,6 +205,8 @@ TEST_P(MathTest, VectorsWithSecondResultsAndScalarArguments) {
          {{"({ T whole; modf(x, &whole); whole; })", REFERENCE(truncl(x)), 0},
           {"({ T whole; modf(x, &whole); })", REFERENCE(modfl(x, &y)), 0},
           {"({ T whole; fract(x, &whole); whole; })", REFERENCE(floorl(x)), 0},
+          {"({ T whole; fract(x, &whole); })",
+           REFERENCE(x == 0 || std::isinf(x) ? copysignl(0, x) : x - floorl(x)), 1},
           {"({ int# e; T f = frexp(x, &e); ldexp(f, e); })", REFERENCE(x), 0},
           {"({ int# q; remquo(x, y, &q); })", REFERENCE(remainderl(x, y)), 0},
           {"({ T c; sincos(x, &c); c; })", REFERENCE(cosl(x)), 4, 2},
@@ -211,6 +214,10 @@ TEST_P(MathTest, VectorsWithSecondResultsAndScalarArguments) {
           {"fmin(x, ((T)2).x)", REFERENCE(fminl(x, 2)), 0},
           BINARY(hypot, 4, 2)},
          3);
+}
+
+TEST_P(MathTest, NanTakesAnyCode) {
+  Expect({IntegerType(type_.bits, false)}, {{"nan(x)", REFERENCE(NAN), 0}});
 }
 
 TEST_P(MathTest, NextafterTakesOneStep) {
