@@ -73,7 +73,11 @@ class PrintfCall {
     RETURN_IF_ERROR(ChooseString(
         call_.getArgOperand(0),
         [](PrintfFormat& format, std::string text) { format.text = std::move(text); }));
-    const std::string conversions = Conversions(variants_.front().text);
+    std::string conversions;
+    for (const PrintfFormat& variant : variants_) {
+      std::string letters = Conversions(variant.text);
+      if (letters.size() > conversions.size()) conversions = std::move(letters);
+    }
     // Arguments past the last conversion are not printed.
     for (size_t i = 0; i < conversions.size() && i + 1 < call_.arg_size(); ++i) {
       Value* argument = call_.getArgOperand(i + 1);

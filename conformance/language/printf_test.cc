@@ -51,6 +51,11 @@ TEST(Printf, StringsChosenAtRunTime) {
             "zero is even\none is odd\ntwo is even\n");
 }
 
+TEST(Printf, AFormatChosenAtRunTime) {
+  EXPECT_EQ(Printed(R"(for (int i = id; i < 3; ++i) printf(i == 0 ? "none" : " %d", i);)"),
+            "none 1 2");
+}
+
 TEST(Printf, KeepsEachCallWholeAndReturnsZero) {
   const std::string text =
       Printed(R"(if (id % 2 == 0) printf("[%d]", printf("<%d %d>", id, -id));)", 100);
