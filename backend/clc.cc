@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "backend/compiler.h"
+#include "backend/deep_stack.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/Error.h"
 #include "llvm/Support/ErrorHandling.h"
@@ -11,7 +12,6 @@
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
 #include "llvm/Support/raw_ostream.h"
-#include "llvm/Support/thread.h"
 
 namespace cruller::backend {
 namespace {
@@ -25,21 +25,23 @@ constexpr char kUsage[] =
        clc --serve
 )";
 
-// Clang and LLVM recurse as deep as the source nests. Only the pages touched take memory.
-constexpr unsigned kStackBytes = 512 << 20;
-
 enum ExitStatus { kSuccess = 0, kFailure = 1, kBadUsage = 2 };
 
-// LLVM cannot go on after this, so the driver gets the reason and starts another process.
-[[noreturn]] void ReplyAndExit(void*, const char* reason, bool) {
-  const program::BuildReply reply = {.log = std::string("error: the compiler failed: ") + reason +
-                                            "\n"};
+std::string FatalLog(const char* reason) {
+  return std::string("error: the compiler stopped: ") + reason + "\n";
+}
+
+// LLVM cannot go on after a fatal error, so the driver gets the reason and a fresh program takes
+// over the socket. Exiting could lose a request that the driver had already sent.
+[[noreturn]] void ReplyAndRestart(void*, const char* reason, bool) {
+  const program::BuildReply reply = {.log = FatalLog(reason)};
   program::SendMessage(STDOUT_FILENO, Serialize(reply)).IgnoreError();
+  execl("/proc/self/exe", "clc", "--serve", nullptr);
   _exit(kFailure);
 }
 
 ExitStatus Serve() {
-  llvm::install_fatal_error_handler(ReplyAndExit);
+  llvm::install_fatal_error_handler(ReplyAndRestart);
   while (true) {
     const absl::StatusOr<std::string> message = program::ReceiveMessage(STDIN_FILENO);
     if (!message.ok()) return absl::IsOutOfRange(message.status()) ? kSuccess : kFailure;
@@ -109,7 +111,13 @@ std::string JoinOptions(const Command& command) {
   return text;
 }
 
+[[noreturn]] void PrintAndExit(void*, const char* reason, bool) {
+  llvm::errs() << FatalLog(reason);
+  _exit(kFailure);
+}
+
 ExitStatus CompileFile(const Command& command) {
+  llvm::install_fatal_error_handler(PrintAndExit);
   const auto source = llvm::MemoryBuffer::getFile(command.input_path);
   if (!source) {
     llvm::errs() << "clc: cannot read " << command.input_path << ": " << source.getError().message()
@@ -148,9 +156,10 @@ ExitStatus Main(llvm::ArrayRef<char*> words) {
 }  // namespace cruller::backend
 
 int main(int count, char** words) {
-  int status = 0;
-  llvm::thread(std::optional(cruller::backend::kStackBytes), [&] {
-    status = cruller::backend::Main({words + 1, words + count});
-  }).join();
+  using namespace cruller::backend;
+  ExitStatus status = kFailure;
+  if (!RunOnDeepStack([&] { status = Main({words + 1, words + count}); })) {
+    llvm::report_fatal_error("the program nests too deeply", /*gen_crash_diag=*/false);
+  }
   return status;
 }

@@ -30,6 +30,14 @@ Prototype Prototype::Of(llvm::StringRef symbol) {
   return prototype;
 }
 
+llvm::Value* BuiltinCall::operator[](unsigned position) const {
+  if (position >= size()) {
+    llvm::report_fatal_error("no built-in function '" + name + "' has the declared parameters",
+                             /*gen_crash_diag=*/false);
+  }
+  return call.getArgOperand(position);
+}
+
 bool TakesImage(const llvm::Function& function) {
   if (!function.getName().contains("ocl_image")) return false;
   const Prototype prototype = Prototype::Of(function.getName());

@@ -27,7 +27,8 @@ class BuiltinCall {
   BuiltinCall(llvm::CallInst& call, const Prototype& prototype)
       : builder(&call), call(call), prototype(prototype), name(prototype.name) {}
 
-  llvm::Value* operator[](unsigned position) const { return call.getArgOperand(position); }
+  // Ends the build if the program has declared the function itself, with too few parameters.
+  llvm::Value* operator[](unsigned position) const;
   unsigned size() const { return call.arg_size(); }
   llvm::Type* result_type() const { return call.getType(); }
 

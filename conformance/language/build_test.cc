@@ -157,6 +157,12 @@ TEST(Errors, GiveTheLineAndColumn) {
   }
 }
 
+TEST(Errors, NestingWithoutEndIsNamedAndTheNextBuildWorks) {
+  const std::string log = FailureLog(Storing(std::string(1000000, '~') + "1"));
+  EXPECT_TRUE(StrContains(log, "nests too deeply")) << log;
+  EXPECT_EQ(Value("~~1", ""), 1);
+}
+
 TEST(Errors, TooMuchMemoryNamesItsKind) {
   for (const std::string space : {"local", "private"}) {
     const std::string log = FailureLog("kernel void run(global int* p) { volatile " + space +
