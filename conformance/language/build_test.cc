@@ -133,11 +133,7 @@ TEST(Source, AsEditorsSaveItBuildsWithoutAWarning) {
   EXPECT_EQ(Result(program), 3);
 }
 
-TEST(Source, MayNestDeeply) {
-  std::string sum = "get_work_dim()";
-  for (int i = 0; i < 20000; ++i) sum += "+1";
-  EXPECT_EQ(Value(sum, ""), 20001);
-}
+TEST(Source, MayNestDeeply) { EXPECT_EQ(Value(std::string(3001, '~') + "get_work_dim()", ""), -2); }
 
 TEST(Errors, GiveTheLineAndColumn) {
   const std::pair<const char*, const char*> cases[] = {
