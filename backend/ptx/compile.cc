@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "backend/ptx/passes.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
@@ -15,6 +16,7 @@
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
+#include "llvm/Transforms/Scalar.h"
 #include "support/status.h"
 
 namespace cruller::ptx {
@@ -27,6 +29,7 @@ constexpr char kProcessor[] = "sm_35";
 constexpr char kFeatures[] = "+ptx60";
 constexpr uint32_t kWarpSize = 32;
 constexpr uint32_t kMaxParameterBytes = 4096;
+constexpr uint32_t kMaxLocalBytes = 48 << 10;
 constexpr uint64_t kMaxPrivateBytes = 512 << 10;
 
 std::unique_ptr<llvm::TargetMachine> CreateTargetMachine(bool optimize) {
@@ -75,6 +78,7 @@ absl::Status Compile(lowering::LoweredKernel& lowered) {
   RemapAddressSpaces(*lowered.function);
   const uint64_t private_bytes = PrivateBytes(*lowered.function);
   RETURN_IF_ERROR(CheckSize("its private variables", private_bytes, kMaxPrivateBytes));
+  RETURN_IF_ERROR(CheckSize("its local variables", kernel.local_bytes, kMaxLocalBytes));
   RETURN_IF_ERROR(CheckSize("its arguments", kernel.argument_block_bytes, kMaxParameterBytes));
   std::string problems;
   llvm::raw_string_ostream problem_stream(problems);
@@ -89,6 +93,11 @@ absl::Status Compile(lowering::LoweredKernel& lowered) {
     llvm::raw_svector_ostream stream(text);
     llvm::legacy::PassManager passes;  // It flushes the stream when destroyed.
     passes.add(new llvm::TargetLibraryInfoWrapperPass(llvm::Triple(kTriple)));
+    if (lowered.optimize) {
+      // Overlaps the loads of a loop whose trip count is unknown, which ptxas does not always do.
+      passes.add(llvm::createTargetTransformInfoWrapperPass(machine->getTargetIRAnalysis()));
+      passes.add(llvm::createLoopUnrollPass(/*OptLevel=*/3));
+    }
     machine->addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::AssemblyFile);
     passes.run(module);
   }

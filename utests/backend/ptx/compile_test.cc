@@ -108,6 +108,9 @@ TEST_F(CompileTest, TheArgumentBlockIsTheOnlyParameter) {
 
 TEST_F(CompileTest, RefusesWhatNoLaunchCanHold) {
   EXPECT_TRUE(absl::IsResourceExhausted(TryCompile("%big = alloca [524289 x i8]")));
+  kernel_.local_bytes = 49153;
+  EXPECT_TRUE(absl::IsResourceExhausted(TryCompile("")));
+  kernel_.local_bytes = 0;
   kernel_.arguments.push_back({.size_bytes = 4096});
   EXPECT_TRUE(
       absl::IsResourceExhausted(TryCompile("%v = call i8 @cruller.slot.i8(i32 0, i32 1, i32 0)")));
