@@ -11,6 +11,7 @@ namespace {
 
 std::string RegisterConstraint(const llvm::Type* type) {
   if (type->isFloatTy()) return "f";
+  if (type->isIntegerTy(16)) return "h";
   return type->isIntegerTy(64) ? "l" : "r";
 }
 

@@ -72,6 +72,7 @@ absl::Status Compile(lowering::LoweredKernel& lowered) {
   module.setTargetTriple(kTriple);
   module.setDataLayout(machine->createDataLayout());
 
+  LowerArithmetic(*lowered.function);
   LowerImages(*lowered.function, kernel);
   LowerInstructions(*lowered.function, kernel);
   lowered.function = &CreateEntry(*lowered.function, kernel);

@@ -83,19 +83,21 @@ class ImageAccess {
         geometry_(kernel.arguments[argument_].geometry),
         raw_block_bytes_(kernel.images[image].raw_block_bytes),
         is_plain_(is_plain),
- format_(b_, argument_, is_plain),
+        format_(b_, argument_, is_plain),
         at_(b_.CreateElements(call.getArgOperand(1))) {}
 
   Value* Sample(uint32_t pair, llvm::Type* color_type) {
     llvm::Type* channel = color_type->getScalarType();
-    const Values at = geometry_ == Geometry::k1dBuffer ? at_ : TextureCoordinates(pair);
+    const bool is_filtered = geometry_ != Geometry::k1dBuffer;
+    const Values at = is_filtered ? TextureCoordinates(pair) : at_;
     const Location location =
         Locate(geometry_, Slot(b_.getInt64Ty(), SlotKind::kTextureObject, pair), at);
-    // Pure, because nothing may write a sampled image during the kernel.
+    // Naming the only level is faster than leaving it out. The read is pure, because nothing may
+    // write a sampled image during the kernel.
     Value* channels = b_.CreateInstruction(
-        "tex." + location.shape + (channel->isFloatTy() ? ".v4.f32" : ".v4.u32") +
-            (at[0]->getType()->isFloatTy() ? ".f32 " : ".s32 ") + RegisterList(0, 4) + ", " +
-            location.Text(4) + ";",
+        (is_filtered ? "tex.level." : "tex.") + location.shape +
+            (channel->isFloatTy() ? ".v4.f32" : ".v4.u32") + (is_filtered ? ".f32 " : ".s32 ") +
+            RegisterList(0, 4) + ", " + location.Text(4) + (is_filtered ? ", 0.0;" : ";"),
         llvm::StructType::get(channel, channel, channel, channel), location.operands,
         Builder::Effect::kPure);
     return format_.ColorFromChannels(channels);
@@ -103,8 +105,9 @@ class ImageAccess {
 
   Value* Load(llvm::Type* color_type) {
     if (raw_block_bytes_ != 0) {
-      return b_.CreateCases(Property(SlotKind::kImageGeometry), kSurfaceGeometries,
-                            [&](uint32_t each) { return LoadSurface(Geometry(each), raw_block_bytes_); });
+      return b_.CreateCases(
+          Property(SlotKind::kImageGeometry), kSurfaceGeometries,
+          [&](uint32_t each) { return LoadSurface(Geometry(each), raw_block_bytes_); });
     }
     if (!IsReadWrite()) {
       const program::Sampler nearest = {.addressing = program::Addressing::kClamp};
@@ -129,7 +132,8 @@ class ImageAccess {
     }
     if (is_plain_ && geometry_ != Geometry::k1dBuffer) {
       format_.BitsFromColor(color, is_signed, [&](Value* bits, program::ChannelType type) {
-        StoreSurface(geometry_, program::ImageFormat{program::ChannelOrder::kRgba, type}.texel_bytes(), bits);
+        StoreSurface(geometry_,
+                     program::ImageFormat{program::ChannelOrder::kRgba, type}.texel_bytes(), bits);
         return nullptr;
       });
       return;

@@ -1,11 +1,10 @@
-// Lowers work-item, barrier and native operations, memory ordering, and float accuracy.
+// Lowers the work-item, barrier and native operations, and memory accesses.
 #include "backend/lowering/operations.h"
 #include "backend/ptx/builder.h"
 #include "backend/ptx/passes.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/InstVisitor.h"
-#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/Module.h"
@@ -71,36 +70,11 @@ class InstructionLowering : public llvm::InstVisitor<InstructionLowering> {
                             llvm::Constant::getNullValue(cast.getType()), b_.Insert(cast.clone())));
   }
 
-  void visitIntrinsicInst(llvm::IntrinsicInst& call) {
-    const intrinsic::ID id = call.getIntrinsicID();
-    llvm::Type* type = call.getType();
-    if (id == intrinsic::sqrt && type->isFloatTy() && MayApproximate(call, 3)) {
-      ReplaceWithPtx(call, "sqrt.approx.f32 $0, $1;", {call.getArgOperand(0)});
-    } else if (id == intrinsic::fma && type->isHalfTy()) {
-      // NVPTX would go through float, and round twice.
-      llvm::Type* wide = b_.getDoubleTy();
-      llvm::SmallVector<Value*, 3> operands;
-      for (Value* operand : call.args()) operands.push_back(b_.CreateFPExt(operand, wide));
-      Replace(call, b_.CreateFPTrunc(b_.CreateIntrinsic(id, {wide}, operands), type));
-    } else if ((id == intrinsic::fshl || id == intrinsic::fshr) && type->isIntegerTy(32)) {
-      // NVPTX would expand this into three shifts.
-      ReplaceWithPtx(call,
-                     id == intrinsic::fshl ? "shf.l.wrap.b32 $0, $2, $1, $3;"
-                                           : "shf.r.wrap.b32 $0, $2, $1, $3;",
-                     {call.getArgOperand(0), call.getArgOperand(1), call.getArgOperand(2)});
-    }
-  }
-
-  void visitFDiv(llvm::BinaryOperator& division) {
-    if (division.getType()->isFloatTy() && MayApproximate(division, 2)) {
-      ReplaceWithPtx(division, "div.full.f32 $0, $1, $2;",
-                     {division.getOperand(0), division.getOperand(1)});
-    }
-  }
-
   void visitLoadInst(llvm::LoadInst& load) {
     if (load.isAtomic()) {
       MakeVolatile(load);
+    } else if (IsUnalignedBytes(load)) {
+      SplitIntoBytes(load);
     } else if (!load.isVolatile() && IsReadOnly(load.getPointerOperand())) {
       load.setMetadata(llvm::LLVMContext::MD_invariant_load,
                        llvm::MDNode::get(b_.getContext(), {}));
@@ -130,15 +104,25 @@ class InstructionLowering : public llvm::InstVisitor<InstructionLowering> {
     instruction.eraseFromParent();
   }
 
-  static bool MayApproximate(const llvm::Instruction& instruction, float error_ulps) {
-    const auto& operation = llvm::cast<llvm::FPMathOperator>(instruction);
-    return operation.getFPAccuracy() >= error_ulps || operation.hasApproxFunc();
+  // LLVM 19 loads 16 bytes in one access whatever their alignment, which faults.
+  static bool IsUnalignedBytes(const llvm::LoadInst& load) {
+    constexpr unsigned kWidestBytes = 16;
+    const auto* type = llvm::dyn_cast<llvm::FixedVectorType>(load.getType());
+    return type != nullptr && type->getElementType()->isIntegerTy(8) &&
+           type->getNumElements() >= kWidestBytes && load.getAlign() < kWidestBytes;
   }
 
-  void ReplaceWithPtx(llvm::Instruction& instruction, const char* text,
-                      llvm::ArrayRef<Value*> operands) {
-    Replace(instruction,
-            b_.CreateInstruction(text, instruction.getType(), operands, Builder::Effect::kPure));
+  void SplitIntoBytes(llvm::LoadInst& load) {
+    llvm::SmallVector<Value*> bytes;
+    for (unsigned i = 0; i < llvm::cast<llvm::FixedVectorType>(load.getType())->getNumElements();
+         ++i) {
+      llvm::LoadInst* byte = b_.CreateAlignedLoad(
+          b_.getInt8Ty(), b_.CreateConstGEP1_32(b_.getInt8Ty(), load.getPointerOperand(), i),
+          llvm::commonAlignment(load.getAlign(), i), load.isVolatile());
+      visitLoadInst(*byte);
+      bytes.push_back(byte);
+    }
+    Replace(load, b_.CreateVector(bytes));
   }
 
   // Whether nothing changes the memory during the kernel, so that any cache may serve it.

@@ -9,11 +9,14 @@ class Function;
 
 namespace cruller::ptx {
 
+// Replaces the scalar arithmetic that NVPTX makes slow or inexact.
+void LowerArithmetic(llvm::Function& function);
+
 // Replaces the image operations with texture, surface and global accesses, which read more slots.
 // A samplerless read adds a pair to `kernel`.
 void LowerImages(llvm::Function& function, program::Kernel& kernel);
 
-// Replaces the other operations but for slots, and the instructions that NVPTX lacks or makes slow.
+// Replaces the other operations but for slots, and the memory accesses that NVPTX cannot select.
 void LowerInstructions(llvm::Function& function, program::Kernel& kernel);
 
 // Moves the body of `function`, which is erased, into the module's entry point. Its one parameter

@@ -167,6 +167,44 @@ TEST_F(CompileTest, ConstantMemoryOfAnyTypeUsesTheReadOnlyCache) {
   ExpectCode(body, {"ld.global.nc"}, {"ld.const"});
 }
 
+TEST_F(CompileTest, AnUnalignedVectorIsMovedInAlignedParts) {
+  std::string body;
+  int count = 0;
+  for (const char* type :
+       {"<2 x i8>", "<4 x i8>", "<8 x i8>", "<16 x i8>", "<2 x i16>", "<8 x half>"}) {
+    body += absl::StrReplaceAll(R"(%fromN = getelementptr [32 x i8], ptr addrspace(2) %c, i32 N
+                                   %toN = getelementptr [32 x i8], ptr addrspace(1) %p, i32 -N
+                                   %valueN = load TYPE, ptr addrspace(2) %fromN, align 1
+                                   store TYPE %valueN, ptr addrspace(1) %toN, align 1
+                                )",
+                                {{"N", std::to_string(++count)}, {"TYPE", type}});
+  }
+  ExpectCode(body, {"ld.global.nc.u8"}, {".v2.u32", ".v4.", "nc.u32", "global.u32", "global.u16"});
+}
+
+TEST_F(CompileTest, ASignOperationKeepsTheBitsOfANanWhereTheyShow) {
+  for (const auto& [type, bits] :
+       {std::pair<std::string, std::string>{"half", "16"}, {"float", "32"}, {"double", "64"}}) {
+    const std::string start = absl::StrReplaceAll(R"(%x = load TYPE, ptr addrspace(1) %p
+                                                     %a = call TYPE @llvm.fabs.fBITS(TYPE %x)
+                                                     %n = fneg TYPE %x
+                                                  )",
+                                                  {{"TYPE", type}, {"BITS", bits}});
+    ExpectCode(start + "store volatile " + type + " %a, ptr addrspace(1) %p\n" + "store volatile " +
+                   type + " %n, ptr addrspace(1) %p",
+               {"and.b" + bits, "xor.b" + bits}, {"abs.", "neg."});
+    ExpectCode(start + "%r = fmul " + type + " %a, %x\n store " + type + " %r, ptr addrspace(1) %p",
+               {"abs."});
+  }
+}
+
+TEST_F(CompileTest, ADoubleNanConvertsToZero) {
+  ExpectCode(R"(%x = load double, ptr addrspace(1) %p
+                %i = fptosi double %x to i32
+                store i32 %i, ptr addrspace(1) %p)",
+             {"setp.nan.f64", "selp.b32"});
+}
+
 TEST_F(CompileTest, OnlyAMarkedDivisionOrRootIsApproximate) {
   constexpr char kBody[] =
       R"(%x = uitofp i32 %id to float
@@ -204,7 +242,7 @@ TEST_F(CompileTest, EveryGeometryHasItsShape) {
                   %i = call <4 x i32> @cruller.image.sample.i32(i32 0, <3 x i32> %at)
                   call void @cruller.image.store.float(i32 1, <3 x i32> %at, <4 x float> %f, i1 0)
                   call void @cruller.image.store.i32(i32 1, <3 x i32> %at, <4 x i32> %i, i1 0))",
-               {"tex." + shape + ".v4.f32.f32", "tex." + shape + ".v4.u32.f32",
+               {"tex.level." + shape + ".v4.f32.f32", "tex.level." + shape + ".v4.u32.f32",
                 "sust.b." + shape + ".b8", "sust.b." + shape + ".v4.b32"});
     EXPECT_EQ(absl::StrContains(compiled_.code, "st.global"), geometry == Geometry::k2d);
   }

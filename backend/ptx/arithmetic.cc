@@ -1,0 +1,142 @@
+// Replaces the arithmetic that NVPTX makes slow, inexact, or different from the Gen target's.
+#include <string>
+
+#include "backend/ptx/builder.h"
+#include "backend/ptx/passes.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/InstVisitor.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+namespace cruller::ptx {
+namespace {
+
+namespace intrinsic = llvm::Intrinsic;
+using llvm::Value;
+
+bool MayApproximate(const llvm::Instruction& instruction, float error_ulps) {
+  const auto& operation = llvm::cast<llvm::FPMathOperator>(instruction);
+  return instruction.getType()->isFloatTy() &&
+         (operation.getFPAccuracy() >= error_ulps || operation.hasApproxFunc());
+}
+
+// Whether the user's result is the same for every NaN.
+bool IgnoresNanBits(const llvm::User* user) {
+  if (const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(user)) {
+    return call->getIntrinsicID() != intrinsic::fabs &&
+           call->getIntrinsicID() != intrinsic::copysign;
+  }
+  return llvm::isa<llvm::BinaryOperator, llvm::FCmpInst, llvm::FPToSIInst, llvm::FPToUIInst,
+                   llvm::FPExtInst, llvm::FPTruncInst, llvm::CallInst>(user);
+}
+
+// Each visit returns the instruction's replacement, or null to keep it.
+class ArithmeticLowering : public llvm::InstVisitor<ArithmeticLowering, Value*> {
+ public:
+  explicit ArithmeticLowering(llvm::Instruction& instruction) : b_(&instruction) {}
+
+  Value* visitInstruction(llvm::Instruction&) { return nullptr; }
+
+  Value* visitIntrinsicInst(llvm::IntrinsicInst& call) {
+    llvm::Type* type = call.getType();
+    switch (call.getIntrinsicID()) {
+      case intrinsic::sqrt:
+        return MayApproximate(call, 3) ? Ptx("sqrt.approx.f32 $0, $1;", Arguments(call)) : nullptr;
+      case intrinsic::fma:
+        return type->isHalfTy() ? HalfFma(call) : nullptr;
+      // NVPTX would expand these into three shifts.
+      case intrinsic::fshl:
+        return type->isIntegerTy(32) ? Ptx("shf.l.wrap.b32 $0, $2, $1, $3;", Arguments(call))
+                                     : nullptr;
+      case intrinsic::fshr:
+        return type->isIntegerTy(32) ? Ptx("shf.r.wrap.b32 $0, $2, $1, $3;", Arguments(call))
+                                     : nullptr;
+      case intrinsic::fabs:
+        if (!ShowsNanBits(call)) return nullptr;
+        return b_.CreateBitCast(Magnitude(call.getArgOperand(0)), type);
+      case intrinsic::copysign:
+        return b_.CreateBitCast(b_.CreateOr(Magnitude(call.getArgOperand(0)),
+                                            Masked("and", call.getArgOperand(1), SignBit(type))),
+                                type);
+      default:
+        return nullptr;
+    }
+  }
+
+  Value* visitFNeg(llvm::UnaryOperator& negation) {
+    if (!ShowsNanBits(negation)) return nullptr;
+    llvm::Type* type = negation.getType();
+    return b_.CreateBitCast(Masked("xor", negation.getOperand(0), SignBit(type)), type);
+  }
+
+  Value* visitFDiv(llvm::BinaryOperator& division) {
+    if (!MayApproximate(division, 2)) return nullptr;
+    return Ptx("div.full.f32 $0, $1, $2;", {division.getOperand(0), division.getOperand(1)});
+  }
+
+  Value* visitFPToSIInst(llvm::FPToSIInst& conversion) { return NanToZero(conversion); }
+  Value* visitFPToUIInst(llvm::FPToUIInst& conversion) { return NanToZero(conversion); }
+
+ private:
+  static llvm::SmallVector<Value*, 3> Arguments(llvm::CallInst& call) {
+    return {call.arg_begin(), call.arg_end()};
+  }
+
+  Value* Ptx(const llvm::Twine& text, llvm::ArrayRef<Value*> operands) {
+    return b_.CreateInstruction(text, operands[0]->getType(), operands, Builder::Effect::kPure);
+  }
+
+  // NVPTX would go through float, and round twice.
+  Value* HalfFma(llvm::CallInst& call) {
+    auto operands = Arguments(call);
+    for (Value*& operand : operands) operand = b_.CreateFPExt(operand, b_.getDoubleTy());
+    return b_.CreateFPTrunc(b_.CreateIntrinsic(intrinsic::fma, {b_.getDoubleTy()}, operands),
+                            call.getType());
+  }
+
+  // LLVM's sign operations change one bit, and it makes them out of integer code. PTX's may give
+  // any NaN for a NaN, but cost nothing as part of the instruction that uses them.
+  static bool ShowsNanBits(const llvm::Instruction& instruction) {
+    return !instruction.hasNoNaNs() && !llvm::all_of(instruction.users(), IgnoresNanBits);
+  }
+
+  static llvm::APInt SignBit(const llvm::Type* type) {
+    return llvm::APInt::getSignMask(type->getScalarSizeInBits());
+  }
+
+  // In PTX, so that LLVM cannot turn it back into a sign operation.
+  Value* Masked(const std::string& operation, Value* real, const llvm::APInt& mask) {
+    Value* constant = b_.getInt(mask);
+    return Ptx(operation + ".b" + std::to_string(mask.getBitWidth()) + " $0, $1, $2;",
+               {b_.CreateBitCast(real, constant->getType()), constant});
+  }
+
+  Value* Magnitude(Value* real) { return Masked("and", real, ~SignBit(real->getType())); }
+
+  // With a 64-bit type on either side, NaN converts to a lone top bit. libclc indexes tables with
+  // the result, and expects 0.
+  Value* NanToZero(llvm::CastInst& conversion) {
+    if (!conversion.getSrcTy()->isDoubleTy() && !conversion.getDestTy()->isIntegerTy(64)) {
+      return nullptr;
+    }
+    Value* real = conversion.getOperand(0);
+    return b_.CreateSelect(b_.CreateFCmpUNO(real, real),
+                           llvm::Constant::getNullValue(conversion.getType()),
+                           b_.Insert(conversion.clone()));
+  }
+
+  Builder b_;
+};
+
+}  // namespace
+
+void LowerArithmetic(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+    if (instruction.getType()->isVectorTy()) continue;
+    if (Value* replacement = ArithmeticLowering(instruction).visit(instruction)) {
+      instruction.replaceAllUsesWith(replacement);
+      instruction.eraseFromParent();
+    }
+  }
+}
+
+}  // namespace cruller::ptx
