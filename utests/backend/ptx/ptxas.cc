@@ -1,5 +1,7 @@
 #include "utests/backend/ptx/ptxas.h"
 
+#include <unistd.h>
+
 #include <cstdlib>
 #include <fstream>
 
@@ -18,7 +20,7 @@ bool HasPtxas() {
 }
 
 testing::AssertionResult Assembles(const std::string& ptx) {
-  const std::string path = testing::TempDir() + "kernel.ptx";
+  const std::string path = testing::TempDir() + std::to_string(getpid()) + ".ptx";
   std::ofstream(path) << ptx;
   if (Run("ptxas -O0 -o /dev/null '" + path + "'")) return testing::AssertionSuccess();
   return testing::AssertionFailure() << "ptxas rejects\n" << ptx;
