@@ -1,6 +1,11 @@
 #include "driver/cuda/libcuda.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <thread>
 
 #include "absl/strings/str_format.h"
 #include "support/status.h"
@@ -8,10 +13,20 @@
 namespace cruller::cuda {
 namespace {
 
-template <typename Function>
-absl::Status Resolve(void* handle, const char* symbol, Function*& function) {
-  function = reinterpret_cast<Function*>(dlsym(handle, symbol));
-  if (function != nullptr) return absl::OkStatus();
+std::atomic<bool> is_closed = false;
+std::atomic<int> calls_in_progress = 0;
+
+// Points the member `kMember`, which is `function`, at a guarded call of `symbol`.
+template <auto kMember, typename... Parameters>
+absl::Status Resolve(void* handle, const char* symbol, Result (*&function)(Parameters...)) {
+  static const auto unguarded = reinterpret_cast<Result (*)(Parameters...)>(dlsym(handle, symbol));
+  function = [](Parameters... arguments) {
+    ++calls_in_progress;
+    const Result result = is_closed ? Result::kDeinitialized : unguarded(arguments...);
+    --calls_in_progress;
+    return result;
+  };
+  if (unguarded != nullptr) return absl::OkStatus();
   return absl::FailedPreconditionError(
       absl::StrFormat("NVIDIA's driver is too old: it lacks %s", symbol));
 }
@@ -22,6 +37,7 @@ absl::StatusCode CodeOf(Result result) {
     case Result::kLaunchOutOfResources:
       return absl::StatusCode::kResourceExhausted;
     // After one of these, every call in the context returns it.
+    case Result::kDeinitialized:
     case Result::kEccUncorrectable:
     case Result::kNvlinkUncorrectable:
     case Result::kContained:
@@ -50,10 +66,19 @@ absl::StatusOr<Library> Library::Load() {
   if (handle == nullptr) return absl::NotFoundError(dlerror());
   Library library;
 #define CRULLER_RESOLVE(name, suffix, ...) \
-  RETURN_IF_ERROR(Resolve(handle, #name suffix, library.name));
+  RETURN_IF_ERROR(Resolve<&Library::name>(handle, #name suffix, library.name));
   CRULLER_CUDA_FUNCTIONS(CRULLER_RESOLVE)
 #undef CRULLER_RESOLVE
   return library;
+}
+
+void Library::CloseAtExit() {
+  static const pid_t process = getpid();
+  std::atexit([] {
+    is_closed = true;
+    // A forked child has the count, but not the threads.
+    while (calls_in_progress != 0 && getpid() == process) std::this_thread::yield();
+  });
 }
 
 absl::Status Library::ToStatus(Result result, const char* name) const {

@@ -14,6 +14,7 @@ namespace cruller::cuda {
 enum class Result : int {
   kSuccess = 0,
   kOutOfMemory = 2,
+  kDeinitialized = 4,
   kStubLibrary = 34,
   kNoDevice = 100,
   kEccUncorrectable = 214,
@@ -238,6 +239,11 @@ static_assert(sizeof(Copy3d) == 200);
 struct Library {
   // Fails with kNotFound on a machine without NVIDIA's driver. The library is never unloaded.
   static absl::StatusOr<Library> Load();
+
+  // libcuda tears itself down as the process exits, and crashes any thread that is still using it.
+  // After this, an exit first waits for the calls in progress, and makes later ones fail. Call it
+  // once a context exists, so that it comes before libcuda's own exit handlers.
+  static void CloseAtExit();
 
   // The status that the device interface asks for, for a result of the function `name`.
   absl::Status ToStatus(Result result, const char* name) const;
