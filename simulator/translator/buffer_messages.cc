@@ -151,10 +151,14 @@ class LaneAccess {
     e_.CallAssist(reach.site(), e_.BitsOf(site_.enabled, site_.lanes));
   }
 
-  Values Assisted(const Reach& reach) {
-    for (int group = 0; group < groups_ && m_.write; ++group) {
+  void StoreData() {
+    for (int group = 0; group < groups_; ++group) {
       e_.Store(data_[group], DataOffset() + GroupOffset(group));
     }
+  }
+
+  Values Assisted(const Reach& reach) {
+    if (m_.write) StoreData();
     CallAssist(reach);
     Values results;
     for (int group = 0; group < groups_ && !m_.write; ++group) {
@@ -213,8 +217,30 @@ class LaneAccess {
     return Widen(GatherGroups(pointers));
   }
 
-  bool CanMaskStores() const {
-    return site_.enabled != nullptr && lane_bytes_ == 4 && site_.lanes > 1;
+  // A loop, since AVX2's masked stores are slow and have no narrow forms.
+  Values WriteEnabledLanes(Value* pointer) {
+    StoreData();
+    Value* bits = e_.BitsOf(site_.enabled, site_.lanes);
+    llvm::BasicBlock* before = b_.GetInsertBlock();
+    llvm::BasicBlock* loop = e_.NewBlock();
+    llvm::BasicBlock* after = e_.NewBlock();
+    b_.CreateCondBr(b_.CreateIsNull(bits), after, loop);
+    b_.SetInsertPoint(loop);
+    llvm::PHINode* rest = b_.CreatePHI(bits->getType(), 2);
+    Value* lane = b_.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, rest, b_.getTrue());
+    const auto at = [&](Value* first, llvm::Type* type) {
+      return b_.CreateGEP(llvm::ArrayType::get(type, parts_), first, lane);
+    };
+    Value* data = b_.CreateAlignedLoad(LanesOf(element_, parts_), at(e_.Field(DataOffset()), held_),
+                                       llvm::Align(1));
+    b_.CreateAlignedStore(data, at(pointer, element_), llvm::Align(1));
+    Value* others = b_.CreateAnd(rest, b_.CreateSub(rest, b_.getInt32(1)));
+    rest->addIncoming(bits, before);
+    rest->addIncoming(others, loop);
+    b_.CreateCondBr(b_.CreateIsNull(others), after, loop);
+    b_.SetInsertPoint(after);
+    CountWritten(site_.enabled);
+    return {};
   }
 
   Values WriteContiguous(Value* pointer) {
@@ -230,13 +256,8 @@ class LaneAccess {
       CountWritten(nullptr);
       return Values();
     };
-    if (!CanMaskStores()) return whole();
-    return e_.Choose(e_.All(site_.enabled), whole, [&] {
-      b_.CreateMaskedStore(Concatenate(b_, groups), pointer, llvm::Align(1),
-                           e_.Conditions(site_.enabled));
-      CountWritten(site_.enabled);
-      return Values();
-    });
+    if (site_.enabled == nullptr) return whole();
+    return e_.Choose(e_.All(site_.enabled), whole, [&] { return WriteEnabledLanes(pointer); });
   }
 
   Values Strided(const Progression& progression) {
@@ -247,7 +268,7 @@ class LaneAccess {
                 alignment_);
     const auto [offset, inside] = reach.Locate(first);
     Value* direct = b_.CreateAnd(confirmed, inside);
-    if (m_.write && !CanMaskStores()) direct = b_.CreateAnd(direct, e_.All(site_.enabled));
+
     const auto move = [&, offset = offset] {
       return m_.write ? WriteContiguous(reach.At(offset)) : ReadStrided(reach.At(offset), stride);
     };
@@ -261,7 +282,7 @@ class LaneAccess {
       const Values pointers =
           Pointers(e_, reach.host(), offsets, site_.enabled,
                    m_.write ? offsetof(Context, trash) : offsetof(Context, zeros));
-      if (lane_bytes_ >= kWideLaneBytes) PrefetchLanes(e_, pointers, 0, kLinearAheadBytes);
+      if (lane_bytes_ >= kWideLaneBytes) PrefetchLanes(e_, pointers, kLinearAheadBytes);
       if (!m_.write) return Widen(GatherGroups(pointers));
       for (size_t group = 0; group < data_.size(); ++group) {
         Scatter(e_, llvm::ArrayRef(pointers).slice(group * site_.group_lanes, site_.group_lanes),

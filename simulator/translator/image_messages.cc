@@ -22,14 +22,14 @@ namespace intrinsic = llvm::Intrinsic;
 // Works on one group of lanes. Channels are 32-bit integers, which may hold the bits of floats.
 class Texels {
  public:
-  Texels(Emitter& e, size_t image, int lanes, int first_lane)
+  Texels(Emitter& e, size_t image, int lanes)
       : e_(e),
         b_(e.b),
         kind_(*e.specialization.images[image]),
         format_(*kind_.format),
         parameters_(offsetof(Context, images) + image * sizeof(ImageParameters)),
         lanes_(lanes),
-        first_lane_(first_lane),
+
         integers_(LanesOf(b_.getInt32Ty(), lanes)),
         floats_(LanesOf(b_.getFloatTy(), lanes)) {}
 
@@ -210,7 +210,7 @@ class Texels {
   Values PointersTo(const Position& at, Value* mask, size_t otherwise_offset) {
     Values pointers = Pointers(e_, Host(), Offsets(at), mask, otherwise_offset);
     if (format_.texel_bytes() == kWideLaneBytes && sampler_ == nullptr)
-      PrefetchLanes(e_, pointers, first_lane_, AheadBytes());
+      PrefetchLanes(e_, pointers, AheadBytes());
     return pointers;
   }
 
@@ -367,7 +367,7 @@ class Texels {
   const FormatInfo& format_;
   const size_t parameters_;
   const int lanes_;
-  const int first_lane_;
+
   llvm::Type* const integers_;
   llvm::Type* const floats_;
 
@@ -448,7 +448,7 @@ bool EmitImageMessage(MessageSite& site) {
                                 site.Address((*operands)[2])};
   const int count = site.group_lanes;
   for (int first = 0; first < site.lanes; first += count) {
-    Texels texels(e, image, count, site.instruction.first_channel + first);
+    Texels texels(e, image, count);
     Position at;
     for (size_t axis = 0; axis < at.size(); ++axis)
       at[axis] = Slice(e.b, coordinates[axis], first, count);

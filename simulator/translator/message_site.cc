@@ -159,9 +159,14 @@ std::pair<Value*, Value*> Confirm(Emitter& e, Value* lanes, const Progression& p
   llvm::SmallVector<llvm::Constant*> steps;
   for (const int64_t offset : progression.offsets)
     steps.push_back(constant(offset - progression.offsets[0]));
-  Value* first = Lane(b, lanes, 0);
   Value* firsts = b.CreateSub(lanes, llvm::ConstantVector::get(steps));
-  return {first, HoldsFor(e, b.CreateICmpEQ(firsts, Splat(b, first, LaneCount(lanes))), mask)};
+  const auto enabled = [&](Value* value) {
+    return mask ? b.CreateAnd(value, b.CreateSExt(mask, value->getType())) : value;
+  };
+  // If the enabled lanes agree, their OR is what they agree on.
+  Value* first = mask ? b.CreateOrReduce(enabled(firsts)) : Lane(b, lanes, 0);
+  return {first, b.CreateIsNull(b.CreateOrReduce(
+                     enabled(b.CreateXor(firsts, Splat(b, first, LaneCount(lanes))))))};
 }
 
 Values LoadRun(Emitter& e, Value* pointer, llvm::Type* type, int count, int ahead_bytes) {
@@ -205,11 +210,8 @@ void StoreRun(Emitter& e, Value* pointer, llvm::ArrayRef<Value*> vectors) {
       streams, [&] { return store(true); }, [&] { return store(false); }, Emitter::Odds::kEven);
 }
 
-// The diagonal of a 4 x 4 block of lanes is in four cache lines, however the block lies.
-void PrefetchLanes(Emitter& e, llvm::ArrayRef<Value*> pointers, int first_lane, int ahead_bytes) {
-  for (size_t lane = 0; lane < pointers.size(); ++lane) {
-    if ((first_lane + lane) % 16 % 5 == 0) Prefetch(e.b, pointers[lane], ahead_bytes);
-  }
+void PrefetchLanes(Emitter& e, llvm::ArrayRef<Value*> pointers, int ahead_bytes) {
+  for (Value* pointer : pointers) Prefetch(e.b, pointer, ahead_bytes);
 }
 
 Values Pointers(Emitter& e, Value* base, Value* offsets, Value* mask, size_t otherwise_offset) {

@@ -13,7 +13,7 @@ inline constexpr int kGroupLanes = 8;
 // processor to look far ahead by itself.
 inline constexpr uint32_t kWideLaneBytes = 16;
 inline constexpr int kLinearAheadBytes = 1024;
-inline constexpr int kTiledAheadBytes = hardware::kTileBytes;
+inline constexpr int kTiledAheadBytes = 2 * hardware::kTileBytes;
 
 class MessageSite {
  public:
@@ -56,9 +56,7 @@ std::pair<llvm::Value*, llvm::Value*> Confirm(Emitter& e, llvm::Value* lanes,
 Values LoadRun(Emitter& e, llvm::Value* pointer, llvm::Type* type, int count, int ahead_bytes);
 void StoreRun(Emitter& e, llvm::Value* pointer, llvm::ArrayRef<llvm::Value*> vectors);
 
-// Prefetches for a gather or scatter of 16-byte lanes, whose first is `first_lane` of the thread.
-void PrefetchLanes(Emitter& e, llvm::ArrayRef<llvm::Value*> pointers, int first_lane,
-                   int ahead_bytes);
+void PrefetchLanes(Emitter& e, llvm::ArrayRef<llvm::Value*> pointers, int ahead_bytes);
 
 // A pointer for each lane: `base` plus its unsigned offset, or `otherwise` outside the mask.
 Values Pointers(Emitter& e, llvm::Value* base, llvm::Value* offsets, llvm::Value* mask,

@@ -41,15 +41,16 @@ void Transpose(std::byte* data, size_t operands, size_t lanes, size_t element_by
   }
 }
 
-// Fixed sizes become single moves.
+// A lane's size is 1, 2 or a multiple of 4: too small to be worth a call to memcpy.
 void CopyLane(std::byte* to, const std::byte* from, size_t bytes) {
-  if (bytes == 4) {
-    std::memcpy(to, from, 4);
-  } else if (bytes == 16) {
-    std::memcpy(to, from, 16);
-  } else {
-    std::memcpy(to, from, bytes);
+  if (bytes < sizeof(uint32_t)) {
+    to[0] = from[0];
+    to[bytes - 1] = from[bytes - 1];
+    return;
   }
+#pragma clang loop vectorize(disable) unroll(disable)
+  for (size_t i = 0; i < bytes; i += sizeof(uint32_t))
+    std::memcpy(to + i, from + i, sizeof(uint32_t));
 }
 
 }  // namespace
