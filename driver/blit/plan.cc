@@ -21,14 +21,17 @@ struct Shape {
   uint32_t alignment_rows = 1;
 };
 
-// A Gen group is one SIMD16 thread, which is costly to start and so loops. Four blocks of four rows
-// are whole cache lines both in a Y tile and in a buffer.
+// A Gen thread is costly to start, and so loops. Its lanes follow the destination's memory, to
+// write whole cache lines: along a row, or down a Y tile's column, which is one block by 32 rows.
 constexpr Shape kGenLinear = {
     .group_width = 16, .group_items = 16, .block_steps = 256, .steps = 256, .alignment_bytes = 64};
-constexpr Shape kGenMixed = {
-    .group_width = 4, .group_items = 16, .block_steps = 64, .steps = 512, .alignment_rows = 4};
 constexpr Shape kGenTiled = {
-    .group_width = 1, .group_items = 16, .block_steps = 256, .steps = 512, .alignment_rows = 16};
+    .group_width = 1, .group_items = 32, .block_steps = 16, .steps = 16, .alignment_rows = 32};
+static_assert(kGenLinear.group_width * kBlockBytes % kernels::kMaxPatternBytes == 0,
+              "a work-item fills all its blocks of a row with the same bytes");
+// A thread that reads tiles takes all their rows.
+constexpr Shape kGenFromTiled = {
+    .group_width = 16, .group_items = 16, .steps = 32, .alignment_bytes = 64};
 // On NVIDIA one block for each work-item is fastest, and the kernels have no loop. A warp that
 // stores to an array should cover several rows of its tiles, which are 64 bytes by 8 rows.
 constexpr Shape kPtxLinear = {.group_width = 256, .group_items = 256, .alignment_bytes = 128};
@@ -46,14 +49,13 @@ bool IsTiled(const Side& side) {
   return geometry != program::Geometry::k1d && geometry != program::Geometry::k1dArray;
 }
 
-Shape ChooseShape(program::Target target, const Step& step) {
+Shape ChooseShape(program::Target target, const Step& step, const Region& region) {
   if (target == program::Target::kPtx) {
     if (!step.source.image && !step.destination.image) return kPtxLinear;
     return step.source.buffer.memory || step.destination.buffer.memory ? kPtxMixed : kPtxTiled;
   }
-  const bool is_fill = !step.source.image && !step.source.buffer.memory;
-  if (IsTiled(step.destination) && (is_fill || IsTiled(step.source))) return kGenTiled;
-  return IsTiled(step.source) || IsTiled(step.destination) ? kGenMixed : kGenLinear;
+  if (IsTiled(step.destination) && region.rows >= kGenTiled.group_items / 4) return kGenTiled;
+  return IsTiled(step.source) ? kGenFromTiled : kGenLinear;
 }
 
 // Treats rows and slices that follow one another in both buffers as one, for longer rows.
@@ -191,7 +193,7 @@ absl::Status Plan(program::Target target, Side source, Side destination, Region 
                              std::min(rows, region.rows - y), std::min(slices, region.slices - z)};
         Step step = {Advance(source, {x, y, z}), Advance(destination, {x, y, z})};
         ChooseGrains(step, part);
-        ChooseRange(step, part, ChooseShape(target, step));
+        ChooseRange(step, part, ChooseShape(target, step, part));
         RETURN_IF_ERROR(visit(step));
       }
     }
