@@ -22,7 +22,8 @@ Mask MultiplesOf(uint32_t step) { return ~Mask{0} / Below(step); }
 
 uint32_t Lowest(Mask mask) {
   const auto low = static_cast<uint64_t>(mask);
-  return low != 0 ? std::countr_zero(low) : 64 + std::countr_zero(static_cast<uint64_t>(mask >> 64));
+  return low != 0 ? std::countr_zero(low)
+                  : 64 + std::countr_zero(static_cast<uint64_t>(mask >> 64));
 }
 
 // What is taken at each position, as a segment tree.
@@ -99,7 +100,8 @@ class Allocator {
         places_(function.variables.size()) {}
 
   std::optional<Assignment> Run() {
-    if (!CollectItems() || !(Place(Strategy::kSpread) || Place(Strategy::kPack))) return std::nullopt;
+    if (!CollectItems() || !(Place(Strategy::kSpread) || Place(Strategy::kPack)))
+      return std::nullopt;
     Assignment assignment(function_.variables.size(), kNone);
     for (VariableId id = 0; id < assignment.size(); ++id) {
       if (const uint32_t fixed = function_.variables[id].fixed_register; fixed != kNone) {
@@ -135,7 +137,8 @@ class Allocator {
         if (!liveness_.Of(id, 0).empty()) scalars.push_back(id);
         continue;
       }
-      Item item = {.alignment = std::max(1U, variable.lane_bytes * function_.simd_width / kRegisterBytes)};
+      Item item = {.alignment =
+                       std::max(1U, variable.lane_bytes * function_.simd_width / kRegisterBytes)};
       for (uint32_t i = 0; i < variable.registers(); ++i) item.lives.push_back(liveness_.Of(id, i));
       places_[id].item = AddItem(std::move(item));
     }

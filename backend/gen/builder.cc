@@ -19,8 +19,9 @@ Operand Builder::NewValue(Type type, bool uniform, int lane_bytes) {
 }
 
 Operand Builder::NewBlock(int registers, int lane_bytes) {
-  const VariableId id = function_.Add({.size_bytes = static_cast<uint32_t>(registers * kRegisterBytes),
-                                       .lane_bytes = static_cast<uint8_t>(lane_bytes)});
+  const VariableId id =
+      function_.Add({.size_bytes = static_cast<uint32_t>(registers * kRegisterBytes),
+                     .lane_bytes = static_cast<uint8_t>(lane_bytes)});
   return Operand{.kind = Operand::Kind::kVariable, .variable = id}.Registers(0, registers);
 }
 
@@ -42,8 +43,8 @@ Instruction& Builder::Emit(Opcode opcode, const Operand& dst, Operands sources) 
 }
 
 void Builder::EmitRegister(Opcode opcode, const Operand& dst, Operands sources) {
-  Instruction& instruction =
-      Append({.opcode = opcode, .lanes = 8, .no_mask = true, .dst = dst, .sources = std::move(sources)});
+  Instruction& instruction = Append(
+      {.opcode = opcode, .lanes = 8, .no_mask = true, .dst = dst, .sources = std::move(sources)});
   const auto by_dword = [](Operand& operand) {
     if (std::exchange(operand.block_bytes, 0) != 0) operand.stride_bytes = 4;
   };
@@ -90,6 +91,10 @@ Operand Builder::Extend(const Operand& value, int bits, bool is_signed) {
 }
 
 Operand Builder::Pack(const Operand& low, const Operand& high) {
+  if (low.is_variable() && low.is_uniform() && low.offset_bytes % 8 == 0 &&
+      low.As(kD, 4) == high.As(kD)) {
+    return low.As(kQ);
+  }
   const Operand result = NewValue(kQ, low.is_uniform() && high.is_uniform());
   Emit(kMov, result.As(kD), {low.As(kD)});
   Emit(kMov, result.As(kD, 4), {high.As(kD)}).partial = true;
@@ -113,12 +118,17 @@ Operand Builder::Multiply32(Operand a, Operand b) {
 }
 
 Operand Builder::Multiply64(const Operand& a, bool a_is_short, const Operand& b, bool b_is_short) {
-  const Operand low = Compute(kMul, kUQ, {a.As(kUD), b.As(kUD)});
-  if (a_is_short && b_is_short) return low;
-  Operand high = low.As(kD, 4);
-  if (!a_is_short) high = Compute(kAdd, kD, {high, Multiply32(a.As(kD, 4), b.As(kD))});
-  if (!b_is_short) high = Compute(kAdd, kD, {high, Multiply32(b.As(kD, 4), a.As(kD))});
-  return Pack(low, high);
+  const bool uniform = a.is_uniform() && b.is_uniform();
+  Operands cross_terms;
+  if (!a_is_short) cross_terms.push_back(Multiply32(a.As(kD, 4), b.As(kD)));
+  if (!b_is_short) cross_terms.push_back(Multiply32(b.As(kD, 4), a.As(kD)));
+  if (cross_terms.size() == 2) cross_terms = {Compute(kAdd, kD, cross_terms)};
+  const Operand product = NewValue(kUQ, uniform);
+  Emit(kMul, product, {a.As(kUD), b.As(kUD)});
+  for (const Operand& term : cross_terms) {
+    Emit(kAdd, product.As(kD, 4), {product.As(kD, 4), term}).partial = true;
+  }
+  return product;
 }
 
 Operand Builder::Exact(Operands sources, uint8_t flag) {
@@ -127,7 +137,8 @@ Operand Builder::Exact(Operands sources, uint8_t flag) {
   sources.push_back(NewBlock(kExactWorkspaceRegisters));
   Undefine(sources.back());
   Instruction& instruction = Emit(kMath, result, std::move(sources));
-  instruction.kind = divides ? Instruction::Kind::kExactDivide : Instruction::Kind::kExactSquareRoot;
+  instruction.kind =
+      divides ? Instruction::Kind::kExactDivide : Instruction::Kind::kExactSquareRoot;
   instruction.flag = flag;
   return result;
 }

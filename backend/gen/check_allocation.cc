@@ -58,7 +58,8 @@ class Checker {
       for (VariableId id = 0; id < function_.variables.size(); ++id) {
         const Variable& variable = function_.variables[id];
         if (variable.fixed_register == kNone) continue;
-        std::fill_n(&owners[variable.fixed_register * kRegisterBytes / 4], variable.size_bytes / 4, id);
+        std::fill_n(&owners[variable.fixed_register * kRegisterBytes / 4], variable.size_bytes / 4,
+                    id);
       }
     }
     const FlowNode& node = function_.flow.nodes[block];
@@ -82,8 +83,9 @@ class Checker {
   absl::Status CheckRead(const Owners& owners, const Instruction& instruction,
                          const Operand& operand) const {
     const auto [first, end] = DwordsOf(instruction, operand);
-    if (end <= kDwords && std::all_of(owners.begin() + first, owners.begin() + end,
-                                      [&](VariableId owner) { return owner == operand.variable; })) {
+    if (end <= kDwords &&
+        std::all_of(owners.begin() + first, owners.begin() + end,
+                    [&](VariableId owner) { return owner == operand.variable; })) {
       return absl::OkStatus();
     }
     return Failure(instruction, "finds another variable in its registers");
@@ -106,7 +108,8 @@ class Checker {
     for (uint32_t i = first; i < end; ++i) {
       owners[i] = variable;
       History& history = history_[i];
-      history = {variable, block, history.writer == variable ? history.block_of_another : history.block};
+      history = {variable, block,
+                 history.writer == variable ? history.block_of_another : history.block};
     }
     return absl::OkStatus();
   }

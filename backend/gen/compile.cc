@@ -50,32 +50,38 @@ absl::StatusOr<Allocated> SpillAndAllocate(const Function& function, uint32_t re
   }
 }
 
-absl::StatusOr<Allocated> ChooseWidthAndAllocate(const StructuredKernel& structured,
+// The registers that allocation may use, or 0 if the arguments leave too few.
+uint32_t UsableRegisters(const program::Kernel& kernel, uint32_t simd_width, uint32_t limit) {
+  const uint32_t needed = program::kGenArgumentRegister +
+                          CeilDiv(kernel.argument_block_bytes, kRegisterBytes) +
+                          WorkingRegisters(simd_width);
+  return needed > isa::kRegisterCount ? 0
+                                      : std::clamp<uint32_t>(limit, needed, isa::kRegisterCount);
+}
+
+// Gives up, in this order: addresses kept in registers, SIMD16, and freedom from spills.
+absl::StatusOr<Allocated> ChooseWidthAndAllocate(StructuredKernel& structured,
                                                  program::Kernel& kernel, const Options& options) {
   const bool low_power = options.target == program::Target::kGen9Lp;
   // Half of the scratch memory is kept in case of spills.
   const bool fits_wide = 16 * uint64_t{kernel.private_bytes} <= kMostScratchBytes / 2;
-  for (uint32_t width = options.simd_width != 0 ? options.simd_width
-                        : fits_wide             ? 16
-                                                : 8;
-       ; width /= 2) {
+  uint32_t width = options.simd_width != 0 ? options.simd_width : fits_wide ? 16 : 8;
+  for (bool is_first_try = true;; is_first_try = false) {
     ASSIGN_OR_RETURN(Function function, SelectAndSimplify(structured, kernel, width, low_power));
-    const uint32_t needed = program::kGenArgumentRegister +
-                            CeilDiv(kernel.argument_block_bytes, kRegisterBytes) +
-                            WorkingRegisters(width);
-    const uint32_t registers =
-        std::min<uint32_t>(std::max(options.register_count, needed), isa::kRegisterCount);
-    if (needed <= registers) {
-      if (std::optional<Assignment> assignment = Allocate(function, registers)) {
-        return Allocated{std::move(function), *std::move(assignment)};
-      }
+    const uint32_t registers = UsableRegisters(kernel, width, options.register_count);
+    if (std::optional<Assignment> assignment =
+            registers != 0 ? Allocate(function, registers) : std::nullopt) {
+      return Allocated{std::move(function), *std::move(assignment)};
     }
-    if (width == 16 && options.simd_width == 0) continue;
-    if (needed > registers) {
+    if (is_first_try && RecomputeAddresses(structured)) continue;
+    if (width == 16 && options.simd_width == 0) {
+      width = 8;
+    } else if (registers != 0) {
+      return SpillAndAllocate(function, registers);
+    } else {
       return absl::ResourceExhaustedError(absl::StrFormat(
           "%d bytes of arguments leave too few registers", kernel.argument_block_bytes));
     }
-    return SpillAndAllocate(function, registers);
   }
 }
 
@@ -108,6 +114,8 @@ absl::Status Compile(lowering::LoweredKernel& lowered, const Options& options) {
   NarrowIntegers(*lowered.function);
   StructuredKernel structured = Structure(*lowered.function);
   AnalyzeUniformity(structured);
+  MergeAccesses(structured);
+  Rearrange(structured);
 
   ASSIGN_OR_RETURN(const Allocated allocated, ChooseWidthAndAllocate(structured, kernel, options));
   const auto& [function, assignment] = allocated;

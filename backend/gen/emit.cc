@@ -1,6 +1,8 @@
 // Turns allocated machine IR into machine instructions: regions, halves, branches and fixed
 // sequences.
 #include <algorithm>
+#include <bit>
+#include <bitset>
 #include <utility>
 
 #include "backend/gen/passes.h"
@@ -86,6 +88,23 @@ Region DestinationRegion(const Instruction& instruction) {
     }
   }
   return Region::Destination(stride_bytes / instruction.dst.type_bytes());
+}
+
+// The flags that some block writes and then does not read.
+std::bitset<kFlagCount> UnreadFlags(const Function& function) {
+  std::bitset<kFlagCount> anywhere;
+  for (BlockId id = 0; id < function.blocks.size(); ++id) {
+    const Block& block = function.blocks[id];
+    std::bitset<kFlagCount> unread;
+    for (const Instruction& instruction : block.instructions) {
+      if (instruction.predicated || instruction.writes_flag()) {
+        unread[instruction.flag] = instruction.writes_flag() && !instruction.is_exact();
+      }
+    }
+    if (function.flow.nodes[id].successors.size() == 2) unread[block.flag] = false;
+    anywhere |= unread;
+  }
+  return anywhere;
 }
 
 class Emitter {
@@ -364,6 +383,13 @@ class Emitter {
   }
 
   absl::Status EndThread() {
+    // WaClearArfDependenciesBeforeEot: a flag that is still being written can hang the EU.
+    const std::bitset<kFlagCount> unread = UnreadFlags(function_);
+    for (int number = 0; number < kFlagCount / 2; ++number) {
+      if (!unread[2 * number] && !unread[2 * number + 1]) continue;
+      AppendUnmasked(kMov, 1, isa::NullDestination(),
+                     isa::Register(isa::RegisterFile::kFlag, number, 0, kUD, Region::Scalar()));
+    }
     constexpr int kPayload = isa::kRegisterCount - 1;
     AppendUnmasked(kMov, 8, isa::Grf(kPayload, 0, kUD, Region::Destination()),
                    isa::Grf(0, 0, kUD, {8, 8, 1}));

@@ -131,7 +131,8 @@ class IntegerExpander {
     const auto high = [&](Value* value) { return b_.CreateLShr(value, 32); };
     Value* first = b_.CreateAdd(b_.CreateMul(high(a), low(c)), high(b_.CreateMul(low(a), low(c))));
     Value* second = b_.CreateAdd(b_.CreateMul(low(a), high(c)), low(first));
-    Value* result = b_.CreateAdd(b_.CreateMul(high(a), high(c)), b_.CreateAdd(high(first), high(second)));
+    Value* result =
+        b_.CreateAdd(b_.CreateMul(high(a), high(c)), b_.CreateAdd(high(first), high(second)));
     if (!is_signed) return result;
     return b_.CreateSub(result, b_.CreateAdd(b_.CreateAnd(b_.CreateAShr(a, 63), c),
                                              b_.CreateAnd(b_.CreateAShr(c, 63), a)));

@@ -44,6 +44,18 @@ StructuredKernel Structure(llvm::Function& function);
 // Fills `varying`, and marks and plans the branches of `flow`.
 void AnalyzeUniformity(StructuredKernel& structured);
 
+// These three keep `varying` true, and may leave dead code for the machine IR to remove.
+
+// Merges accesses to neighbouring bytes. A uniform load of global memory grows to a block.
+void MergeAccesses(StructuredKernel& structured);
+
+// Adds uniform terms to each other before they meet a varying one, and steps loop counters late.
+void Rearrange(StructuredKernel& structured);
+
+// Computes each address beside its access, where several share their varying term. That frees
+// registers and costs instructions. Returns whether anything changed.
+bool RecomputeAddresses(StructuredKernel& structured);
+
 // Translates to machine IR, and reserves the slots that the code reads.
 absl::StatusOr<Function> Select(const StructuredKernel& structured, program::Kernel& kernel,
                                 uint32_t simd_width, bool low_power);

@@ -291,6 +291,11 @@ class MemoryLegalizer {
     for (const auto& [handle, start] : parts) {
       Value* bits = handle;
       if (start >= first_bit + count || start + SizeBits(bits->getType()) <= first_bit) continue;
+      // A member that is poison must not spoil its neighbours.
+      if (start > first_bit || start + SizeBits(bits->getType()) < first_bit + count) {
+        if (isa<llvm::UndefValue>(bits)) continue;
+        if (!isa<llvm::ConstantInt>(bits)) bits = b_.CreateFreeze(bits);
+      }
       Value* piece = start < first_bit ? b_.CreateLShr(bits, first_bit - start) : bits;
       piece = b_.CreateZExtOrTrunc(piece, type);
       result =

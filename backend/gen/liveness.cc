@@ -125,8 +125,8 @@ class Liveness::Analysis {
           const bool is_phi = function_.variables[dst.variable].is_phi;
           for (uint32_t i = 0; i < SpanOf(instruction, dst).count; ++i) {
             const uint32_t unit = FirstUnit(instruction, dst) + i;
-            visit(unit,
-                  Event{position + 1, block, is_phi ? WrittenValue(instruction, i) : values_[unit]});
+            visit(unit, Event{position + 1, block,
+                              is_phi ? WrittenValue(instruction, i) : values_[unit]});
           }
         }
         position += 2;
@@ -219,7 +219,9 @@ class Liveness::Analysis {
   std::vector<Segment> found_;
 };
 
-Liveness::Liveness(const Function& function, Scope scope) { Analysis(function, scope, *this).Run(); }
+Liveness::Liveness(const Function& function, Scope scope) {
+  Analysis(function, scope, *this).Run();
+}
 
 bool Liveness::IsLive(VariableId variable, uint32_t register_index, Position position) const {
   const std::span<const Segment> segments = Of(variable, register_index);

@@ -45,8 +45,9 @@ std::string NameOf(const Instruction& instruction) {
 }  // namespace
 
 Operand Literal(Type type, uint64_t bits) {
-  Operand operand = {
-      .kind = Operand::Kind::kImmediate, .type = type, .bits = isa::Immediate(type, bits).immediate};
+  Operand operand = {.kind = Operand::Kind::kImmediate,
+                     .type = type,
+                     .bits = isa::Immediate(type, bits).immediate};
   if (SizeBytes(type) > 1) return operand;
   // Gen has no byte immediates.
   return Literal(IntegerType(2, type == Type::kB), IntegerValue(operand));
@@ -114,10 +115,9 @@ VariableId Function::Add(const Variable& variable) {
 }
 
 RegisterSpan SpanOf(const Instruction& instruction, const Operand& operand) {
-  const uint32_t bytes =
-      operand.block_bytes != 0
-          ? operand.block_bytes
-          : (instruction.lanes - 1) * operand.stride_bytes + operand.type_bytes();
+  const uint32_t bytes = operand.block_bytes != 0 ? operand.block_bytes
+                                                  : (instruction.lanes - 1) * operand.stride_bytes +
+                                                        operand.type_bytes();
   const uint32_t first = operand.offset_bytes / kRegisterBytes;
   return {first, (operand.offset_bytes + bytes - 1) / kRegisterBytes - first + 1};
 }
@@ -128,9 +128,10 @@ int LanesPerPiece(const Instruction& instruction) {
   const auto is_wide = [&](const Operand& operand) {
     return operand.stride_bytes == 8 || operand.type_bytes() == 8 || operand.type == Type::kHF;
   };
-  const bool halved = is_wide(instruction.dst) ||
-                      std::any_of(instruction.sources.begin(), instruction.sources.end(), is_wide) ||
-                      (instruction.Is(Opcode::kMath) && !isa::IsFloat(instruction.dst.type));
+  const bool halved =
+      is_wide(instruction.dst) ||
+      std::any_of(instruction.sources.begin(), instruction.sources.end(), is_wide) ||
+      (instruction.Is(Opcode::kMath) && !isa::IsFloat(instruction.dst.type));
   return std::min<int>(instruction.lanes, halved ? 8 : 16);
 }
 

@@ -1,7 +1,8 @@
 // The machine IR: Gen instructions at the kernel's full width, on variables in place of registers.
 //
-// It is in SSA form until LeaveSsa, in that each byte of a variable has one instruction that writes
-// it. A payload or a 64-bit value may be written in parts.
+// It is in SSA form until LeaveSsa, in that a variable gets its value in one place. A payload or a
+// 64-bit value may take several instructions to write, and nothing else reads it until they are
+// done.
 #pragma once
 
 #include <cstdint>

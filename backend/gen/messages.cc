@@ -117,13 +117,13 @@ Operands MessageBuilder::Receive(const Message& message, Lanes lanes, int count,
   const hardware::MessageLayout layout = hardware::LayoutOf(message);
   const Operand response = builder_.NewBlock(layout.response, uniform ? 0 : lane_bytes);
   Send(message, lanes, response, std::move(payloads));
-  const int step_bytes =
-      message.kind == MessageKind::kBlock ? lane_bytes : layout.data_operand * kRegisterBytes;
+  const bool is_dense = message.kind == MessageKind::kBlock;
+  const int step_bytes = is_dense ? lane_bytes : layout.data_operand * kRegisterBytes;
   Operands values;
   for (int i = 0; i < count; ++i) {
     const Operand value = ValueIn(response, i * step_bytes, lane_bytes, uniform);
-    // A scalar need not hold on to the whole response.
-    values.push_back(uniform ? builder_.Compute(kMov, value.type, {value}) : value);
+    // A scalar need not hold on to a register of its own.
+    values.push_back(uniform && !is_dense ? builder_.Compute(kMov, value.type, {value}) : value);
   }
   return values;
 }
@@ -133,12 +133,13 @@ Operands MessageBuilder::Load(const Access& access, Operand address) {
   const Lanes lanes = address.is_uniform() ? Lanes{0, 1} : AllLanes();
   const int lane_bytes = std::max(4, access.element_bytes);
   Message message = MessageFor(access, lanes.count, false);
-  if (lanes.count == 1 && message.a64 && access.elements * access.element_bytes == kOwordBytes) {
+  const uint16_t bytes = access.elements * access.element_bytes;
+  if (lanes.count == 1 && message.a64 && bytes >= kOwordBytes) {
     message = {.kind = MessageKind::kBlock,
                .a64 = true,
                .header = true,
                .surface = hardware::kStateless,
-               .block_bytes = kOwordBytes,
+               .block_bytes = bytes,
                .unaligned = true};
     const Operand block_header = builder_.NewBlock(1);
     builder_.Emit(kMov, ValueIn(block_header, 4 * header::kA64AddressDword, 8, true), {address});
@@ -204,6 +205,8 @@ Operand MessageBuilder::SamplerHeader(int channels, uint32_t sampler_group) {
 
 Operands MessageBuilder::Sample(hardware::SamplerOperation operation, uint32_t surface,
                                 uint32_t sampler, const Operands& coordinates, int channels) {
+  // WaSamplerResponseLengthMustBeGreaterThan1.
+  if (AllLanes().count == 8) channels = std::max(channels, 2);
   const Message message = {.kind = MessageKind::kSampler,
                            .header = true,
                            .surface = static_cast<uint8_t>(surface),
@@ -233,11 +236,15 @@ void MessageBuilder::WriteImage(uint32_t surface, const Operands& coordinates,
 }
 
 void MessageBuilder::Fence(bool for_images) {
-  Send({.kind = MessageKind::kFence,
-        .header = true,
-        .returns = true,
-        .invalidate_sampler = for_images},
-       {0, 1}, builder_.NewBlock(1), {builder_.ThreadHeader(0).Registers(0, 1)});
+  const auto send = [&](Message fence) {
+    fence.kind = MessageKind::kFence;
+    fence.header = true;
+    fence.returns = true;
+    Send(fence, {0, 1}, builder_.NewBlock(1), {builder_.ThreadHeader(0).Registers(0, 1)});
+  };
+  send({.flush_data = for_images});
+  // Images are read through the sampler, whose cache does not see writes.
+  if (for_images) send({.invalidate_sampler = true});
 }
 
 void MessageBuilder::Barrier() {
@@ -256,11 +263,12 @@ void AppendScratchAccess(Builder& builder, bool write, const Operand& block,
     const unsigned count = std::bit_floor(std::min(registers - done, kMostRegisters));
     const Operand data = block.Registers(done, count);
     const uint32_t at_bytes = offset_bytes + done * kRegisterBytes;
-    Instruction send = {.kind = Instruction::Kind::kSend,
-                        .lanes = 8,
-                        .no_mask = true,
-                        .dst = write ? Operand{} : data,
-                        .message = {.write = write, .header = true, .block_bytes = data.block_bytes}};
+    Instruction send = {
+        .kind = Instruction::Kind::kSend,
+        .lanes = 8,
+        .no_mask = true,
+        .dst = write ? Operand{} : data,
+        .message = {.write = write, .header = true, .block_bytes = data.block_bytes}};
     if (at_bytes < kScratchMessageReachBytes) {
       send.message.kind = MessageKind::kScratch;
       send.message.scratch_offset_bytes = at_bytes;
@@ -268,8 +276,8 @@ void AppendScratchAccess(Builder& builder, bool write, const Operand& block,
     } else {
       send.message.kind = MessageKind::kBlock;
       send.message.surface = hardware::kStateless;
-      send.sources = {CopyOfThreadHeader(builder, header::kOffsetDword,
-                                         Literal(kUD, at_bytes / kOwordBytes))};
+      send.sources = {
+          CopyOfThreadHeader(builder, header::kOffsetDword, Literal(kUD, at_bytes / kOwordBytes))};
     }
     if (write) send.sources.push_back(data);
     builder.Append(std::move(send));

@@ -19,7 +19,8 @@ inline constexpr uint32_t kFirstShortPointer = 0x1000'0000;
 enum class Memory : uint8_t { kGlobal, kLocal, kPrivate };
 
 // What one message moves for each lane: 1, 2 or 4 bytes at any address; one to four aligned dwords
-// (not three of global memory); or one or two aligned qwords of global memory.
+// (not three of global memory); or one or two aligned qwords of global memory. A uniform load of
+// global memory may also be 32, 64 or 128 bytes.
 struct Access {
   Memory memory = Memory::kGlobal;
   int element_bytes = 4;
@@ -40,7 +41,7 @@ class MessageBuilder {
   Operand Atomic(const Access& access, hardware::AtomicOperation operation, const Operand& address,
                  Operands values, bool needed);
 
-  // Returns the first `channels` of the texel.
+  // Returns at least the first `channels` of the texel.
   Operands Sample(hardware::SamplerOperation operation, uint32_t surface, uint32_t sampler,
                   const Operands& coordinates, int channels);
   // The texel has four channels; a null one is left undefined.

@@ -36,11 +36,11 @@ bool IsBoundary(const isa::Instruction& instruction) {
 }
 
 bool OnlyReadsMemory(const isa::Instruction& send) {
-  const absl::StatusOr<hardware::Message> message = hardware::Decode(
-      {send.message.descriptor,
-       send.message.extended_descriptor | static_cast<uint32_t>(send.message.function)});
-  return message.ok() && !Instruction{.kind = Instruction::Kind::kSend, .message = *message}
-                              .has_side_effects();
+  const absl::StatusOr<hardware::Message> message =
+      hardware::Decode({send.message.descriptor, send.message.extended_descriptor |
+                                                     static_cast<uint32_t>(send.message.function)});
+  return message.ok() &&
+         !Instruction{.kind = Instruction::Kind::kSend, .message = *message}.has_side_effects();
 }
 
 uint32_t LatencyOf(const isa::Instruction& instruction) {
@@ -58,7 +58,8 @@ class Scheduler {
     for (uint32_t i = 0; i < code_.size(); ++i) AddDependencies(i);
     for (uint32_t i = code_.size(); i-- > 0;) {
       for (const Edge& edge : nodes_[i].edges) {
-        nodes_[i].path_cycles = std::max(nodes_[i].path_cycles, edge.cycles + nodes_[edge.to].path_cycles);
+        nodes_[i].path_cycles =
+            std::max(nodes_[i].path_cycles, edge.cycles + nodes_[edge.to].path_cycles);
       }
     }
     const std::vector<isa::Instruction> original(code_.begin(), code_.end());
@@ -131,7 +132,8 @@ class Scheduler {
     if (isa::IsSend(instruction.opcode)) {
       const isa::Message& message = instruction.message;
       Touch(index, instruction.src[0].number, isa::PayloadLength(message.descriptor), false);
-      Touch(index, instruction.src[1].number, isa::SecondPayloadLength(message.extended_descriptor), false);
+      Touch(index, instruction.src[1].number, isa::SecondPayloadLength(message.extended_descriptor),
+            false);
       Touch(index, instruction.dst.number, isa::ResponseLength(message.descriptor), true);
       Touch(index, kMemory, 1, !OnlyReadsMemory(instruction));
       return;
@@ -141,7 +143,8 @@ class Scheduler {
       TouchOperand(index, source, source.region.Element(last), false);
     }
     TouchOperand(index, instruction.dst, last * instruction.dst.region.stride, true);
-    const bool sets_flag = instruction.condition != Condition::kNone && instruction.opcode != Opcode::kSel;
+    const bool sets_flag =
+        instruction.condition != Condition::kNone && instruction.opcode != Opcode::kSel;
     if (sets_flag || instruction.predicate != isa::Predicate::kNone) {
       Touch(index, kFirstFlag + instruction.flag, 1, sets_flag);
     }

@@ -242,7 +242,8 @@ bool Selector::SelectInstruction(const llvm::Instruction& instruction) {
   } else if (llvm::isa<llvm::FreezeInst>(instruction)) {
     result = Scalars(instruction.getOperand(0));
   } else if (llvm::isa<llvm::ExtractElementInst, llvm::InsertElementInst, llvm::ExtractValueInst,
-                       llvm::InsertValueInst, llvm::ShuffleVectorInst>(instruction)) { if (Operands scalars = SelectMember(instruction); !scalars.empty()) result = std::move(scalars);
+                       llvm::InsertValueInst, llvm::ShuffleVectorInst>(instruction)) {
+    if (Operands scalars = SelectMember(instruction); !scalars.empty()) result = std::move(scalars);
   } else if (!instruction.getType()->isVectorTy()) {
     if (const std::optional<Operand> scalar = SelectScalar(instruction)) result = {*scalar};
   }
@@ -252,12 +253,12 @@ bool Selector::SelectInstruction(const llvm::Instruction& instruction) {
 
 Operands Selector::SelectMember(const llvm::Instruction& instruction) {
   Operands whole = Scalars(instruction.getOperand(0));
-if (const auto* shuffle = dyn_cast<llvm::ShuffleVectorInst>(&instruction)) {
- llvm::append_range(whole, Scalars(shuffle->getOperand(1)));
- Operands chosen;
- for (int index : shuffle->getShuffleMask()) chosen.push_back(whole[std::max(index, 0)]);
- return chosen;
-}
+  if (const auto* shuffle = dyn_cast<llvm::ShuffleVectorInst>(&instruction)) {
+    llvm::append_range(whole, Scalars(shuffle->getOperand(1)));
+    Operands chosen;
+    for (int index : shuffle->getShuffleMask()) chosen.push_back(whole[std::max(index, 0)]);
+    return chosen;
+  }
   const llvm::Type& type = *instruction.getOperand(0)->getType();
   uint64_t first = 0;
   if (const auto* extract = dyn_cast<llvm::ExtractValueInst>(&instruction)) {
@@ -338,6 +339,13 @@ std::optional<Operand> Selector::SelectScalar(const llvm::Instruction& instructi
   };
   switch (instruction.getOpcode()) {
     case Op::Add:
+      // A true boolean is -1.
+      if (const Value *other = nullptr, *bit = nullptr;
+          type == kD && match(&instruction, m_c_Add(m_Value(other), m_ZExt(m_Value(bit)))) &&
+          bit->getType()->isIntegerTy(1)) {
+        return builder_.Compute(kAdd, type, {Scalar(other), Scalar(bit).Negated()});
+      }
+      [[fallthrough]];
     case Op::FAdd:
       if (is_boolean) return SelectLogic(instruction, kXor);
       return builder_.Compute(kAdd, type, {operand(0), operand(1)});
@@ -423,7 +431,18 @@ Operand Selector::SelectComparison(const llvm::CmpInst& comparison) {
                                (comparison.isEquality() && BitsOf(*value->getType()) >= 32));
   };
   const Operand a = operand(0);
-  return Compare(&comparison, ConditionOf(comparison.getPredicate()), a, operand(1));
+  const Condition condition = ConditionOf(comparison.getPredicate());
+  const Operand result = Compare(&comparison, condition, a, operand(1));
+  // An and that only this reads can set the flag itself.
+  const auto masking = tests_.find(comparison.getOperand(0));
+  if (masking != tests_.end() && masking->first->getType()->isIntegerTy(32) &&
+      masking->first->hasOneUse() && comparison.isEquality() &&
+      match(comparison.getOperand(1), m_Zero())) {
+    Instruction test = masking->second;
+    test.condition = condition;
+    flags_[std::exchange(tests_[&comparison], test).flag] = {};
+  }
+  return result;
 }
 
 Operand Selector::SelectLogic(const llvm::Instruction& logic, Opcode opcode) {
@@ -445,8 +464,7 @@ Operand Selector::SelectLogic(const llvm::Instruction& logic, Opcode opcode) {
   const unsigned second = llvm::isa<llvm::SelectInst>(logic) && opcode == kOr ? 2 : 1;
   const Instruction& instruction = builder_.Define(
       opcode, type, {Scalar(logic.getOperand(0)), Scalar(logic.getOperand(second))});
-  if (logic.getType()->isIntegerTy(1))
-    (tests_[&logic] = instruction).condition = Condition::kNotEqual;
+  if (type == kD) (tests_[&logic] = instruction).condition = Condition::kNotEqual;
   return instruction.dst;
 }
 

@@ -189,6 +189,7 @@ Operands Selector::SelectImageRead(const llvm::CallInst& call, bool sampled) {
   Operands texel =
       messages_.Sample(sampled ? kSampleLodZero : kLoadLodZero, pair.image, pair.sampler,
                        CoordinatesOf(call, image), std::min(ChannelsOf(image), ChannelsRead(call)));
+  texel.resize(std::min<size_t>(texel.size(), ChannelsOf(image)));
   texel.resize(kChannels, Literal(kD, 0));
   return texel;
 }

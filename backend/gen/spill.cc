@@ -1,4 +1,5 @@
-// Spilling: where too much is live, the variable that is cheapest to reload moves to scratch memory.
+// Spilling: where too much is live, the variable that is cheapest to reload moves to scratch
+// memory.
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -62,8 +63,9 @@ class Spiller {
 
   void Measure() {
     for (BlockId block = 0; block < function_.blocks.size(); ++block) {
-      const double weight = std::pow(
-          kAssumedIterations, std::min(function_.flow.nodes[block].loop_depth, kDeepestCountedLoop));
+      const double weight =
+          std::pow(kAssumedIterations,
+                   std::min(function_.flow.nodes[block].loop_depth, kDeepestCountedLoop));
       for (const Instruction& instruction : function_.blocks[block].instructions) {
         for (const Operand& source : instruction.sources) {
           if (source.is_variable()) variables_[source.variable].cost += weight;
@@ -222,7 +224,8 @@ class Spiller {
     std::vector<Instruction>& instructions = function_.blocks[block].instructions;
     carriers_.clear();
     for (size_t index = 0; index < instructions.size(); ++index) {
-      std::erase_if(carriers_, [&](const Carrier& c) { return index - c.last_use > reuse_distance; });
+      std::erase_if(carriers_,
+                    [&](const Carrier& c) { return index - c.last_use > reuse_distance; });
       Instruction& instruction = instructions[index];
       for (Operand& source : instruction.sources) {
         if (!IsSpilled(source)) continue;

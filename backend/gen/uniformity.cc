@@ -27,6 +27,7 @@ bool AlwaysVaries(const llvm::Instruction& instruction) {
 }  // namespace
 
 void AnalyzeUniformity(StructuredKernel& structured) {
+  structured.varying.clear();
   std::vector<const llvm::Instruction*> work;
   const auto mark = [&](const llvm::Instruction& instruction) {
     if (structured.varying.insert(&instruction).second) work.push_back(&instruction);

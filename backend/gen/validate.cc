@@ -16,7 +16,8 @@ const char* JumpProblem(std::span<const isa::Instruction> code, size_t index) {
   };
   if (target(jump.jip) == nullptr || target(jump.uip) == nullptr) return "jumps out of the kernel";
   if (jump.opcode != Opcode::kGoto) return nullptr;
-  const isa::Instruction* waits_at = target(jump.branch_control ? isa::kInstructionBytes : jump.uip);
+  const isa::Instruction* waits_at =
+      target(jump.branch_control ? isa::kInstructionBytes : jump.uip);
   if (waits_at == nullptr || waits_at->opcode != Opcode::kJoin ||
       target(jump.jip)->opcode != Opcode::kJoin) {
     return "leaves lanes where no join resumes them";

@@ -211,10 +211,42 @@ local ulong shared[40];
     });
   }
 
-  // Stores an element, or adds a vector from the input to a run of them.
+  // Copies neighbouring elements one by one, from the input or within the array.
+  Statement RunOfUpdates(const Variable& array) {
+    constexpr size_t kSpan = 6;
+    const ScalarType& type = *array.type;
+    const bool from_input = OneIn(2);
+    const Expression to = Index(kArrayLength - kSpan, OneIn(3), 1);
+    const Expression from = Index(kArrayLength - kSpan, OneIn(2), 1);
+    std::vector<std::pair<size_t, size_t>> moves(random_.Between(2, kSpan));
+    std::string loads = "{ const size_t to = " + to.text + ", from = " + from.text + ";\n";
+    std::string stores;
+    for (size_t i = 0; i < moves.size(); ++i) {
+      moves[i] = {OneIn(5) ? random_.Below(kSpan) : i,
+                  OneIn(5) ? random_.Below(kSpan) : moves.size() - 1 - i};
+      const std::string source =
+          Substitute(from_input ? "((global const $T*)in)[from + $0]" : "$1[from + $0]", type,
+                     {to_string(moves[i].second), array.name});
+      loads += Substitute("const $T t$0 = $1;\n", type, {to_string(i), Quiet(type, source)});
+      stores += Substitute("$0[to + $1] = t$2;\n", type,
+                           {array.name, to_string(moves[i].first), to_string(i)});
+    }
+    return {loads + stores + "}\n", [=, this, &type](Variables& item) {
+              const Variables before = item;
+              for (const auto& [target, source] : moves) {
+                const size_t index = from.evaluate(before) + source;
+                item[array.index + to.evaluate(before) + target] =
+                    from_input ? InputAt(type, index * type.bytes) : before[array.index + index];
+              }
+              return kNext;
+            }};
+  }
+
+  // Stores elements, or combines a vector from the input with a run of them.
   Statement ArrayUpdate() {
     const Variable array = Pick(arrays_);
     const ScalarType& type = *array.type;
+    if (OneIn(3)) return RunOfUpdates(array);
     if (type.is_float || OneIn(2)) {
       const Expression index = Index(kArrayLength, OneIn(3), 1);
       const Expression value = RandomExpression(type, false, 2);

@@ -62,7 +62,8 @@ class PassTest : public testing::Test {
     return value;
   }
   void Output(const Operands& values) {
-    messages_.Store({.memory = Memory::kLocal, .elements = static_cast<int>(values.size())}, Input(), values);
+    messages_.Store({.memory = Memory::kLocal, .elements = static_cast<int>(values.size())},
+                    Input(), values);
   }
 
   std::vector<Instruction> All(Opcode opcode) const {
@@ -192,7 +193,8 @@ TEST_F(PassTest, WaitingLanesKeepTheirRegisters) {
   const auto [waiting, other] = BuildDiamond({0});
   const Liveness liveness(function_, Scope::kThread);
   EXPECT_TRUE(liveness.IsLive(waiting.variable, 0, liveness.ReadPosition(1, 1)));
-  EXPECT_FALSE(Liveness(function_, Scope::kLane).IsLive(waiting.variable, 0, liveness.ReadPosition(1, 1)));
+  EXPECT_FALSE(
+      Liveness(function_, Scope::kLane).IsLive(waiting.variable, 0, liveness.ReadPosition(1, 1)));
 
   Assignment assignment = Allocate(function_, 128).value();
   EXPECT_EQ(CheckAllocation(function_, assignment), absl::OkStatus());

@@ -1,0 +1,203 @@
+// What the Gen back end makes of whole kernels, as the driver's program binaries hold it.
+#include <gtest/gtest.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+#include <iterator>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "backend/program/format.h"
+#include "conformance/harness/harness.h"
+#include "conformance/random/generator.h"
+#include "hardware/isa/encoding.h"
+#include "hardware/isa/text.h"
+#include "kernels/blobs.h"
+
+namespace cruller::gen {
+namespace {
+
+using isa::Opcode;
+using Code = std::vector<isa::Instruction>;
+
+program::Kernel Compile(const std::string& source, const std::string& options = "") {
+  const conformance::Program built = conformance::BuildProgram(source, "-cl-std=CL3.0 " + options);
+  size_t size = 0;
+  CHECK_CL(clGetProgramInfo(built, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr));
+  std::string binary(size, 0);
+  char* data = binary.data();
+  CHECK_CL(clGetProgramInfo(built, CL_PROGRAM_BINARIES, sizeof data, &data, nullptr));
+  return program::Deserialize(binary).value().kernels.at(0);
+}
+
+// Jump distances count instructions, so that compaction makes no difference.
+Code Decode(const std::string& bytes) {
+  Code code;
+  std::map<int32_t, int32_t> index_at;
+  for (size_t offset = 0; offset < bytes.size();) {
+    const isa::Decoded decoded =
+        isa::Decode(std::as_bytes(std::span(bytes)).subspan(offset)).value();
+    index_at[offset] = code.size();
+    code.push_back(decoded.instruction);
+    offset += decoded.size_bytes;
+  }
+  for (const auto [offset, index] : index_at) {
+    for (int32_t* distance : {&code[index].jip, &code[index].uip}) {
+      *distance = index_at.at(offset + *distance) - index;
+    }
+  }
+  return code;
+}
+
+int Count(const program::Kernel& kernel, std::initializer_list<Opcode> opcodes) {
+  const Code code = Decode(kernel.code);
+  return std::count_if(code.begin(), code.end(), [&](const isa::Instruction& instruction) {
+    return std::count(opcodes.begin(), opcodes.end(), instruction.opcode) != 0;
+  });
+}
+
+int CountMessages(const program::Kernel& kernel) {
+  return Count(kernel, {Opcode::kSend, Opcode::kSends}) - 1;  // One ends the thread.
+}
+
+// A kernel with `count` values that are all live in a loop.
+std::string WithLiveValues(int count) {
+  return "#define EACH _Pragma(\"unroll\") for (int i = 0; i < " + std::to_string(count) + R"(; ++i)
+    #define N )" +
+         std::to_string(count) + R"(
+    kernel void k(global uint* out, int n) {
+      uint v[N], sum = 0;
+      EACH v[i] = get_local_id(0) * (2 * i + 3);
+      _Pragma("nounroll") for (int j = 0; j < n; ++j) EACH v[i] *= v[(i + 1) % N] | 1;
+      EACH sum ^= v[i];
+      out[get_local_id(0)] = sum;
+    })";
+}
+
+TEST(CodeTest, PressureTakesAwaySimd16AndOnlyThenSpills) {
+  for (const auto& [count, width, spills] :
+       {std::tuple{48, 16U, false}, {100, 8U, false}, {160, 8U, true}}) {
+    const program::Kernel kernel = Compile(WithLiveValues(count));
+    EXPECT_EQ(kernel.simd_width, width) << count;
+    EXPECT_EQ(kernel.spill_bytes != 0, spills) << count;
+  }
+}
+
+TEST(CodeTest, OnlyDivergentBranchesPartTheLanes) {
+  const std::string source = R"(kernel void k(global int* a, int n) {
+    for (int i = 0; i < LIMIT; ++i) if (a[i] == 3) a[a[i + 9]] = 1;
+  })";
+  EXPECT_EQ(Count(Compile(source, "-DLIMIT=n"), {Opcode::kGoto, Opcode::kJoin}), 0);
+  EXPECT_GT(Count(Compile(source, "-DLIMIT=get_local_id(0)"), {Opcode::kGoto}), 0);
+}
+
+TEST(CodeTest, SixteenBytesMoveInTwoMessagesAndNoMoves) {
+  const program::Kernel kernel = Compile(R"(kernel void k(global uint4* in, global uchar16* out) {
+    out[get_local_id(0)] = as_uchar16(in[get_local_id(0)]);
+  })");
+  EXPECT_EQ(CountMessages(kernel), 2);
+  EXPECT_EQ(Count(kernel, {Opcode::kMov}), 1);  // The end of the thread.
+}
+
+TEST(CodeTest, NeighbouringAccessesShareMessages) {
+  EXPECT_EQ(CountMessages(Compile(R"(kernel void k(global int* a, constant int* c) {
+    global int* p = a + 4 * get_local_id(0);
+    const int x = p[0] * c[0] + c[4], y = p[1] * c[1] + c[5], z = p[2] * c[2] + c[6], w = p[3] * c[3] + c[7];
+    p[3] = x, p[2] = y, p[1] = z, p[0] = w;
+  })")),
+            3);
+}
+
+// Intel's assembler reads the code and writes the same instructions back.
+class RoundTripTest : public testing::Test {
+ protected:
+  void SetUp() override {
+    constexpr int kNotFound = 127;
+    if (WEXITSTATUS(Run("--version")) == kNotFound) GTEST_SKIP() << "iga64 is not installed";
+  }
+
+  static std::string Read(const char* name) {
+    std::ifstream file(testing::TempDir() + name, std::ios::binary);
+    return {std::istreambuf_iterator<char>(file), {}};
+  }
+
+  static int Run(const std::string& arguments) {
+    setenv("WORK", testing::TempDir().c_str(), 1);
+    return std::system(("cd \"$WORK\" && iga64 " + arguments + " >iga.log 2>&1").c_str());
+  }
+
+  // Clears the fields that the hardware ignores.
+  static isa::Instruction Meaning(isa::Instruction instruction) {
+    if (isa::IsSend(instruction.opcode)) {
+      for (isa::Operand* operand : {&instruction.dst, &instruction.src[0], &instruction.src[1]}) {
+        *operand = {.file = operand->file, .number = operand->number};
+      }
+    }
+    const bool sets_flag =
+        instruction.condition != isa::Condition::kNone && instruction.opcode != Opcode::kSel;
+    if (!sets_flag && instruction.predicate == isa::Predicate::kNone &&
+        !isa::IsMacro(instruction)) {
+      instruction.flag = 0;
+    }
+    return instruction;
+  }
+
+  static void Check(const std::string& bytes) {
+    std::ofstream(testing::TempDir() + "ours.bin", std::ios::binary) << bytes;
+    for (const char* step : {"-d ours.bin -o ours.asm", "-a -Wall ours.asm -o theirs.bin"}) {
+      const int status = Run(std::string("-p=9 ") + step);
+      ASSERT_EQ(Read("iga.log"), "");
+      ASSERT_EQ(status, 0);
+    }
+    const Code ours = Decode(bytes);
+    const Code theirs = Decode(Read("theirs.bin"));
+    ASSERT_EQ(ours.size(), theirs.size());
+    for (size_t i = 0; i < ours.size(); ++i) {
+      ASSERT_TRUE(Meaning(ours[i]) == Meaning(theirs[i]))
+          << isa::ToString(ours[i]) << " came back as " << isa::ToString(theirs[i]);
+    }
+  }
+};
+
+TEST_F(RoundTripTest, BuiltInKernels) {
+  for (const auto blob : {kernels::BlitForGen9(), kernels::BlitForGen9Lp()}) {
+    const program::Program program = program::Deserialize(blob).value();
+    std::string code;
+    for (const program::Kernel& kernel : program.kernels) code += kernel.code;
+    Check(code);
+  }
+}
+
+TEST_F(RoundTripTest, RandomKernels) {
+  conformance::Random random;
+  for (int i = 0; i < 12; ++i) {
+    Check(Compile(conformance::MakeRandomKernel(random).source,
+                  std::string("-w -cl-fp32-correctly-rounded-divide-sqrt -cruller-registers=48 ") +
+                      (i % 2 == 0 ? "-cruller-simd-width=8" : "-cruller-simd-width=16"))
+              .code);
+  }
+}
+
+TEST_F(RoundTripTest, ImagesAtomicsAndMathematics) {
+  for (const char* options : {"-cruller-simd-width=8", "-cruller-simd-width=16"}) {
+    Check(Compile(
+              R"(kernel void k(read_only image3d_t in, sampler_t sampler, read_write image2d_t both,
+                                   global int* counts, global double* d, float scale) {
+      local int shared;
+      const int2 at = (int2)(get_global_id(0), get_global_id(1));
+      const float4 texel = read_imagef(in, sampler, (float4)(convert_float2(at), scale, 0));
+      write_imagef(both, at, (float4)(sin(texel.x), native_exp(texel.y), pow(texel.z, scale), fma(scale, scale, 2)));
+      work_group_barrier(CLK_IMAGE_MEM_FENCE);
+      atomic_cmpxchg(counts + at.x, atomic_max(&shared, at.y), read_imagei(both, at.yx).x);
+      d[at.x] = log(d[at.y]) / sqrt(d[0]);
+    })",
+              options)
+              .code);
+  }
+}
+
+}  // namespace
+}  // namespace cruller::gen
