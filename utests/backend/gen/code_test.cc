@@ -7,6 +7,7 @@
 #include <fstream>
 #include <iterator>
 #include <map>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -124,6 +125,21 @@ class RoundTripTest : public testing::Test {
     return {std::istreambuf_iterator<char>(file), {}};
   }
 
+  // A warning is three lines: the problem, the instruction and a caret. iga64 does not know that
+  // invm and rsqtm take doubles, and says the same of Intel's own code.
+  static std::string Warnings() {
+    std::istringstream log(Read("iga.log"));
+    std::string warnings;
+    for (std::string problem, instruction, caret; std::getline(log, problem);) {
+      std::getline(std::getline(log, instruction), caret);
+      const bool is_macro = problem.ends_with("invalid operand type combination for instruction") &&
+                            instruction.find("math.") != std::string::npos &&
+                            instruction.find(".mme0:df") != std::string::npos;
+      if (!is_macro) warnings += problem + "\n" + instruction + "\n";
+    }
+    return warnings;
+  }
+
   static int Run(const std::string& arguments) {
     setenv("WORK", testing::TempDir().c_str(), 1);
     return std::system(("cd \"$WORK\" && iga64 " + arguments + " >iga.log 2>&1").c_str());
@@ -149,7 +165,7 @@ class RoundTripTest : public testing::Test {
     std::ofstream(testing::TempDir() + "ours.bin", std::ios::binary) << bytes;
     for (const char* step : {"-d ours.bin -o ours.asm", "-a -Wall ours.asm -o theirs.bin"}) {
       const int status = Run(std::string("-p=9 ") + step);
-      ASSERT_EQ(Read("iga.log"), "");
+      ASSERT_EQ(Warnings(), "");
       ASSERT_EQ(status, 0);
     }
     const Code ours = Decode(bytes);
