@@ -1,6 +1,7 @@
 // Wraps the thread function in a loop over the group, runs a few passes, and links with ORC.
 #include "simulator/translator/compiler.h"
 
+#include <cmath>
 #include <mutex>
 
 #include "llvm/Analysis/TargetTransformInfo.h"
@@ -13,6 +14,13 @@
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "simulator/translator/thread_function.h"
 #include "support/status.h"
+
+// The compiler's run-time library has these, and no header declares them.
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" float __extendhfsf2(_Float16 value);
+extern "C" _Float16 __truncsfhf2(float value);
+extern "C" _Float16 __truncdfhf2(double value);
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 namespace cruller::simulator::jit {
 namespace {
@@ -45,6 +53,30 @@ void RunPasses(llvm::Function& function, std::initializer_list<llvm::Pass*> pass
   manager.doInitialization();
   manager.run(function);
   manager.doFinalization();
+}
+
+// What LLVM calls in place of instructions that the host lacks. The application may not have them.
+orc::SymbolMap LibraryFunctions(orc::LLJIT& jit) {
+  orc::SymbolMap symbols;
+  const auto add = [&](const std::string& name, auto* function) {
+    symbols[jit.mangleAndIntern(name)] = {orc::ExecutorAddr::fromPtr(function),
+                                          llvm::JITSymbolFlags::Exported};
+  };
+  const auto add_rounding = [&](const std::string& name, double (*wide)(double),
+                                float (*narrow)(float)) {
+    add(name, wide);
+    add(name + "f", narrow);
+  };
+  add_rounding("floor", floor, floorf);
+  add_rounding("ceil", ceil, ceilf);
+  add_rounding("trunc", trunc, truncf);
+  add_rounding("roundeven", roundeven, roundevenf);
+  add("fma", static_cast<double (*)(double, double, double)>(fma));
+  add("fmaf", fmaf);
+  add("__extendhfsf2", __extendhfsf2);
+  add("__truncsfhf2", __truncsfhf2);
+  add("__truncdfhf2", __truncdfhf2);
+  return symbols;
 }
 
 // A function of type Pass, with `thread` inlined.
@@ -175,6 +207,7 @@ absl::StatusOr<std::unique_ptr<Compiler>> Compiler::Create() {
   machine.getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
   orc::LLJITBuilder builder;
   builder.setJITTargetMachineBuilder(std::move(machine))
+      .setLinkProcessSymbolsByDefault(false)
       .setPlatformSetUp(orc::setUpInactivePlatform)
       .setObjectLinkingLayerCreator(
           [](orc::ExecutionSession& session, const llvm::Triple& /*triple*/) {
@@ -183,6 +216,8 @@ absl::StatusOr<std::unique_ptr<Compiler>> Compiler::Create() {
   ASSIGN_OR_RETURN(std::shared_ptr<orc::LLJIT> jit, ToStatus(builder.create()));
   jit->getExecutionSession().setErrorReporter(
       [](llvm::Error error) { llvm::consumeError(std::move(error)); });
+  RETURN_IF_ERROR(
+      ToStatus(jit->getMainJITDylib().define(orc::absoluteSymbols(LibraryFunctions(*jit)))));
   return std::make_unique<OrcCompiler>(std::move(jit), has_avx);
 }
 

@@ -335,6 +335,42 @@ TEST_F(Engines, AgreeOnLoadsAndStoresOfEveryFormat) {
   }
 }
 
+TEST_F(Engines, AgreeOnRunsOfTexelsThatCrossTilesAndEdges) {
+  const Message read = {.kind = kSampler,
+                        .lanes = 16,
+                        .channels = 15,
+                        .coordinates = 2,
+                        .sampler_operation = SamplerOperation::kLoadLodZero};
+  const Message write = {
+      .kind = kTyped, .write = true, .surface = 1, .channels = 15, .coordinates = 2};
+  for (const Tiling tiling : {Tiling::kY, Tiling::kLinear}) {
+    hardware::SurfaceState state = Surface(hardware::SurfaceFormat::kRgba32Uint, tiling, 30, 100);
+    Bind(0, state);
+    state.base_address += 0x10000;
+    Bind(1, state);
+    const int along = tiling == Tiling::kY ? 1 : 0;
+    std::string text = StrFormat("add (16) r%d:d r2:d -5:w\nmov (16) r%d:d 9:w\n", 10 + 2 * along,
+                                 12 - 2 * along) +
+                       Send(read, 20, 10) + Save(20, 28) +
+                       "mov (8) r16:d r10:d\nmov (8) r17:d r12:d\n" +
+                       "cmp (8) (ne)f0.0 null:d r2:d 18:w\n";
+    EXPECT_TRUE(Agree(text + Send(write, 0, 16, 20, "(f0.0)")));
+  }
+}
+
+TEST_F(Engines, AgreeOnContiguousLanesWithSomeTurnedOff) {
+  const Message read = {.kind = kUntyped, .surface = kStateless, .lanes = 16, .channels = 15};
+  Message write = read;
+  write.write = true;
+  // The blend hides the stride from the translator, and leaves other addresses in the lanes that
+  // are off.
+  EXPECT_TRUE(Agree(Load(10, 22) + "cmp (16) (lt)f0.0 null:d r10:d r12:d\n" +
+                    "mov (16) r12:d 0x7000:w\n(f0.0) shl (16) r12:d r2:d 4:w\n" +
+                    Send(read, 14, 12, 0, "(f0.0)") + Save(10, 22) +
+                    "shl (16) r12:d r2:d 4:w\nadd (16) r12:d r12:d 0x1000:w\n" +
+                    Send(write, 0, 12, 14, "(~f0.0)")));
+}
+
 TEST_F(Engines, AgreeOnEveryWayOfSampling) {
   size_t variant = 0;
   for (const AddressMode mode :
