@@ -40,7 +40,7 @@ TEST_F(TwoDevices, ABufferFollowsItsKernels) {
     SetArguments(add, buffer, 10);
     Event last;
     for (int i = 0; i < 9; ++i) {
-      const Event before = std::move(last);
+      const Event before = std::exchange(last, Event());
       CHECK_CL(clEnqueueTask(queues_[1 - i % 2], add, i > 0, i > 0 ? before.list() : nullptr,
                              last.out()));
     }
