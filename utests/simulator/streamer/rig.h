@@ -48,7 +48,8 @@ class Rig {
   hardware::StateBaseAddress bases;
   hardware::MediaVfeState front_end = {
       .urb_entries = 1, .max_threads = 8, .urb_entry_registers = 8};
-  hardware::InterfaceDescriptor descriptor = {.threads_per_group = 1};
+  hardware::InterfaceDescriptor descriptor = {.denormals_set_by_kernel = true,
+                                              .threads_per_group = 1};
   hardware::GpgpuWalker walker = {.group_end_x = 1,
                                   .group_end_y = 1,
                                   .group_end_z = 1,
