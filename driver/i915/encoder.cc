@@ -90,11 +90,11 @@ Encoder::Encoder(const Gpu& gpu, Batch& batch) : gpu_(gpu), batch_(batch) {
 bool Encoder::HasRoomFor(const program::Kernel& kernel, const hal::Launch& launch) const {
   constexpr uint32_t kPieces = 4;  // Each is padded: two tables, the border colour, the descriptor.
   const uint32_t items = launch.group_size[0] * launch.group_size[1] * launch.group_size[2];
-  const uint32_t heap_bytes =
-      IndirectDataBytes(kernel, CeilDiv(items, kernel.simd_width)) +
-      kernel.images.size() * (hardware::SurfaceState::kBytes + hardware::BindingTableEntry::kBytes) +
-      kernel.samplers.size() * hardware::SamplerState::kBytes +
-      kPieces * Batch::kHeapAlignmentBytes;
+  const uint32_t heap_bytes = IndirectDataBytes(kernel, CeilDiv(items, kernel.simd_width)) +
+                              kernel.images.size() * (hardware::SurfaceState::kBytes +
+                                                      hardware::BindingTableEntry::kBytes) +
+                              kernel.samplers.size() * hardware::SamplerState::kBytes +
+                              kPieces * Batch::kHeapAlignmentBytes;
   return batch_.HasRoom(kCommandReserveBytes, heap_bytes + kHeapReserveBytes);
 }
 
@@ -116,11 +116,18 @@ void Encoder::ChangeRegister(uint32_t offset, hardware::AluOpcode operation, uin
   using hardware::GeneralPurposeRegister;
   batch_.Emit(hardware::MiLoadRegisterReg{.source_offset = offset,
                                           .destination_offset = GeneralPurposeRegister(0)});
-  batch_.Emit(hardware::MiLoadRegisterImm{.register_offset = GeneralPurposeRegister(1), .value = bits});
-  batch_.Emit(hardware::MiMath{.first = kLoad, .first_to = kA, .first_from = kR0,
-                               .second = kLoad, .second_to = kB, .second_from = kR1,
+  batch_.Emit(
+      hardware::MiLoadRegisterImm{.register_offset = GeneralPurposeRegister(1), .value = bits});
+  batch_.Emit(hardware::MiMath{.first = kLoad,
+                               .first_to = kA,
+                               .first_from = kR0,
+                               .second = kLoad,
+                               .second_to = kB,
+                               .second_from = kR1,
                                .third = operation,
-                               .fourth = kStore, .fourth_to = kR0, .fourth_from = kAccumulator});
+                               .fourth = kStore,
+                               .fourth_to = kR0,
+                               .fourth_from = kAccumulator});
   batch_.Emit(hardware::MiLoadRegisterReg{.source_offset = GeneralPurposeRegister(0),
                                           .destination_offset = offset});
 }
@@ -141,7 +148,6 @@ void Encoder::Drain() {
 // An invalidation takes effect when it is parsed, so it cannot share a command with its drain.
 void Encoder::InvalidateCaches() {
   batch_.Emit(PipeControl{.state_cache_invalidate = true,
-                          .constant_cache_invalidate = true,
                           .texture_cache_invalidate = true,
                           .instruction_cache_invalidate = true,
                           .command_streamer_stall = true});
