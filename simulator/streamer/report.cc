@@ -50,9 +50,11 @@ void Report::AddFields(const hardware::Layout& layout, const void* packed) {
   std::memcpy(dwords.data(), packed, dwords.size() * sizeof(uint32_t));
   for (const hardware::Field& field : layout.fields) {
     const uint64_t value = field.placement.Read(dwords.data());
-    const bool exact = ChoosesBehaviour(field) || value == field.placement.Decode(0);
-    Add(absl::StrCat("field:", layout.name, ".", field.name, "=",
-                     exact ? absl::StrCat(value) : "more"));
+    const bool least = value == field.placement.Decode(0);
+    // Being first in a heap is an accident of allocation.
+    if (least && absl::EndsWith(field.name, "_offset") && !ChoosesBehaviour(field)) continue;
+    const std::string shown = least || ChoosesBehaviour(field) ? absl::StrCat(value) : "more";
+    Add(absl::StrCat("field:", layout.name, ".", field.name, "=", shown));
   }
 }
 
