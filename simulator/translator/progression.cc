@@ -28,7 +28,8 @@ Result Guess(Result p) {
 class Finder {
  public:
   // Behind a choice lie values that need not dominate the builder, so `guesser` emits no code.
-  Finder(Builder& builder, Finder* guesser, int& depth) : b_(builder), guesser_(guesser), depth_(depth) {}
+  Finder(Builder& builder, Finder* guesser, int& depth)
+      : b_(builder), guesser_(guesser), depth_(depth) {}
 
   Result Find(Value* value) {
     if (const auto known = found_.find(value); known != found_.end()) return known->second;
@@ -91,9 +92,9 @@ class Finder {
       if (!p || !IsUniform(*p)) break;
     }
     return Guess(p);
-}
+  }
 
-Result Binary(const llvm::BinaryOperator& binary) {
+  Result Binary(const llvm::BinaryOperator& binary) {
     Result left = Find(binary.getOperand(0));
     Result right = left ? Find(binary.getOperand(1)) : Result();
     if (!right) return {};
@@ -198,8 +199,8 @@ Result Binary(const llvm::BinaryOperator& binary) {
 
   Builder& b_;
   Finder* const guesser_;
- int& depth_;
- std::map<Value*, Result> found_;
+  int& depth_;
+  std::map<Value*, Result> found_;
 };
 
 }  // namespace
@@ -214,8 +215,8 @@ std::optional<int64_t> Progression::Stride() const {
 
 std::optional<Progression> FindProgression(Builder& b, Value* lanes) {
   int depth = 0;
- Finder guesser(b, nullptr, depth);
- return Finder(b, &guesser, depth).Find(lanes);
+  Finder guesser(b, nullptr, depth);
+  return Finder(b, &guesser, depth).Find(lanes);
 }
 
 }  // namespace cruller::simulator::jit

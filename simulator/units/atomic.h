@@ -22,24 +22,41 @@ T AtomicResult(hardware::AtomicOperation operation, T old, T first, T second) {
   const auto old_float = std::bit_cast<Float>(old);
   const auto first_float = std::bit_cast<Float>(first);
   switch (operation) {
-    case kAnd: return old & first;
-    case kOr: return old | first;
-    case kXor: return old ^ first;
-    case kExchange: return first;
-    case kIncrement: return old + 1;
+    case kAnd:
+      return old & first;
+    case kOr:
+      return old | first;
+    case kXor:
+      return old ^ first;
+    case kExchange:
+      return first;
+    case kIncrement:
+      return old + 1;
     case kDecrement:
-    case kPreDecrement: return old - 1;
-    case kAdd: return old + first;
-    case kSubtract: return old - first;
-    case kReverseSubtract: return first - old;
-    case kSignedMax: return std::max<Signed>(old, first);
-    case kSignedMin: return std::min<Signed>(old, first);
-    case kUnsignedMax: return std::max(old, first);
-    case kUnsignedMin: return std::min(old, first);
-    case kCompareExchange: return old == first ? second : old;
-    case kFloatMax: return std::bit_cast<T>(std::fmax(old_float, first_float));
-    case kFloatMin: return std::bit_cast<T>(std::fmin(old_float, first_float));
-    case kFloatCompareExchange: return old_float == first_float ? second : old;
+    case kPreDecrement:
+      return old - 1;
+    case kAdd:
+      return old + first;
+    case kSubtract:
+      return old - first;
+    case kReverseSubtract:
+      return first - old;
+    case kSignedMax:
+      return std::max<Signed>(old, first);
+    case kSignedMin:
+      return std::min<Signed>(old, first);
+    case kUnsignedMax:
+      return std::max(old, first);
+    case kUnsignedMin:
+      return std::min(old, first);
+    case kCompareExchange:
+      return old == first ? second : old;
+    case kFloatMax:
+      return std::bit_cast<T>(std::fmax(old_float, first_float));
+    case kFloatMin:
+      return std::bit_cast<T>(std::fmin(old_float, first_float));
+    case kFloatCompareExchange:
+      return old_float == first_float ? second : old;
   }
   return old;
 }

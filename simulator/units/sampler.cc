@@ -60,7 +60,8 @@ class Sampling {
       const float position = Limit(linear ? texels - 0.5F : texels);
       const float whole = std::floor(position);
       const auto index = static_cast<int32_t>(whole);
-      around_[axis] = {Confine(index, mode, size), Confine(index + 1, mode, size), position - whole};
+      around_[axis] = {Confine(index, mode, size), Confine(index + 1, mode, size),
+                       position - whole};
       at_[axis] = around_[axis].low;
     }
     return Filter(linear ? image_.spatial_axes : 0);
@@ -94,7 +95,8 @@ class Sampling {
   TexelPosition at_ = {};
 };
 
-void Respond(const Request& request, uint32_t channels, int lane, const Color& color, bool integer) {
+void Respond(const Request& request, uint32_t channels, int lane, const Color& color,
+             bool integer) {
   const int operands = std::popcount(request.message.channels);
   for (int operand = 0; operand < operands && channels != 0; ++operand, channels &= channels - 1) {
     const uint32_t bits = color[std::countr_zero(channels)];
@@ -122,8 +124,7 @@ absl::StatusOr<Places> Load(const Request& request, Bindings& bindings, const Im
   return texel ? DecodeTexel(*image.format, texel) : Places{};
 }
 
-Places Sample(const Request& request, const Image& image, const Sampler& sampler,
-                              int lane) {
+Places Sample(const Request& request, const Image& image, const Sampler& sampler, int lane) {
   const bool has_lod = request.message.sampler_operation == SamplerOperation::kSampleLod;
   const int first = has_lod ? 1 : 0;
   const bool minify = has_lod && request.Address<float>(0, lane) > 0;
@@ -159,7 +160,8 @@ absl::Status RunSampler(Request& request, Bindings& bindings) {
     const uint32_t table =
         m.header ? request.Header(header::kSamplerStateDword) & header::kSamplerStateMask
                  : bindings.dispatch().sampler_state_offset;
-    ASSIGN_OR_RETURN(sampler, bindings.SamplerAt(table + m.sampler * hardware::SamplerState::kBytes));
+    ASSIGN_OR_RETURN(sampler,
+                     bindings.SamplerAt(table + m.sampler * hardware::SamplerState::kBytes));
   }
   return request.ForEachLane([&](int lane) -> absl::Status {
     ASSIGN_OR_RETURN(const Places places, sampler ? Sample(request, *image, *sampler, lane)

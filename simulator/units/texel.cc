@@ -20,13 +20,20 @@ constexpr int kAlpha = 3;
 std::array<int8_t, 4> SourcesOf(Channels channels) {
   constexpr int8_t kZero = Swizzle::kZero, kOne = Swizzle::kOne;
   switch (channels) {
-    case Channels::kR: return {0, kZero, kZero, kOne};
-    case Channels::kRg: return {0, 1, kZero, kOne};
-    case Channels::kRgba: return {0, 1, 2, 3};
-    case Channels::kBgra: return {2, 1, 0, 3};
-    case Channels::kAlpha: return {kZero, kZero, kZero, 0};
-    case Channels::kLuminance: return {0, 0, 0, kOne};
-    case Channels::kIntensity: return {0, 0, 0, 0};
+    case Channels::kR:
+      return {0, kZero, kZero, kOne};
+    case Channels::kRg:
+      return {0, 1, kZero, kOne};
+    case Channels::kRgba:
+      return {0, 1, 2, 3};
+    case Channels::kBgra:
+      return {2, 1, 0, 3};
+    case Channels::kAlpha:
+      return {kZero, kZero, kZero, 0};
+    case Channels::kLuminance:
+      return {0, 0, 0, kOne};
+    case Channels::kIntensity:
+      return {0, 0, 0, 0};
   }
   return {};
 }
@@ -38,12 +45,17 @@ uint32_t DecodeChannel(Numeric numeric, uint32_t bytes, uint32_t stored) {
   const uint32_t all_ones = ~uint32_t{0} >> unused_bits;
   const int32_t extended = static_cast<int32_t>(stored << unused_bits) >> unused_bits;
   switch (numeric) {
-    case Numeric::kUint: return stored;
-    case Numeric::kSint: return extended;
-    case Numeric::kUnorm: return Bits(static_cast<float>(stored) / static_cast<float>(all_ones));
+    case Numeric::kUint:
+      return stored;
+    case Numeric::kSint:
+      return extended;
+    case Numeric::kUnorm:
+      return Bits(static_cast<float>(stored) / static_cast<float>(all_ones));
     case Numeric::kSnorm:
-      return Bits(std::max(static_cast<float>(extended) / static_cast<float>(all_ones >> 1), -1.0F));
-    case Numeric::kSrgb: return Bits(SrgbTable()[stored]);
+      return Bits(
+          std::max(static_cast<float>(extended) / static_cast<float>(all_ones >> 1), -1.0F));
+    case Numeric::kSrgb:
+      return Bits(SrgbTable()[stored]);
     case Numeric::kFloat:
       return bytes == 4 ? stored : Bits(std::bit_cast<_Float16>(static_cast<uint16_t>(stored)));
   }
@@ -60,13 +72,18 @@ uint32_t EncodeChannel(Numeric numeric, uint32_t bytes, uint32_t bits) {
   const auto signed_max = static_cast<int32_t>(all_ones >> 1);
   const auto value = std::bit_cast<float>(bits);
   switch (numeric) {
-    case Numeric::kUint: return std::min(bits, all_ones);
-    case Numeric::kSint: return std::clamp(static_cast<int32_t>(bits), -signed_max - 1, signed_max);
-    case Numeric::kUnorm: return Normalize(value, 0, all_ones);
-    case Numeric::kSnorm: return Normalize(value, -1, signed_max);
+    case Numeric::kUint:
+      return std::min(bits, all_ones);
+    case Numeric::kSint:
+      return std::clamp(static_cast<int32_t>(bits), -signed_max - 1, signed_max);
+    case Numeric::kUnorm:
+      return Normalize(value, 0, all_ones);
+    case Numeric::kSnorm:
+      return Normalize(value, -1, signed_max);
     case Numeric::kFloat:
       return bytes == 4 ? bits : std::bit_cast<uint16_t>(static_cast<_Float16>(value));
-    case Numeric::kSrgb: break;  // It has no typed write.
+    case Numeric::kSrgb:
+      break;  // It has no typed write.
   }
   return 0;
 }
@@ -109,8 +126,8 @@ Places DecodeTexel(const FormatInfo& format, const std::byte* texel) {
       stored |= std::to_integer<uint32_t>(*texel++) << 8 * byte;
     }
     const bool linear_alpha = format.numeric == Numeric::kSrgb && place == kAlpha;
-    places[place] =
-        DecodeChannel(linear_alpha ? Numeric::kUnorm : format.numeric, format.channel_bytes, stored);
+    places[place] = DecodeChannel(linear_alpha ? Numeric::kUnorm : format.numeric,
+                                  format.channel_bytes, stored);
   }
   return places;
 }

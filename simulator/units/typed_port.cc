@@ -85,7 +85,8 @@ absl::Status RunTyped(Request& request, Bindings& bindings) {
     } else if (texel != nullptr) {
       WriteTexel(request, *image, texel, lane);
     }
-    if (write && texel != nullptr) bindings.footprint().bytes_written += image->format->texel_bytes();
+    if (write && texel != nullptr)
+      bindings.footprint().bytes_written += image->format->texel_bytes();
     return absl::OkStatus();
   });
 }

@@ -20,14 +20,21 @@ absl::Status Units::Execute(const hardware::Message& message, const Send& send) 
     case kUntyped:
     case kBlock:
     case kScratch:
-    case kAtomic: return RunUntyped(request, *bindings_);
+    case kAtomic:
+      return RunUntyped(request, *bindings_);
     case kTyped:
-    case kTypedAtomic: return RunTyped(request, *bindings_);
-    case kMediaBlock: return RunMediaBlock(request, *bindings_);
-    case kSampler: return RunSampler(request, *bindings_);
-    case kFence: std::atomic_thread_fence(std::memory_order_seq_cst); return absl::OkStatus();
+    case kTypedAtomic:
+      return RunTyped(request, *bindings_);
+    case kMediaBlock:
+      return RunMediaBlock(request, *bindings_);
+    case kSampler:
+      return RunSampler(request, *bindings_);
+    case kFence:
+      std::atomic_thread_fence(std::memory_order_seq_cst);
+      return absl::OkStatus();
     case kBarrier:
-    case kEndOfThread: break;
+    case kEndOfThread:
+      break;
   }
   return absl::InternalError("no memory unit takes this message: " + hardware::Describe(message));
 }
