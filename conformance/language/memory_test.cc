@@ -168,6 +168,18 @@ TEST(Vectors, LoadAndStoreAtAnyElementInEveryAddressSpace) {
   }
 }
 
+TEST(Vectors, OfThreeSmallElementsKeepTheirValuesBesideThePadding) {
+  const Ints got = RunOn({0x04030201, 0x08070605, 0, 0, 0}, R"(
+    kernel void run(global int* data) {
+      *(global char3*)(data + 4) = vload3(0, (global char*)data + 1);
+      *(global short3*)(data + 2) = vload3(0, (global short*)data + 1);
+    })",
+                         "", 1, 1);
+  EXPECT_EQ(got[2], 0x06050403);
+  EXPECT_EQ(got[3] & 0xFFFF, 0x0807);
+  EXPECT_EQ(got[4] & 0xFFFFFF, 0x040302);
+}
+
 TEST(AsyncCopies, GatherAndScatter) {
   const Ints got = RunOn(Counting(400), R"(
     kernel void run(global int2* data) {
