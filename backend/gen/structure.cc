@@ -84,7 +84,8 @@ BasicBlock* UnifyReturns(llvm::Function& function) {
 // A block follows all that lead to it, except by a back edge, and a loop's blocks stay together.
 std::vector<BasicBlock*> Order(llvm::Function& function, const llvm::LoopInfo& loops,
                                BasicBlock* exit) {
-  llvm::DenseMap<const BasicBlock*, unsigned> arrived;
+  llvm::DenseMap<const BasicBlock*, unsigned> edges_to_come;
+  for (const BasicBlock& block : function) edges_to_come[&block] = llvm::pred_size(&block);
   // The blocks whose turn has come, by the loop among whose blocks they go.
   llvm::DenseMap<const llvm::Loop*, std::vector<BasicBlock*>> ready;
   ready[nullptr] = {&function.getEntryBlock()};
@@ -101,7 +102,7 @@ std::vector<BasicBlock*> Order(llvm::Function& function, const llvm::LoopInfo& l
     for (BasicBlock* next : llvm::reverse(llvm::successors(block))) {
       const llvm::Loop* loop = loops.getLoopFor(next);
       if (!loops.isLoopHeader(next)) {
-        if (next->hasNPredecessors(++arrived[next])) ready[loop].push_back(next);
+        if (--edges_to_come[next] == 0) ready[loop].push_back(next);
       } else if (!loop->contains(block)) {
         ready[loop->getParentLoop()].push_back(next);
       }
