@@ -22,7 +22,12 @@ def strict_tests(name, suite, slow = False):
             name = "%s_strict_%s_test" % (name, part),
             suite = suite,
             driver = "driver/libcruller.so",
-            env = {"CRULLER_SIM_PCI_ID": pci_id, "CRULLER_SIM_STRICT": "1"},
+            env = {
+                # The interpreter tracks every read, and is the quicker for many small kernels.
+                "CRULLER_SIM_ENGINE": "auto" if slow else "interpreter",
+                "CRULLER_SIM_PCI_ID": pci_id,
+                "CRULLER_SIM_STRICT": "1",
+            },
             slow = slow,
         )
         for part, pci_id in [("kaby_lake", "0x5916"), ("gemini_lake", "0x3185")]
