@@ -44,7 +44,6 @@ struct Dispatch {
   uint32_t sampler_state_offset = 0;
   uint32_t local_memory_bytes = 0;
   bool barrier_enabled = false;
-  bool preserve_denormals = false;
   uint32_t threads_per_group = 0;
 
   // GPGPU_WALKER. Thread t's registers from r1 are its part of `per_thread_data`, then all of

@@ -98,7 +98,7 @@ void Worker::StartThread(Thread& thread) {
   end = std::copy(dispatch.cross_thread_data.begin(), dispatch.cross_thread_data.end(), end);
   if (thread.definedness != nullptr) thread.definedness->Reset(end - thread.grf.data());
 
-  thread.control = {dispatch.preserve_denormals ? isa::kControlKeepFloatDenormals : 0};
+  thread.control = {};
   thread.state = {thread.scratch_slot, 0, thread.dispatch_mask, thread.dispatch_mask};
   thread.notification = {};
   thread.next = 0;

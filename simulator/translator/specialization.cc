@@ -81,7 +81,6 @@ Specialization Specialization::Of(const Outline& outline, const Dispatch& dispat
       .simd_width = width,
       .full_threads = std::countr_one(dispatch.last_thread_mask) >= width,
       .barrier_enabled = dispatch.barrier_enabled,
-      .preserve_denormals = dispatch.preserve_denormals,
       .local_memory_bytes = dispatch.local_memory_bytes,
       .cross_thread_registers = dispatch.cross_thread_data.size() / isa::kRegisterBytes};
   const size_t registers =

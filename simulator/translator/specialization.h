@@ -65,7 +65,6 @@ struct Specialization {
   int simd_width = 0;
   bool full_threads = false;
   bool barrier_enabled = false;
-  bool preserve_denormals = false;
   uint32_t local_memory_bytes = 0;
   size_t cross_thread_registers = 0;
   std::vector<std::optional<WordPattern>> per_thread_registers;

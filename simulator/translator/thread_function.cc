@@ -95,9 +95,7 @@ class Walk {
                       offsets->isNullValue() ? words : b_.CreateAdd(words, offsets));
     }
     registers.WriteFromMemory(offsetof(Thread, state), ByteOf(own, offsetof(Thread, state)));
-    registers.Write(
-        Consecutive(kControlByte, 4, 1),
-        b_.getInt32(built_for.preserve_denormals ? isa::kControlKeepFloatDenormals : 0));
+    registers.Write(Consecutive(kControlByte, 4, 1), b_.getInt32(0));
     Value* bits = b_.getInt32(~uint32_t{0});
     if (!built_for.full_threads)
       bits = b_.CreateLoad(b_.getInt32Ty(), ByteOf(own, offsetof(Thread, dispatch_mask)));

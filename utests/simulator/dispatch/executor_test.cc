@@ -126,10 +126,10 @@ TEST_F(ExecutorTest, CancellationEndsAnEndlessKernel) {
 
 TEST_F(ExecutorTest, IgnoresAndKeepsTheCallersFloatModes) {
   constexpr unsigned kFlushAndRoundUp = _MM_FLUSH_ZERO_ON | _MM_ROUND_UP;
-  dispatch.preserve_denormals = true;
   const unsigned normal = _mm_getcsr();
   _mm_setcsr(normal | kFlushAndRoundUp);
-  EXPECT_EQ(BrokenRule("(W) mov (1) r20:ud 0:uw \n (W) mov (1) r21:f 0x00800001:f \n"
+  EXPECT_EQ(BrokenRule("(W) or (1) cr0.0:ud cr0.0:ud 0x80:uw {Switch} \n"
+                       "(W) mov (1) r20:ud 0:uw \n (W) mov (1) r21:f 0x00800001:f \n"
                        "(W) mul (1) r21:f r21:f 0.5:f" +
                        kStore),
             "");
