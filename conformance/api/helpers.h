@@ -34,7 +34,6 @@ cl_int CreationError(Function function, const Arguments&... arguments) {
 template <typename T, typename Function, typename... Arguments>
 T Query(Function function, const Arguments&... arguments) {
   T value{};
-  // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a handle.
   CHECK_CL(function(arguments..., sizeof(T), &value, nullptr));
   return value;
 }

@@ -23,7 +23,7 @@ struct Answer {
   // The caller names the type that the specification gives.
   template <typename T>
   absl::Status Value(std::type_identity_t<T> value) const {
-    return Bytes(&value, sizeof(T));  // NOLINT(bugprone-sizeof-expression): handles.
+    return Bytes(&value, sizeof(T));
   }
   template <typename T>
   absl::Status Array(std::type_identity_t<std::span<const T>> values) const {
