@@ -16,8 +16,8 @@ def bar($y; $colour; $most):
   + " font-family='sans-serif' font-size='12'>",
   "<rect width='100%' height='100%' fill='white'/>",
   ("GB/s for \($size / 1048576) MiB on \(.[0].context.device)" | text(10; 20; "font-size='14'")),
-  (.[0].context.platform | text(200; 42; "fill='#c2611f' font-weight='bold'")),
-  (.[1].context.platform | text(400; 42; "fill='#667788' font-weight='bold'")),
+  (.[0].context.platform + " (OpenCL)" | text(200; 42; "fill='#c2611f' font-weight='bold'")),
+  (.[1].context.platform + " (OpenCL)" | text(400; 42; "fill='#667788' font-weight='bold'")),
   ($rows | to_entries[] | (52 + 24 * .key) as $y | .value
     | (.name | split("/")[:2] | join(" ") | gsub("_"; " ") | text(194; $y + 13; "text-anchor='end'")),
       (.ours | bar($y; "#c2611f"; $most)),
