@@ -247,8 +247,9 @@ bool Selector::SelectInstruction(const llvm::Instruction& instruction) {
   } else if (!instruction.getType()->isVectorTy()) {
     if (const std::optional<Operand> scalar = SelectScalar(instruction)) result = {*scalar};
   }
-  if (result) values_[&instruction] = *std::move(result);
-  return result.has_value();
+  if (!result) return false;
+  values_[&instruction] = *std::move(result);
+  return true;
 }
 
 Operands Selector::SelectMember(const llvm::Instruction& instruction) {
