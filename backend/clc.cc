@@ -1,13 +1,10 @@
 // clc: compiles one file from the command line, or serves the driver's build requests.
-#include <unistd.h>
-
 #include <optional>
 
 #include "backend/compiler.h"
-#include "backend/deep_stack.h"
+#include "backend/process.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/Error.h"
-#include "llvm/Support/ErrorHandling.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
@@ -26,32 +23,6 @@ constexpr char kUsage[] =
 )";
 
 enum ExitStatus { kSuccess = 0, kFailure = 1, kBadUsage = 2 };
-
-std::string FatalLog(const char* reason) {
-  return std::string("error: the compiler stopped: ") + reason + "\n";
-}
-
-// LLVM cannot go on after a fatal error, so the driver gets the reason and a fresh program takes
-// over the socket. Exiting could lose a request that the driver had already sent.
-[[noreturn]] void ReplyAndRestart(void*, const char* reason, bool) {
-  const program::BuildReply reply = {.log = FatalLog(reason)};
-  program::SendMessage(STDOUT_FILENO, Serialize(reply)).IgnoreError();
-  execl("/proc/self/exe", "clc", "--serve", nullptr);
-  _exit(kFailure);
-}
-
-ExitStatus Serve() {
-  llvm::install_fatal_error_handler(ReplyAndRestart);
-  while (true) {
-    const absl::StatusOr<std::string> message = program::ReceiveMessage(STDIN_FILENO);
-    if (!message.ok()) return absl::IsOutOfRange(message.status()) ? kSuccess : kFailure;
-    const absl::StatusOr<program::BuildRequest> request = program::DeserializeRequest(*message);
-    const program::BuildReply reply =
-        request.ok() ? Build(*request)
-                     : program::BuildReply{.log = "error: clc and the driver do not match\n"};
-    if (!program::SendMessage(STDOUT_FILENO, Serialize(reply)).ok()) return kFailure;
-  }
-}
 
 struct Command {
   std::optional<Target> target;
@@ -111,13 +82,7 @@ std::string JoinOptions(const Command& command) {
   return text;
 }
 
-[[noreturn]] void PrintAndExit(void*, const char* reason, bool) {
-  llvm::errs() << FatalLog(reason);
-  _exit(kFailure);
-}
-
 ExitStatus CompileFile(const Command& command) {
-  llvm::install_fatal_error_handler(PrintAndExit);
   const auto source = llvm::MemoryBuffer::getFile(command.input_path);
   if (!source) {
     llvm::errs() << "clc: cannot read " << command.input_path << ": " << source.getError().message()
@@ -142,12 +107,19 @@ ExitStatus CompileFile(const Command& command) {
 }
 
 ExitStatus Main(llvm::ArrayRef<char*> words) {
-  if (words.size() == 1 && llvm::StringRef(words[0]) == "--serve") return Serve();
+  if (words.size() == 1 && llvm::StringRef(words[0]) == "--serve") {
+    const auto build = [](const program::BuildRequest& request) { return Build(request); };
+    return Serve(build) ? kSuccess : kFailure;
+  }
   if (words.size() == 1 && llvm::StringRef(words[0]) == "--help") {
     llvm::outs() << kUsage;
     return kSuccess;
   }
-  if (const std::optional<Command> command = ParseCommand(words)) return CompileFile(*command);
+  if (const std::optional<Command> command = ParseCommand(words)) {
+    ExitStatus status = kFailure;
+    RunOffline([&] { status = CompileFile(*command); });
+    return status;
+  }
   llvm::errs() << kUsage;
   return kBadUsage;
 }
@@ -155,11 +127,4 @@ ExitStatus Main(llvm::ArrayRef<char*> words) {
 }  // namespace
 }  // namespace cruller::backend
 
-int main(int count, char** words) {
-  using namespace cruller::backend;
-  ExitStatus status = kFailure;
-  if (!RunOnDeepStack([&] { status = Main({words + 1, words + count}); })) {
-    llvm::report_fatal_error("the program nests too deeply", /*gen_crash_diag=*/false);
-  }
-  return status;
-}
+int main(int count, char** words) { return cruller::backend::Main({words + 1, words + count}); }

@@ -1,12 +1,11 @@
 // Stands in for `clc --serve`. It also compiles every program for NVIDIA, and appends ptxas's
 // verdict on each kernel to the file that PTX_VERDICTS names.
-#include <unistd.h>
-
 #include <cstdlib>
 #include <fstream>
 
 #include "absl/strings/match.h"
 #include "backend/compiler.h"
+#include "backend/process.h"
 #include "backend/program/format.h"
 #include "utests/backend/ptx/ptxas.h"
 
@@ -34,12 +33,9 @@ void CheckAsPtx(program::BuildRequest request) {
 
 int main() {
   using namespace cruller;
-  while (true) {
-    const auto message = program::ReceiveMessage(STDIN_FILENO);
-    if (!message.ok()) return 0;
-    const program::BuildRequest request = program::DeserializeRequest(*message).value();
-    const program::BuildReply reply = backend::Build(request);
+  return !backend::Serve([](const program::BuildRequest& request) {
+    program::BuildReply reply = backend::Build(request);
     if (reply.outcome == program::BuildOutcome::kSuccess) ptx::CheckAsPtx(request);
-    if (!program::SendMessage(STDOUT_FILENO, Serialize(reply)).ok()) return 1;
-  }
+    return reply;
+  });
 }
