@@ -197,6 +197,22 @@ TEST_F(RoundTripTest, RandomKernels) {
   }
 }
 
+// The driver starts whichever `clc` lies beside it.
+TEST_F(RoundTripTest, KernelsOfTheConformanceSuites) {
+  ASSERT_EQ(std::system(R"(
+    ln -s "$PWD/driver/libcruller.so" "$TEST_TMPDIR/" &&
+    ln -s "$PWD/utests/backend/gen/recording_clc" "$TEST_TMPDIR/clc" &&
+    unset TEST_PREMATURE_EXIT_FILE &&
+    for suite in api images language; do
+      CRULLER_DEVICES=sim RECORDED_CODE="$TEST_TMPDIR/recorded.bin" conformance/$suite/${suite}_test \
+        --driver="$TEST_TMPDIR/libcruller.so" --gtest_filter='*' --gtest_brief=1 --gtest_output= || exit
+    done)"),
+            0);
+  const std::string code = Read("recorded.bin");
+  ASSERT_FALSE(code.empty());
+  Check(code);
+}
+
 TEST_F(RoundTripTest, ImagesAtomicsAndMathematics) {
   for (const char* options : {"-cruller-simd-width=8", "-cruller-simd-width=16"}) {
     Check(Compile(
