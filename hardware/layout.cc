@@ -37,7 +37,8 @@ bool HasReservedBits(const Layout& layout, const void* packed) {
   for (const Field& field : layout.fields) {
     const Placement& placement = field.placement;
     const uint64_t mask =
-        Bits(0, placement.high + placement.ignored_bits, placement.low).max_stored() << placement.low;
+        Bits(0, placement.high + placement.ignored_bits, placement.low).max_stored()
+        << placement.low;
     dwords[placement.dword] &= ~uint32_t(mask);
     if (placement.high > 31) dwords[placement.dword + 1] &= ~uint32_t(mask >> 32);
   }

@@ -22,7 +22,8 @@ unsigned Bits(const Value* value) { return value->getType()->getPrimitiveSizeInB
 unsigned WordCount(unsigned bits) { return llvm::divideCeil(bits, kWordBits); }
 
 bool IsUnusual(const Value* value) {
-  return value->getType()->isIntegerTy() && !llvm::is_contained({1u, 8u, 16u, 32u, 64u}, Bits(value));
+  return value->getType()->isIntegerTy() &&
+         !llvm::is_contained({1u, 8u, 16u, 32u, 64u}, Bits(value));
 }
 
 class WordArithmetic {
@@ -82,7 +83,8 @@ class WordArithmetic {
   }
 
   Words Bitwise(Instruction::BinaryOps opcode, Words left, const Words& right) {
-    for (size_t i = 0; i < left.size(); ++i) left[i] = builder_.CreateBinOp(opcode, left[i], right[i]);
+    for (size_t i = 0; i < left.size(); ++i)
+      left[i] = builder_.CreateBinOp(opcode, left[i], right[i]);
     return left;
   }
 
@@ -184,7 +186,8 @@ class Rewriter {
       for (const llvm::Use& incoming : phi->incoming_values()) {
         const Words words = Get(incoming);
         for (size_t i = 0; i < parts.size(); ++i) {
-          llvm::cast<llvm::PHINode>(parts[i])->addIncoming(words[i], phi->getIncomingBlock(incoming));
+          llvm::cast<llvm::PHINode>(parts[i])->addIncoming(words[i],
+                                                           phi->getIncomingBlock(incoming));
         }
       }
     }
@@ -242,12 +245,14 @@ class Rewriter {
     if (!instruction.isIntDivRem()) return math_.AddOrSubtract(opcode, Get(left), Get(right));
     if (bits > 64) return {};
     const bool is_signed = opcode == Instruction::SDiv || opcode == Instruction::SRem;
-    return math_.Split(builder_.CreateBinOp(opcode, AsLong(left, is_signed), AsLong(right, is_signed)));
+    return math_.Split(
+        builder_.CreateBinOp(opcode, AsLong(left, is_signed), AsLong(right, is_signed)));
   }
 
   // Empty for an instruction that LLVM is not known to make with such a width.
   Words Compute(Instruction& instruction) {
-    if (auto* binary = llvm::dyn_cast<llvm::BinaryOperator>(&instruction)) return ComputeBinary(*binary);
+    if (auto* binary = llvm::dyn_cast<llvm::BinaryOperator>(&instruction))
+      return ComputeBinary(*binary);
     Value* first = instruction.getOperand(0);
     switch (instruction.getOpcode()) {
       case Instruction::BitCast:
@@ -268,8 +273,8 @@ class Rewriter {
       }
       case Instruction::Load: {
         const auto& load = llvm::cast<llvm::LoadInst>(instruction);
-        return math_.Split(
-            builder_.CreateAlignedLoad(MemoryType(&load), first, load.getAlign(), load.isVolatile()));
+        return math_.Split(builder_.CreateAlignedLoad(MemoryType(&load), first, load.getAlign(),
+                                                      load.isVolatile()));
       }
       case Instruction::PHI:
         return StartPhi(llvm::cast<llvm::PHINode>(instruction));

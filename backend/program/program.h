@@ -57,7 +57,7 @@ enum class SlotKind : uint8_t {
   kImageChannelOrder = 7,  // u32.
   kImageChannelType = 8,   // u32.
   kImageRowPitch = 9,      // u32: bytes, of an image view.
-  kImageGeometry = 10,  // u32: `Geometry`, for a raw binding.
+  kImageGeometry = 10,     // u32: `Geometry`, for a raw binding.
   // By dimension, 0 to 2.
   kGlobalOffset = 16,       // u64.
   kGlobalSize = 17,         // u64.
@@ -90,8 +90,9 @@ struct ImageBinding {
   uint32_t argument = 0;
   Access access = Access::kRead;  // kRead or kWrite: a read_write image has a binding for each.
   // If not 0, the code sees each row as blocks of 1, 2, 4, 8 or 16 bytes whatever the format, and x
-  // counts blocks. A block is never smaller than a texel, and a partial last block is out of range.
-  // The image may then have any geometry, whatever the argument declares, but is never a view.
+  // counts blocks. A block is never smaller than a texel. A row's partial last block ends in
+  // padding on Gen, and is out of range on PTX. The image may have any geometry, whatever the
+  // argument declares, but is never a view.
   uint32_t raw_block_bytes = 0;
 
   bool operator==(const ImageBinding&) const = default;

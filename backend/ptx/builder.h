@@ -20,11 +20,12 @@ class Builder : public llvm::IRBuilder<> {
                                  llvm::ArrayRef<llvm::Value*> operands, Effect effect);
 
   // Runs the code that `emit` writes for the case that `selector` equals, or else for the last.
-  // The cases are tested in order. Returns the value of the case that ran; null if the cases have none.
+  // The cases are tested in order. Returns the value of the case that ran; null if the cases have
+  // none.
   llvm::Value* CreateCases(llvm::Value* selector, llvm::ArrayRef<uint32_t> cases,
                            llvm::function_ref<llvm::Value*(uint32_t)> emit);
   llvm::Value* CreateIf(llvm::Value* condition, llvm::function_ref<llvm::Value*()> then,
- llvm::function_ref<llvm::Value*()> otherwise);
+                        llvm::function_ref<llvm::Value*()> otherwise);
 
   llvm::Value* CreateVector(llvm::ArrayRef<llvm::Value*> elements);
   llvm::SmallVector<llvm::Value*, 4> CreateElements(llvm::Value* vector_or_structure);

@@ -58,8 +58,9 @@ TEST(Errors, RangesThatOverflowOrOverlap) {
   for (const auto& [offset, size] : ranges) {
     EXPECT_EQ(clEnqueueReadBuffer(TheQueue(), a.memory, CL_TRUE, offset, size, &host[0], NO_EVENTS),
               CL_INVALID_VALUE);
-    EXPECT_EQ(clEnqueueWriteBuffer(TheQueue(), a.memory, CL_TRUE, offset, size, &host[0], NO_EVENTS),
-              CL_INVALID_VALUE);
+    EXPECT_EQ(
+        clEnqueueWriteBuffer(TheQueue(), a.memory, CL_TRUE, offset, size, &host[0], NO_EVENTS),
+        CL_INVALID_VALUE);
     EXPECT_EQ(clEnqueueCopyBuffer(TheQueue(), b.memory, a.memory, 0, offset, size, NO_EVENTS),
               CL_INVALID_VALUE);
     EXPECT_EQ(clEnqueueCopyBuffer(TheQueue(), b.memory, a.memory, offset, 0, size, NO_EVENTS),
@@ -89,10 +90,14 @@ TEST(Errors, RectanglesThatOverflow) {
     size_t row_pitch, slice_pitch;
   };
   const Rectangle rectangles[] = {
-      {{0, 2, 0}, {4, 1, 1}, kHalf, 0},       {{0, 0, 0}, {4, 3, 1}, kHalf, 0},
-      {{0, 0, 2}, {4, 1, 1}, 4, kHalf},       {{SIZE_MAX, 0, 0}, {2, 1, 1}, 0, 0},
-      {{0, SIZE_MAX, 0}, {1, 2, 1}, 0, 0},    {kZero, {size_t{1} << 32, size_t{1} << 32, 1}, 0, 0},
-      {kZero, {4, 0, 1}, 0, 0},               {kZero, {4, 2, 1}, 3, 0},
+      {{0, 2, 0}, {4, 1, 1}, kHalf, 0},
+      {{0, 0, 0}, {4, 3, 1}, kHalf, 0},
+      {{0, 0, 2}, {4, 1, 1}, 4, kHalf},
+      {{SIZE_MAX, 0, 0}, {2, 1, 1}, 0, 0},
+      {{0, SIZE_MAX, 0}, {1, 2, 1}, 0, 0},
+      {kZero, {size_t{1} << 32, size_t{1} << 32, 1}, 0, 0},
+      {kZero, {4, 0, 1}, 0, 0},
+      {kZero, {4, 2, 1}, 3, 0},
       {kZero, {4, 2, 2}, 4, 4},
   };
   const ModelBuffer a(Random().Data(256)), b(Bytes(256, 7));
@@ -124,18 +129,20 @@ TEST(Errors, RectanglesOverlapOnlyWhereTheyShareAByte) {
     for (const size_t start : {from[0], to[0]}) {
       for (size_t at = 0; at < Volume(region); ++at) {
         const size_t row = at / region[0];
-        overlap |= uses[start + at % region[0] + row % region[1] * kRow + row / region[1] * kSlice]++;
+        overlap |=
+            uses[start + at % region[0] + row % region[1] * kRow + row / region[1] * kSlice]++;
       }
     }
-    ASSERT_EQ(clEnqueueCopyBufferRect(TheQueue(), buffer, buffer, &from[0], &to[0], &region[0], kRow,
-                                      kSlice, kRow, kSlice, NO_EVENTS),
+    ASSERT_EQ(clEnqueueCopyBufferRect(TheQueue(), buffer, buffer, &from[0], &to[0], &region[0],
+                                      kRow, kSlice, kRow, kSlice, NO_EVENTS),
               overlap ? CL_MEM_COPY_OVERLAP : CL_SUCCESS)
         << Describe(region) << " from " << from[0] << " to " << to[0];
   }
 }
 
 TEST(Errors, ImageCreation) {
-  const auto error = [](cl_image_format format, cl_image_desc description, void* pointer = nullptr) {
+  const auto error = [](cl_image_format format, cl_image_desc description,
+                        void* pointer = nullptr) {
     return CreationError(clCreateImage, TheContext(), pointer ? CL_MEM_COPY_HOST_PTR : 0, &format,
                          &description, pointer);
   };
@@ -161,15 +168,19 @@ TEST(Errors, ImageRegions) {
   const ModelImage other(CL_MEM_OBJECT_IMAGE2D, {CL_RGBA, CL_UNORM_INT8}, kExtent);
   const Memory buffer = MakeBuffer(127);
   Bytes host(128);
-  const std::pair<Size3, Size3> boxes[] = {{{1, 0, 0}, kExtent},      {{0, 0, 1}, kOne},
-                                           {kZero, {1, 1, 2}},        {kZero, {0, 1, 1}},
-                                           {{SIZE_MAX, 0, 0}, {2, 1, 1}}, {{0, 2, 0}, {1, SIZE_MAX, 1}}};
+  const std::pair<Size3, Size3> boxes[] = {{{1, 0, 0}, kExtent},
+                                           {{0, 0, 1}, kOne},
+                                           {kZero, {1, 1, 2}},
+                                           {kZero, {0, 1, 1}},
+                                           {{SIZE_MAX, 0, 0}, {2, 1, 1}},
+                                           {{0, 2, 0}, {1, SIZE_MAX, 1}}};
   for (const auto& [origin, region] : boxes) {
     EXPECT_EQ(clEnqueueWriteImage(TheQueue(), image.memory, CL_TRUE, &origin[0], &region[0], 0, 0,
                                   &host[0], NO_EVENTS),
               CL_INVALID_VALUE);
-    EXPECT_EQ(clEnqueueFillImage(TheQueue(), image.memory, &host[0], &origin[0], &region[0], NO_EVENTS),
-              CL_INVALID_VALUE);
+    EXPECT_EQ(
+        clEnqueueFillImage(TheQueue(), image.memory, &host[0], &origin[0], &region[0], NO_EVENTS),
+        CL_INVALID_VALUE);
   }
   for (const size_t row_pitch : {size_t{31}, kHalf}) {
     EXPECT_EQ(clEnqueueWriteImage(TheQueue(), image.memory, CL_TRUE, &kZero[0], &kExtent[0],
@@ -179,8 +190,8 @@ TEST(Errors, ImageRegions) {
   EXPECT_EQ(clEnqueueCopyBufferToImage(TheQueue(), buffer, image.memory, 0, &kZero[0], &kExtent[0],
                                        NO_EVENTS),
             CL_INVALID_VALUE);
-  EXPECT_EQ(clEnqueueCopyImage(TheQueue(), other.memory, image.memory, &kZero[0], &kZero[0], &kOne[0],
-                               NO_EVENTS),
+  EXPECT_EQ(clEnqueueCopyImage(TheQueue(), other.memory, image.memory, &kZero[0], &kZero[0],
+                               &kOne[0], NO_EVENTS),
             CL_IMAGE_FORMAT_MISMATCH);
   const Size3 inset = {1, 1, 0}, square = {2, 2, 1};
   EXPECT_EQ(clEnqueueCopyImage(TheQueue(), image.memory, image.memory, &kZero[0], &inset[0],
@@ -261,8 +272,9 @@ TEST(Errors, AbsentFeatures) {
   if (DeviceValue<cl_bitfield>(CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES) == 0) {
     const cl_queue_properties on_device[] = {
         CL_QUEUE_PROPERTIES, CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, 0};
-    EXPECT_EQ(CreationError(clCreateCommandQueueWithProperties, TheContext(), TheDevice(), on_device),
-              CL_INVALID_QUEUE_PROPERTIES);
+    EXPECT_EQ(
+        CreationError(clCreateCommandQueueWithProperties, TheContext(), TheDevice(), on_device),
+        CL_INVALID_QUEUE_PROPERTIES);
   }
 }
 

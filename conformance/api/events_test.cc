@@ -164,7 +164,8 @@ TEST(Events, ProfilingTimesAreInOrder) {
   cl_ulong previous_end = 0;
   for (const Event& event : events) {
     std::vector<cl_ulong> times;
-    for (cl_uint name = CL_PROFILING_COMMAND_QUEUED; name <= CL_PROFILING_COMMAND_COMPLETE; ++name) {
+    for (cl_uint name = CL_PROFILING_COMMAND_QUEUED; name <= CL_PROFILING_COMMAND_COMPLETE;
+         ++name) {
       times.push_back(Query<cl_ulong>(clGetEventProfilingInfo, event, name));
     }
     EXPECT_GT(times[0], 0u);

@@ -21,7 +21,8 @@ class TwoDevices : public testing::Test {
 
   std::vector<int> Read(int device, cl_mem buffer, size_t count) {
     std::vector<int> data(count);
-    CHECK_CL(clEnqueueReadBuffer(queues_[device], buffer, CL_TRUE, 0, 4 * count, &data[0], NO_EVENTS));
+    CHECK_CL(
+        clEnqueueReadBuffer(queues_[device], buffer, CL_TRUE, 0, 4 * count, &data[0], NO_EVENTS));
     return data;
   }
 

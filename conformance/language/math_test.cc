@@ -141,7 +141,7 @@ TEST_P(MathTest, ExactFunctions) {
                           {"fabs(maxmag(x, y))", REFERENCE(fmaxl(fabsl(x), fabsl(y))), 0},
                           {"fabs(minmag(x, y))", REFERENCE(fminl(fabsl(x), fabsl(y))), 0},
                           {"isnormal(x) ? ilogb(x) : logb(x)", REFERENCE(logbl(x)), 0},
-          {"sign(x)",
+                          {"sign(x)",
                            REFERENCE(x > 0    ? 1
                                      : x < 0  ? -1
                                      : x == 0 ? x

@@ -66,10 +66,9 @@ void AddAbsentFeatureEntries(cl_icd_dispatch& table) {
                                 table.clCreateFromGLRenderbuffer, table.clCreateEventFromGLsyncKHR,
                                 table.clEnqueueAcquireGLObjects, table.clEnqueueReleaseGLObjects);
   RefuseAll<CL_INVALID_GL_OBJECT>(table.clGetGLObjectInfo, table.clGetGLTextureInfo);
-  RefuseAll<CL_INVALID_OPERATION>(table.clGetGLContextInfoKHR, table.clCreateFromEGLImageKHR,
-                                  table.clCreateEventFromEGLSyncKHR,
-                                  table.clEnqueueAcquireEGLObjectsKHR,
-                                  table.clEnqueueReleaseEGLObjectsKHR);
+  RefuseAll<CL_INVALID_OPERATION>(
+      table.clGetGLContextInfoKHR, table.clCreateFromEGLImageKHR, table.clCreateEventFromEGLSyncKHR,
+      table.clEnqueueAcquireEGLObjectsKHR, table.clEnqueueReleaseEGLObjectsKHR);
 }
 
 }  // namespace cruller::api

@@ -48,7 +48,8 @@ absl::StatusOr<Position> ResolvePitches(const hal::Size3& origin, const blit::Re
 
 absl::Status CheckInBuffer(const core::Memory& buffer, const Position& position,
                            const blit::Region& region) {
-  return EndOf(position, region) <= buffer.size_bytes() ? absl::OkStatus() : Error(CL_INVALID_VALUE);
+  return EndOf(position, region) <= buffer.size_bytes() ? absl::OkStatus()
+                                                        : Error(CL_INVALID_VALUE);
 }
 
 absl::StatusOr<core::HostBox> LocateOnHost(const void* pointer, const Position& position,

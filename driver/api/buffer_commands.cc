@@ -23,8 +23,9 @@ absl::StatusOr<blit::Region> ReadRegion(const size_t* region) {
 absl::StatusOr<Position> ReadRectangle(const size_t* origin, const blit::Region& region,
                                        size_t row_pitch_bytes, size_t slice_pitch_bytes) {
   if (!origin) return Error(CL_INVALID_VALUE);
-  ASSIGN_OR_RETURN(const Position position, ResolvePitches({origin[0], origin[1], origin[2]}, region,
-                                                           row_pitch_bytes, slice_pitch_bytes));
+  ASSIGN_OR_RETURN(const Position position,
+                   ResolvePitches({origin[0], origin[1], origin[2]}, region, row_pitch_bytes,
+                                  slice_pitch_bytes));
   if (slice_pitch_bytes % position.row_pitch_bytes != 0) return Error(CL_INVALID_VALUE);
   return position;
 }
@@ -47,9 +48,10 @@ absl::Status EnqueueRange(cl_command_queue queue_handle, cl_mem handle, cl_bool 
 template <cl_command_type kType, Direction kDirection, typename Pointer>
 absl::Status EnqueueRectangle(cl_command_queue queue_handle, cl_mem handle, cl_bool blocking,
                               const size_t* buffer_origin, const size_t* host_origin,
-                              const size_t* size, size_t buffer_row_pitch, size_t buffer_slice_pitch,
-                              size_t host_row_pitch, size_t host_slice_pitch, Pointer pointer,
-                              cl_uint wait_count, const cl_event* wait_list, cl_event* event) {
+                              const size_t* size, size_t buffer_row_pitch,
+                              size_t buffer_slice_pitch, size_t host_row_pitch,
+                              size_t host_slice_pitch, Pointer pointer, cl_uint wait_count,
+                              const cl_event* wait_list, cl_event* event) {
   LOOK_UP(queue, queue_handle);
   ASSIGN_OR_RETURN(Memory* const buffer, BufferFor(queue, handle));
   ASSIGN_OR_RETURN(const blit::Region region, ReadRegion(size));
@@ -96,8 +98,9 @@ absl::Status EnqueueCopyBufferRect(cl_command_queue queue_handle, cl_mem source_
   ASSIGN_OR_RETURN(const blit::Region region, ReadRegion(size));
   ASSIGN_OR_RETURN(const Position from,
                    ReadRectangle(source_origin, region, source_row_pitch, source_slice_pitch));
-  ASSIGN_OR_RETURN(const Position to, ReadRectangle(destination_origin, region,
-                                                    destination_row_pitch, destination_slice_pitch));
+  ASSIGN_OR_RETURN(
+      const Position to,
+      ReadRectangle(destination_origin, region, destination_row_pitch, destination_slice_pitch));
   if (source == destination && from.row_pitch_bytes != to.row_pitch_bytes &&
       from.slice_pitch_bytes != to.slice_pitch_bytes) {
     return Error(CL_INVALID_VALUE);
@@ -142,7 +145,8 @@ absl::StatusOr<void*> EnqueueMapBuffer(cl_command_queue queue_handle, cl_mem han
 void AddBufferCommandEntries(cl_icd_dispatch& table) {
   using enum Direction;
   table.clEnqueueReadBuffer = kEntry<EnqueueRange<CL_COMMAND_READ_BUFFER, kToHost, void*>>;
-  table.clEnqueueWriteBuffer = kEntry<EnqueueRange<CL_COMMAND_WRITE_BUFFER, kToDevice, const void*>>;
+  table.clEnqueueWriteBuffer =
+      kEntry<EnqueueRange<CL_COMMAND_WRITE_BUFFER, kToDevice, const void*>>;
   table.clEnqueueReadBufferRect =
       kEntry<EnqueueRectangle<CL_COMMAND_READ_BUFFER_RECT, kToHost, void*>>;
   table.clEnqueueWriteBufferRect =

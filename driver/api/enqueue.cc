@@ -91,7 +91,8 @@ absl::StatusOr<core::HostBox> EnqueueMap(core::Queue& queue, cl_command_type typ
                                          core::Memory& memory, cl_map_flags flags,
                                          const core::Position& position, const blit::Region& region,
                                          const EventParameters& events, bool blocking) {
-  if (flags != CL_MAP_WRITE_INVALIDATE_REGION && flags & ~cl_map_flags{CL_MAP_READ | CL_MAP_WRITE}) {
+  if (flags != CL_MAP_WRITE_INVALIDATE_REGION &&
+      flags & ~cl_map_flags{CL_MAP_READ | CL_MAP_WRITE}) {
     return Error(CL_INVALID_VALUE);
   }
   RETURN_IF_ERROR(CheckHostAccess(memory, flags & CL_MAP_READ, flags & ~cl_map_flags{CL_MAP_READ}));

@@ -18,7 +18,8 @@ struct EventParameters {
   cl_event* event;
 };
 
-absl::StatusOr<core::WaitList> ReadWaitList(const core::Queue& queue, const EventParameters& events);
+absl::StatusOr<core::WaitList> ReadWaitList(const core::Queue& queue,
+                                            const EventParameters& events);
 
 // The last step of a call. With no work, the command only keeps its place among the others.
 absl::Status Enqueue(core::Queue& queue, cl_command_type type, std::unique_ptr<core::Work> work,

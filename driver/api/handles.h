@@ -62,8 +62,8 @@ ObjectOf<Handle>* Find(Handle handle) {
 }
 
 // Declares `name`, a reference to the handle's object, or returns the error for its type.
-#define LOOK_UP(name, handle)                                                           \
-  auto* const name##_or_null = ::cruller::api::Find(handle);                            \
+#define LOOK_UP(name, handle)                                                              \
+  auto* const name##_or_null = ::cruller::api::Find(handle);                               \
   if (!name##_or_null) return Error(HandleKind<std::decay_t<decltype(handle)>>::kInvalid); \
   [[maybe_unused]] auto& name = *name##_or_null
 

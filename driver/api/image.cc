@@ -45,7 +45,8 @@ bool IsDefined(cl_image_format format) {
   const cl_channel_type type = format.image_channel_data_type;
   const auto type_is = [&](auto... types) { return ((type == cl_channel_type(types)) || ...); };
   if (type < CL_SNORM_INT8 || type > CL_UNORM_INT_101010_2) return false;
-  const bool has_three_packed = type_is(CL_UNORM_SHORT_565, CL_UNORM_SHORT_555, CL_UNORM_INT_101010);
+  const bool has_three_packed =
+      type_is(CL_UNORM_SHORT_565, CL_UNORM_SHORT_555, CL_UNORM_INT_101010);
   const bool is_packed = has_three_packed || type_is(CL_UNORM_INT_101010_2, CL_UNORM_INT24);
   switch (format.image_channel_order) {
     case CL_R:
@@ -114,10 +115,10 @@ absl::Status CheckExtent(const core::Context& context, const ImageLayout& layout
   uint64_t size_bytes = layout.format.texel_bytes();
   for (int axis = 0; axis < program::CoordinateCount(geometry); ++axis) {
     const bool is_layers = program::IsArray(geometry) && axis == CoordinateCount(geometry) - 1;
-    const auto limit = is_layers                          ? &Info::max_image_layers
-                       : geometry == Geometry::k3d        ? &Info::max_image_3d_texels
+    const auto limit = is_layers                         ? &Info::max_image_layers
+                       : geometry == Geometry::k3d       ? &Info::max_image_3d_texels
                        : geometry == Geometry::k1dBuffer ? &Info::max_image_buffer_texels
-                                                          : &Info::max_image_2d_texels;
+                                                         : &Info::max_image_2d_texels;
     if (layout.extent[axis] > LeastLimit(context, limit)) return Error(CL_INVALID_IMAGE_SIZE);
     size_bytes *= layout.extent[axis];
   }
@@ -131,7 +132,8 @@ absl::Status CheckExtent(const core::Context& context, const ImageLayout& layout
 bool ResolveImagePitches(const cl_image_desc& description, ImageLayout& layout) {
   const uint64_t texel_bytes = layout.format.texel_bytes();
   const uint64_t width_bytes = layout.extent[0] * texel_bytes;
-  const uint64_t row_pitch = description.image_row_pitch ? description.image_row_pitch : width_bytes;
+  const uint64_t row_pitch =
+      description.image_row_pitch ? description.image_row_pitch : width_bytes;
   const bool is_1d_array = layout.geometry == Geometry::k1dArray;
   const bool has_slices = is_1d_array || program::CoordinateCount(layout.geometry) == 3;
   const uint64_t slice_bytes = SaturatingMultiply(row_pitch, is_1d_array ? 1 : layout.extent[1]);
@@ -272,8 +274,9 @@ absl::StatusOr<cl_mem> CreateImage3d(cl_context context, cl_mem_flags flags,
                                                host_pointer);
 }
 
-absl::Status GetSupportedImageFormats(cl_context handle, cl_mem_flags flags, cl_mem_object_type type,
-                                      cl_uint capacity, cl_image_format* formats, cl_uint* count) {
+absl::Status GetSupportedImageFormats(cl_context handle, cl_mem_flags flags,
+                                      cl_mem_object_type type, cl_uint capacity,
+                                      cl_image_format* formats, cl_uint* count) {
   LOOK_UP(context, handle);
   RETURN_IF_ERROR(CheckImageFlags(flags));
   const std::optional<Geometry> geometry = GeometryOf(type);
@@ -281,7 +284,7 @@ absl::Status GetSupportedImageFormats(cl_context handle, cl_mem_flags flags, cl_
   const hal::DeviceInfo& info = context.devices().front()->info();
   cl_uint found = 0;
   for (ImageFormat format :
-       flags & CL_MEM_WRITE_ONLY ? info.writable_formats : info.readable_formats) {
+       flags& CL_MEM_WRITE_ONLY ? info.writable_formats : info.readable_formats) {
     if (!IsSupported(context, flags, *geometry, format)) continue;
     if (formats && found < capacity) formats[found] = ToApi(format);
     ++found;

@@ -174,7 +174,8 @@ absl::Status GetKernelWorkGroupInfo(cl_kernel handle, cl_device_id device_handle
                                     size_t* size) {
   LOOK_UP(kernel, handle);
   const auto devices = kernel.program().devices();
-  const core::Device* device = !device_handle && devices.size() == 1 ? devices[0] : Find(device_handle);
+  const core::Device* device =
+      !device_handle && devices.size() == 1 ? devices[0] : Find(device_handle);
   const Kernel::Code* const code = device ? kernel.CodeFor(*device) : nullptr;
   if (!code) return Error(CL_INVALID_DEVICE);
   const Answer answer = {capacity, value, size};

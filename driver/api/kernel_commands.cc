@@ -32,7 +32,8 @@ hal::Size3 Pad(const size_t* values, cl_uint dimensions, uint64_t padding) {
 bool IsEmpty(const hal::Size3& size) { return size[0] == 0 || size[1] == 0 || size[2] == 0; }
 
 absl::StatusOr<core::GroupSize> ReadGroupSize(const Kernel& kernel, const Kernel::Code& code,
-                                              const RangeParameters& given, const hal::Size3& size) {
+                                              const RangeParameters& given,
+                                              const hal::Size3& size) {
   const program::Kernel& definition = code.definition();
   const core::GroupSize& max_extent = code.device->info().max_group_extent;
   ASSIGN_OR_RETURN(const hal::KernelLimits limits, kernel.Limits(code));
@@ -94,8 +95,9 @@ absl::Status EnqueueKernel(cl_command_type type, cl_command_queue queue_handle, 
 }
 
 absl::Status EnqueueNdRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
-                                  const size_t* offset, const size_t* size, const size_t* group_size,
-                                  cl_uint wait_count, const cl_event* wait_list, cl_event* event) {
+                                  const size_t* offset, const size_t* size,
+                                  const size_t* group_size, cl_uint wait_count,
+                                  const cl_event* wait_list, cl_event* event) {
   return EnqueueKernel(CL_COMMAND_NDRANGE_KERNEL, queue, kernel,
                        {dimensions, offset, size, group_size}, {wait_count, wait_list, event});
 }

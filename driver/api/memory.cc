@@ -38,8 +38,8 @@ absl::StatusOr<cl_mem> CreateBuffer(cl_context context, cl_mem_flags flags, size
   return CreateBufferWithProperties(context, nullptr, flags, size_bytes, host_pointer);
 }
 
-absl::StatusOr<cl_mem> CreateSubBuffer(cl_mem handle, cl_mem_flags flags, cl_buffer_create_type type,
-                                       const void* description) {
+absl::StatusOr<cl_mem> CreateSubBuffer(cl_mem handle, cl_mem_flags flags,
+                                       cl_buffer_create_type type, const void* description) {
   LOOK_UP(parent, handle);
   if (parent.image() || parent.parent()) return Error(CL_INVALID_MEM_OBJECT);
   ASSIGN_OR_RETURN(const auto options, ReadChildOptions(parent, nullptr, flags));
@@ -125,17 +125,17 @@ absl::Status EnqueueMigrateMemObjects(cl_command_queue queue_handle, cl_uint cou
     ASSIGN_OR_RETURN(objects.emplace_back(), MemoryFor(queue, handle));
   }
   // The host keeps no copy of its own, and undefined contents need no moving.
-  return Enqueue(queue, CL_COMMAND_MIGRATE_MEM_OBJECTS, flags ? nullptr : core::MigrateWork(objects),
-                 {wait_count, wait_list, event});
+  return Enqueue(queue, CL_COMMAND_MIGRATE_MEM_OBJECTS,
+                 flags ? nullptr : core::MigrateWork(objects), {wait_count, wait_list, event});
 }
 
 }  // namespace
 
 absl::Status CheckMemoryFlags(cl_mem_flags flags) {
-  const bool is_valid = !(flags & ~(kKernelAccess | kHostAccess | kHostPointer)) &&
-                        std::popcount(flags & kKernelAccess) <= 1 &&
-                        std::popcount(flags & kHostAccess) <= 1 &&
-                        (!(flags & CL_MEM_USE_HOST_PTR) || std::popcount(flags & kHostPointer) == 1);
+  const bool is_valid =
+      !(flags & ~(kKernelAccess | kHostAccess | kHostPointer)) &&
+      std::popcount(flags & kKernelAccess) <= 1 && std::popcount(flags & kHostAccess) <= 1 &&
+      (!(flags & CL_MEM_USE_HOST_PTR) || std::popcount(flags & kHostPointer) == 1);
   return is_valid ? absl::OkStatus() : Error(CL_INVALID_VALUE);
 }
 

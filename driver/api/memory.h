@@ -22,12 +22,14 @@ absl::StatusOr<core::MemoryOptions> ReadChildOptions(const core::Memory& parent,
                                                      cl_mem_flags flags);
 
 // Hands over a new object, or tells the context's callback why there is none.
-absl::StatusOr<cl_mem> PublishMemory(const core::Context& context, const core::Memory::Result& memory);
+absl::StatusOr<cl_mem> PublishMemory(const core::Context& context,
+                                     const core::Memory::Result& memory);
 
 // An object may move to any device of its context, so the least of their limits is the one.
 inline uint64_t LeastLimit(const core::Context& context, uint64_t hal::DeviceInfo::* limit) {
   uint64_t least = UINT64_MAX;
-  for (const core::Device* device : context.devices()) least = std::min(least, device->info().*limit);
+  for (const core::Device* device : context.devices())
+    least = std::min(least, device->info().*limit);
   return least;
 }
 

@@ -60,7 +60,8 @@ absl::StatusOr<cl_program> CreateProgramWithBinary(cl_context handle, cl_uint co
   for (cl_uint i = 0; i < count; ++i) {
     absl::StatusOr<Program::Binary> binary = Error(CL_INVALID_VALUE);
     if (lengths[i] != 0 && bytes[i]) {
-      binary = Program::ReadBinary(*devices[i], {reinterpret_cast<const char*>(bytes[i]), lengths[i]});
+      binary =
+          Program::ReadBinary(*devices[i], {reinterpret_cast<const char*>(bytes[i]), lengths[i]});
     }
     if (statuses) statuses[i] = core::ToErrorCode(binary.status());
     result.Update(binary.status());
@@ -140,7 +141,8 @@ cl_program CL_API_CALL LinkProgram(cl_context handle, cl_uint count,
   cl_program linked = nullptr;
   const absl::Status result = core::CatchExceptions([&]() -> absl::Status {
     LOOK_UP(context, handle);
-    if (input_count == 0 || !input_handles || (!notify && user_data)) return Error(CL_INVALID_VALUE);
+    if (input_count == 0 || !input_handles || (!notify && user_data))
+      return Error(CL_INVALID_VALUE);
     ASSIGN_OR_RETURN(const Devices devices, ReadDevices(context.devices(), count, device_handles));
     ASSIGN_OR_RETURN(const auto inputs, ReadLinkInputs(devices, {input_handles, input_count}));
     const auto program = std::make_shared<Program>(context, devices, std::span<Program::Binary>());

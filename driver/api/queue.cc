@@ -25,7 +25,8 @@ absl::Status CheckFlags(cl_command_queue_properties flags, bool has_size) {
     const bool is_valid = flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
     return Error(is_valid ? CL_INVALID_QUEUE_PROPERTIES : CL_INVALID_VALUE);
   }
-  return has_size || flags & CL_QUEUE_ON_DEVICE_DEFAULT ? Error(CL_INVALID_VALUE) : absl::OkStatus();
+  return has_size || flags & CL_QUEUE_ON_DEVICE_DEFAULT ? Error(CL_INVALID_VALUE)
+                                                        : absl::OkStatus();
 }
 
 // The properties are absent if they were malformed.
@@ -53,7 +54,8 @@ absl::StatusOr<cl_command_queue> CreateCommandQueue(cl_context context, cl_devic
 absl::StatusOr<cl_command_queue> CreateCommandQueueWithProperties(cl_context context,
                                                                   cl_device_id device,
                                                                   const cl_queue_properties* list) {
-  return CreateQueue(context, device, 0, CopyProperties(list, {CL_QUEUE_PROPERTIES, CL_QUEUE_SIZE}));
+  return CreateQueue(context, device, 0,
+                     CopyProperties(list, {CL_QUEUE_PROPERTIES, CL_QUEUE_SIZE}));
 }
 
 absl::Status Flush(cl_command_queue handle) {

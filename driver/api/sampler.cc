@@ -33,7 +33,8 @@ absl::StatusOr<cl_sampler> PublishSampler(core::Context& context, uint64_t norma
     return Error(CL_INVALID_VALUE);
   }
   const program::Sampler value = {normalized == CL_TRUE, mode->second, filter == CL_FILTER_LINEAR};
-  return Publish<cl_sampler>(std::make_shared<core::Sampler>(context, value, std::move(properties)));
+  return Publish<cl_sampler>(
+      std::make_shared<core::Sampler>(context, value, std::move(properties)));
 }
 
 absl::StatusOr<cl_sampler> CreateSampler(cl_context handle, cl_bool normalized,

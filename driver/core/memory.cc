@@ -65,15 +65,17 @@ Memory::Result Memory::CreateImage(Context& context, const MemoryOptions& option
 
 std::shared_ptr<Memory> Memory::CreateSubBuffer(MemoryOptions options, ByteRange range) {
   if (host_pointer()) options.host_pointer = static_cast<std::byte*>(host_pointer()) + range.begin;
-  auto child = std::make_shared<Memory>(
-      Private{}, *context_, options, ByteRange{range_.begin + range.begin, range_.begin + range.end});
+  auto child =
+      std::make_shared<Memory>(Private{}, *context_, options,
+                               ByteRange{range_.begin + range.begin, range_.begin + range.end});
   child->parent_ = Share(*this);
   child->storage_ = storage_;
   child->is_opaque_ = is_opaque_;
   return child;
 }
 
-std::shared_ptr<Memory> Memory::CreateView(const MemoryOptions& options, const ImageLayout& layout) {
+std::shared_ptr<Memory> Memory::CreateView(const MemoryOptions& options,
+                                           const ImageLayout& layout) {
   auto view = CreateSubBuffer(options, {0, SizeBytes(layout)});
   view->image_ = layout;
   return view;
@@ -85,9 +87,9 @@ absl::StatusOr<std::shared_ptr<hal::Image>> Memory::ImageOn(Device& device) {
   views_.resize(context_->devices().size());
   std::shared_ptr<hal::Image>& view = views_[context_->IndexOf(device)];
   if (!view) {
-    ASSIGN_OR_RETURN(view, device.hal().CreateImage({image_->geometry, image_->format,
-                                                     image_->extent, BufferOn(device),
-                                                     image_->row_pitch_bytes}));
+    ASSIGN_OR_RETURN(view,
+                     device.hal().CreateImage({image_->geometry, image_->format, image_->extent,
+                                               BufferOn(device), image_->row_pitch_bytes}));
   }
   return view;
 }

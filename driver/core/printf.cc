@@ -22,7 +22,7 @@ constexpr size_t kMaxTextBytes = 64 << 20;
 
 // %[flags][width][.precision][vN][length]specifier
 struct Conversion {
-  std::string c_prefix;  // Up to the precision, which C spells the same.
+  std::string c_prefix;        // Up to the precision, which C spells the same.
   uint32_t integer_bytes = 0;  // From the length, if there is one.
   char specifier = 0;
 };
@@ -92,8 +92,8 @@ bool AppendElement(std::string& out, const Conversion& conversion, const PrintfA
   }
   if (is_one_of("p")) return AppendFormatted(out, conversion, reinterpret_cast<void*>(bits));
   if (is_one_of("c")) return AppendFormatted(out, conversion, static_cast<char>(bits));
-  const uint32_t size_bytes = std::min(conversion.integer_bytes ? conversion.integer_bytes : 8,
-                                       argument.element_bytes);
+  const uint32_t size_bytes =
+      std::min(conversion.integer_bytes ? conversion.integer_bytes : 8, argument.element_bytes);
   const int unused_bits = 64 - 8 * size_bytes;
   bits <<= unused_bits;
   if (is_one_of("di")) {

@@ -31,7 +31,8 @@ absl::StatusOr<std::shared_ptr<Storage>> Storage::Create(Context& context,
   const bool has_contents = description.contents.start != nullptr;
   RETURN_IF_ERROR(storage->MakeCurrent(device, whole, has_contents));
   if (has_contents) {
-    RETURN_IF_ERROR(storage->TransferNow(device, Direction::kToDevice, whole, description.contents));
+    RETURN_IF_ERROR(
+        storage->TransferNow(device, Direction::kToDevice, whole, description.contents));
   }
   return storage;
 }

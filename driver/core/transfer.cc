@@ -51,11 +51,12 @@ class Pieces {
     const uint64_t x_bytes = index % columns_ * step_.width_bytes;
     const uint64_t y = index / columns_ % bands_ * step_.rows;
     const uint64_t z = index / columns_ / bands_ * step_.slices;
-    return Piece{x_bytes,
-                 y,
-                 z,
-                 {std::min(step_.width_bytes, whole_.width_bytes - x_bytes),
-                  std::min(step_.rows, whole_.rows - y), std::min(step_.slices, whole_.slices - z)}};
+    return Piece{
+        x_bytes,
+        y,
+        z,
+        {std::min(step_.width_bytes, whole_.width_bytes - x_bytes),
+         std::min(step_.rows, whole_.rows - y), std::min(step_.slices, whole_.slices - z)}};
   }
 
  private:
@@ -172,12 +173,14 @@ absl::Status Transfer(Stream& stream, Direction direction, const blit::Box& devi
     if (y == 0 && z == 0) {
       RETURN_IF_ERROR(stream.Drain());
       const bool to_device = direction == Direction::kToDevice;
-      CopyInParallel((to_device ? host : visible).start, (to_device ? visible : host).start, region);
+      CopyInParallel((to_device ? host : visible).start, (to_device ? visible : host).start,
+                     region);
       return absl::OkStatus();
     }
   }
   if (auto imported = TryImport(stream.device(), direction, host, region)) {
-    const blit::LinearBox box = {{std::move(imported)}, host.row_pitch_bytes, host.slice_pitch_bytes};
+    const blit::LinearBox box = {
+        {std::move(imported)}, host.row_pitch_bytes, host.slice_pitch_bytes};
     absl::Status status = RecordCopy(stream, direction, device, box, region);
     status.Update(stream.Drain());
     return status;

@@ -101,7 +101,8 @@ hal::Discovery Discover() {
 
 hal::Discovery Discover(const Library& library) {
   const absl::StatusOr<int> count = CountDevices(library);
-  if (!count.ok()) return {.problems = {absl::StrCat("NVIDIA's driver: ", count.status().message())}};
+  if (!count.ok())
+    return {.problems = {absl::StrCat("NVIDIA's driver: ", count.status().message())}};
   hal::Discovery discovery;
   for (int ordinal = 0; ordinal < *count; ++ordinal) {
     auto device = Open(library, ordinal);

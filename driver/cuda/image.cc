@@ -106,15 +106,17 @@ absl::Status Image::Clear(const hal::Memory& zeros) {
   const uint64_t slices = kZeroSourceBytes / (rows * row_bytes);
   for (uint64_t z = 0; z < depth; z += slices) {
     for (uint64_t y = 0; y < height; y += rows) {
-      const Copy3d copy = {
-          .source = {.type = Copy3d::MemoryType::kDevice,
-                     .address = zeros.device_address(),
-                     .row_pitch_bytes = row_bytes,
-                     .rows_per_slice = rows},
-          .destination = {.y = y, .z = z, .type = Copy3d::MemoryType::kArray, .array = array_.get()},
-          .width_bytes = row_bytes,
-          .rows = std::min(rows, height - y),
-          .slices = std::min(slices, depth - z)};
+      const Copy3d copy = {.source = {.type = Copy3d::MemoryType::kDevice,
+                                      .address = zeros.device_address(),
+                                      .row_pitch_bytes = row_bytes,
+                                      .rows_per_slice = rows},
+                           .destination = {.y = y,
+                                           .z = z,
+                                           .type = Copy3d::MemoryType::kArray,
+                                           .array = array_.get()},
+                           .width_bytes = row_bytes,
+                           .rows = std::min(rows, height - y),
+                           .slices = std::min(slices, depth - z)};
       RETURN_IF_ERROR(
           CUDA_CALL(context_.library(), cuMemcpy3DAsync, &copy, context_.setup_stream()));
     }

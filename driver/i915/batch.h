@@ -26,7 +26,8 @@ class Batch {
   static absl::StatusOr<std::shared_ptr<Batch>> Create(const std::shared_ptr<Gpu>& gpu);
 
   bool HasRoom(uint32_t command_bytes, uint32_t heap_bytes) const {
-    return command_bytes <= kCommandBytes - command_bytes_ && heap_bytes <= kHeapBytes - heap_bytes_;
+    return command_bytes <= kCommandBytes - command_bytes_ &&
+           heap_bytes <= kHeapBytes - heap_bytes_;
   }
 
   void Check(const absl::Status& packed) {

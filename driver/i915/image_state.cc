@@ -166,7 +166,8 @@ hardware::SurfaceState SurfaceStateOf(const hal::ImageDescription& image,
                                  : *SurfaceFormatOf(image.format, binding.access);
   const hardware::SurfaceLayout layout = LayoutOf(image);
   // A row's last raw block may run into the padding of its pitch.
-  const uint32_t width = CeilDiv(image.extent[0] * image.format.texel_bytes(), format.texel_bytes());
+  const uint32_t width =
+      CeilDiv(image.extent[0] * image.format.texel_bytes(), format.texel_bytes());
 
   hardware::SurfaceState state = {
       .tiling = layout.tiling,

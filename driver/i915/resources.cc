@@ -56,9 +56,9 @@ absl::Status CheckView(const hal::ImageDescription& image) {
 absl::Status CheckKernel(const program::Kernel& kernel) {
   const auto too_much = [&](const char* what, uint64_t amount, uint64_t limit) {
     return amount <= limit ? absl::OkStatus()
-                           : absl::ResourceExhaustedError(absl::StrFormat(
-                                 "kernel %s needs %d %s, and the limit is %d", kernel.name, amount,
-                                 what, limit));
+                           : absl::ResourceExhaustedError(
+                                 absl::StrFormat("kernel %s needs %d %s, and the limit is %d",
+                                                 kernel.name, amount, what, limit));
   };
   if (kernel.simd_width != 8 && kernel.simd_width != 16) {
     return absl::InvalidArgumentError(

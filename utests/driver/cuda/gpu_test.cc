@@ -52,8 +52,8 @@ TEST_F(GpuTest, LocalMemoryIsNeverNull) {
 
 void FaultAndExit() {
   {
-    const Kernel kernel = MakeKernel(
-        BuildProgram("kernel void stray(global int* p) { p[1ul << 44] = 1; }"), "stray");
+    const Kernel kernel =
+        MakeKernel(BuildProgram("kernel void stray(global int* p) { p[1ul << 44] = 1; }"), "stray");
     const Memory buffer = MakeBuffer(sizeof(cl_int));
     SetArguments(kernel, buffer);
     Event event;

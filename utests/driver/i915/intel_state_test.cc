@@ -206,7 +206,8 @@ const std::vector<Difference<SurfaceState>> kSurfaceDifferences = {
     // Each driver has its own memory.
     {"base_address", Always},
     // Intel's entry is not one of the three that Linux's ABI fixes.
-    {"mocs", [](const SurfaceState&, const SurfaceState& intels) {
+    {"mocs",
+     [](const SurfaceState&, const SurfaceState& intels) {
        return hardware::IndexOfMocs(intels.mocs) >= hardware::kMocsTableEntries;
      }},
     // We align a 1D surface for the largest texel, so that blits can view it as 16-byte blocks.
