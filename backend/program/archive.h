@@ -23,6 +23,10 @@ class Writer {
   void operator()(const T&... values) {
     (Put(values), ...);
   }
+  template <typename... T>
+  void Since(uint32_t /*version*/, const T&... values) {
+    (Put(values), ...);
+  }
   std::string Finish() && { return std::move(bytes_); }
 
  private:
@@ -59,6 +63,13 @@ class Reader {
   void operator()(T&... values) {
     (Get(values), ...);
   }
+  // For fields that `version` added: they keep their defaults if the input is older.
+  template <typename... T>
+  void Since(uint32_t version, T&... values) {
+    if (version_ >= version) (Get(values), ...);
+  }
+  void set_version(uint32_t version) { version_ = version; }
+
   // Whether the input held exactly what was asked for.
   bool Finish() const { return !overrun_ && rest_.empty(); }
   std::string_view rest() const { return rest_; }
@@ -103,6 +114,7 @@ class Reader {
   }
 
   std::string_view rest_;
+  uint32_t version_ = 0;
   bool overrun_ = false;
 };
 

@@ -78,6 +78,11 @@ bool IsValid(const Kernel& kernel, const ImageSamplerPair& pair) {
   return pair.image < kernel.images.size() && pair.sampler < kernel.samplers.size();
 }
 
+bool IsValid(const Kernel& kernel, const SourceLine& line) {
+  return line.code_offset_bytes <= kernel.code.size() &&
+         (line.line == 0 || line.file < kernel.source_files.size());
+}
+
 bool IsValid(const PrintfArgument& argument) {
   return argument.element_count == 0 ||
          (argument.element_count <= 16 && argument.element_bytes <= 8 &&
@@ -96,8 +101,12 @@ const char* FindFault(const Kernel& kernel, Target target) {
   if (!all_valid(kernel.images)) return "image binding";
   if (!all_valid(kernel.samplers)) return "sampler binding";
   if (!all_valid(kernel.pairs)) return "image and sampler pair";
+  if (!all_valid(kernel.lines)) return "source line";
   const uint32_t width = kernel.simd_width;
   if (target == Target::kPtx ? width != 32 : width != 8 && width != 16) return "SIMD width";
+  if (kernel.required_sub_group_size != 0 && kernel.required_sub_group_size != width) {
+    return "sub-group size";
+  }
   return kernel.code.empty() ? "code section" : nullptr;
 }
 

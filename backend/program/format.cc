@@ -31,12 +31,17 @@ static void Fields(auto& archive, SamplerBinding& sampler) {
 
 static void Fields(auto& archive, ImageSamplerPair& pair) { archive(pair.image, pair.sampler); }
 
+static void Fields(auto& archive, SourceLine& line) {
+  archive(line.code_offset_bytes, line.file, line.line);
+}
+
 static void Fields(auto& archive, Kernel& kernel) {
   archive(kernel.name, kernel.attributes, kernel.arguments, kernel.required_group_size,
           kernel.requires_uniform_groups, kernel.slots, kernel.argument_block_bytes, kernel.images,
           kernel.samplers, kernel.pairs, kernel.local_bytes, kernel.private_bytes,
           kernel.uses_barrier, kernel.code, kernel.simd_width, kernel.scratch_bytes,
           kernel.spill_bytes, kernel.register_count);
+  archive.Since(2, kernel.required_sub_group_size, kernel.source_files, kernel.lines);
 }
 
 static void Fields(auto& archive, PrintfArgument& argument) {
@@ -55,7 +60,7 @@ namespace {
 
 using Magic = std::array<char, 8>;
 constexpr Magic kMagic = {'C', 'R', 'U', 'L', 'L', 'E', 'R', '\0'};
-constexpr uint32_t kVersion = 1;
+constexpr uint32_t kVersion = 2;
 
 uint32_t Checksum(std::string_view bytes) {
   return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
@@ -81,14 +86,15 @@ absl::StatusOr<Program> Deserialize(std::string_view bytes) {
   if (reader.overrun() || magic != kMagic) {
     return absl::InvalidArgumentError("this is not a Cruller program");
   }
-  if (version != kVersion) {
+  if (version < 1 || version > kVersion) {
     return absl::InvalidArgumentError(absl::StrFormat(
-        "the program has format version %d, and this release reads version %d", version, kVersion));
+        "the program has format version %d, and this release reads versions 1 to %d", version, kVersion));
   }
   if (checksum != Checksum(reader.rest())) {
     return absl::InvalidArgumentError("the program is truncated or altered: its checksum is wrong");
   }
   Program program;
+  reader.set_version(version);
   reader(program);
   if (!reader.Finish()) return absl::InvalidArgumentError("the program's length is wrong");
   RETURN_IF_ERROR(CheckConsistency(program));

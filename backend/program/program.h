@@ -119,11 +119,21 @@ struct ImageSamplerPair {
 inline constexpr uint32_t kGenLocalIdRegister = 1;
 inline constexpr uint32_t kGenArgumentRegister = 4;
 
+// The source of the machine code from `code_offset_bytes` up to the next entry's.
+struct SourceLine {
+  uint32_t code_offset_bytes = 0;
+  uint32_t file = 0;  // An index in `Kernel::source_files`.
+  uint32_t line = 0;  // 0 for code that has no line.
+
+  bool operator==(const SourceLine&) const = default;
+};
+
 struct Kernel {
   std::string name;
   std::string attributes;  // As CL_KERNEL_ATTRIBUTES reports them.
   std::vector<Argument> arguments;
   std::array<uint32_t, 3> required_group_size = {};  // All 0 if the source requires none.
+  uint32_t required_sub_group_size = 0;              // Likewise.
   bool requires_uniform_groups = true;
 
   std::vector<Slot> slots;
@@ -142,6 +152,10 @@ struct Kernel {
   uint32_t scratch_bytes = 0;  // Gen: private memory and spills, for each thread.
   uint32_t spill_bytes = 0;    // Gen: the spills' part of that.
   uint32_t register_count = 0;
+
+  // Gen, under -g. The lines are in the order of the code.
+  std::vector<std::string> source_files;
+  std::vector<SourceLine> lines;
 
   bool operator==(const Kernel&) const = default;
 };

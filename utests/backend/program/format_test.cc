@@ -27,6 +27,9 @@ Program Sample() {
   kernel.code = std::string("co\0de", 5);
   kernel.simd_width = 16;
   kernel.scratch_bytes = 1024;
+  kernel.required_sub_group_size = 16;
+  kernel.source_files = {"a.cl"};
+  kernel.lines = {{0, 0, 7}, {4, 0, 0}};
   return {.target = Target::kGen9Lp,
           .portable_ir = "BC",
           .kernels = {kernel},
@@ -77,6 +80,9 @@ TEST(Format, RejectsIndicesAndSizesThatTheDriverWouldTrust) {
       [](Program& p) { p.kernels[0].samplers[0].value = 1; },
       [](Program& p) { p.kernels[0].pairs[0].sampler = 2; },
       [](Program& p) { p.kernels[0].simd_width = 0; },
+      [](Program& p) { p.kernels[0].required_sub_group_size = 8; },
+      [](Program& p) { p.kernels[0].lines[0].file = 1; },
+      [](Program& p) { p.kernels[0].lines[1].code_offset_bytes = 6; },
   };
   for (const auto& damage : damages) {
     Program program = Sample();
