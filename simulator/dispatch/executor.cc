@@ -225,6 +225,7 @@ class Job {
       record.instruction_forms.insert(isa::FormOf(instruction));
     }
     record.messages += profile.messages;
+    record.scratch_message_bytes += profile.scratch_message_bytes;
     for (const hardware::Message& message : profile.distinct_messages) {
       record.message_forms.insert(hardware::Describe(message));
     }

@@ -36,6 +36,7 @@ struct RunRecord {
   uint64_t instructions = 0;
   uint64_t instruction_channels = 0;  // The sum of their execution sizes.
   uint64_t messages = 0;
+  uint64_t scratch_message_bytes = 0;
   std::set<std::string> instruction_forms;
   std::set<std::string> message_forms;
 };

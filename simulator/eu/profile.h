@@ -11,6 +11,7 @@ namespace cruller::simulator {
 struct Profile {
   std::vector<uint64_t> executions;  // By step, and one more for running past the last.
   uint64_t messages = 0;
+  uint64_t scratch_message_bytes = 0;
   std::vector<hardware::Message> distinct_messages;
 };
 

@@ -117,6 +117,9 @@ Stop ExecuteSend(const Operation& op, Thread& thread, Group& group) {
     return Fault(group, "unknown-message", std::string(message.status().message()));
   if (group.profile != nullptr) {
     ++group.profile->messages;
+    if (message->kind == hardware::MessageKind::kScratch) {
+      group.profile->scratch_message_bytes += message->block_bytes;
+    }
     std::vector<hardware::Message>& seen = group.profile->distinct_messages;
     if (std::find(seen.begin(), seen.end(), *message) == seen.end()) seen.push_back(*message);
   }

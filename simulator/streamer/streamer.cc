@@ -393,7 +393,9 @@ class BatchRun {
     report.Add("bytes_written", record.footprint.bytes_written);
     if (!records_forms()) return;
     report.Add("instructions", record.instructions);
+    report.Add("instruction_channels", record.instruction_channels);
     report.Add("messages", record.messages);
+    report.Add("scratch_message_bytes", record.scratch_message_bytes);
     for (const std::string& form : record.instruction_forms) report.Add("instruction:" + form);
     for (const std::string& form : record.message_forms) report.Add("message:" + form);
   }
