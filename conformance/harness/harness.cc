@@ -12,16 +12,31 @@ void Check(cl_int code, const char* call, const char* file, int line) {
                            std::to_string(code));
 }
 
-cl_platform_id ThePlatform() {
-  cl_platform_id platform = nullptr;
-  CHECK_CL(clGetPlatformIDs(1, &platform, nullptr));
-  return platform;
+std::vector<cl_device_id> AllDevices() {
+  cl_uint count = 0;
+  CHECK_CL(clGetPlatformIDs(0, nullptr, &count));
+  std::vector<cl_platform_id> platforms(count);
+  CHECK_CL(clGetPlatformIDs(count, platforms.data(), nullptr));
+  std::vector<cl_device_id> devices;
+  for (cl_platform_id platform : platforms) {
+    if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS) continue;
+    devices.resize(devices.size() + count);
+    CHECK_CL(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, &devices.end()[-ptrdiff_t{count}],
+                            nullptr));
+  }
+  return devices;
 }
 
+static size_t selected_index = 0;
+
+void SelectDevice(size_t index) { selected_index = index; }
+
+cl_platform_id ThePlatform() { return DeviceValue<cl_platform_id>(CL_DEVICE_PLATFORM); }
+
 cl_device_id TheDevice() {
-  cl_device_id device = nullptr;
-  CHECK_CL(clGetDeviceIDs(ThePlatform(), CL_DEVICE_TYPE_ALL, 1, &device, nullptr));
-  return device;
+  const std::vector<cl_device_id> devices = AllDevices();
+  if (selected_index < devices.size()) return devices[selected_index];
+  throw std::runtime_error("the drivers list " + std::to_string(devices.size()) + " devices");
 }
 
 cl_context TheContext() {

@@ -56,7 +56,12 @@ using Program = Handle<cl_program, clReleaseProgram>;
 using Queue = Handle<cl_command_queue, clReleaseCommandQueue>;
 using Sampler = Handle<cl_sampler, clReleaseSampler>;
 
-// The first device of the first platform, with one context and one in-order queue for all tests.
+// The devices of every platform, in the ICD loader's order.
+std::vector<cl_device_id> AllDevices();
+// Makes another than the first of those the device under test, before anything has used it.
+void SelectDevice(size_t index);
+
+// The device under test, with one context and one in-order queue for all tests.
 cl_platform_id ThePlatform();
 cl_device_id TheDevice();
 cl_context TheContext();

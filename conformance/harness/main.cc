@@ -1,4 +1,5 @@
-// The entry point of every suite. Beside GoogleTest's flags it takes --driver=LIBRARY and --seed=N.
+// The entry point of every suite. Beside GoogleTest's flags it takes --driver=LIBRARY, --device=N
+// and --seed=N.
 #include <gtest/gtest.h>
 
 #include <charconv>
@@ -29,8 +30,15 @@ class RerunPrinter : public testing::EmptyTestEventListener {
 bool ApplyFlag(std::string_view flag) {
   const std::string_view value = flag.substr(flag.find('=') + 1);
   if (flag.starts_with("--driver=")) return setenv("OCL_ICD_VENDORS", value.data(), 1) == 0;
-  if (!flag.starts_with("--seed=")) return false;
-  const auto [end, error] = std::from_chars(value.begin(), value.end(), seed);
+  uint64_t number = 0;
+  const auto [end, error] = std::from_chars(value.begin(), value.end(), number);
+  if (flag.starts_with("--seed=")) {
+    seed = number;
+  } else if (flag.starts_with("--device=")) {
+    SelectDevice(number);
+  } else {
+    return false;
+  }
   return error == std::errc() && end == value.end();
 }
 
@@ -49,7 +57,7 @@ int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
   for (int i = 1; i < argc; ++i) {
     if (ApplyFlag(argv[i])) continue;
-    std::fprintf(stderr, "'%s' is not --driver=LIBRARY, --seed=N or a GoogleTest flag\n", argv[i]);
+    std::fprintf(stderr, "'%s' is not --driver=LIBRARY, --device=N, --seed=N or a GoogleTest flag\n", argv[i]);
     return 2;
   }
   try {
