@@ -1,52 +1,28 @@
-// Measures every kind of copy, fill and host transfer, from 4 KiB to 1 GiB, on the first device of
-// whichever driver the ICD loader finds. A case is named KIND/SHAPE/BYTES.
-#include <benchmark/benchmark.h>
-
+// Measures every kind of copy, fill and host transfer, from 4 KiB to 1 GiB. A case is named
+// KIND/SHAPE/BYTES.
 #include <bit>
-#include <chrono>
-#include <cstdio>
 #include <functional>
-#include <stdexcept>
 
+#include "benchmarks/measure.h"
 #include "conformance/harness/model.h"
 
-namespace cruller::conformance {
+namespace cruller::benchmarks {
 namespace {
 
+using namespace conformance;
 using benchmark::State;
 constexpr Size3 kOrigin = {};
 
 // Memory that was never written may all be one page, and so too fast to read.
 Bytes Touched(size_t size_bytes) { return Bytes(size_bytes, 0x5A); }
 
-// Times the command in batches of about 10 ms, so that a short one is not just the wait for it.
 void Measure(State& state, size_t bytes_moved, const std::function<cl_int()>& enqueue) {
-  const auto seconds_each = [&](int count) {
-    const auto start = std::chrono::steady_clock::now();
-    for (int i = 0; i < count; ++i) CHECK_CL(enqueue());
-    CHECK_CL(clFinish(TheQueue()));
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / count;
-  };
-  seconds_each(1);
-  const int count = 1 + static_cast<int>(0.01 / seconds_each(1));
-  for (auto _ : state) state.SetIterationTime(seconds_each(count));
+  TimeCommand(state, [&] { CHECK_CL(enqueue()); });
   state.SetBytesProcessed(state.iterations() * bytes_moved);
 }
 
 void Register(const std::string& name, const std::function<void(State&, size_t)>& run) {
-  const auto run_or_skip = [run](State& state) {
-    try {
-      run(state, state.range(0));
-    } catch (const std::runtime_error& error) {
-      state.SkipWithError(error.what());
-    }
-  };
-  benchmark::RegisterBenchmark(name.c_str(), run_or_skip)
-      ->RangeMultiplier(16)
-      ->Range(4 << 10, 1 << 30)
-      ->Iterations(5)
-      ->UseManualTime()
-      ->Unit(benchmark::kMicrosecond);
+  RegisterCase(name, run)->RangeMultiplier(16)->Range(4 << 10, 1 << 30);
 }
 
 void RegisterBuffers() {
@@ -173,22 +149,8 @@ void RegisterHostImages() {
 }
 
 }  // namespace
-}  // namespace cruller::conformance
 
-int main(int argc, char** argv) {
-  using namespace cruller::conformance;
-  benchmark::Initialize(&argc, argv);
-  if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
-  try {
-    char platform[256] = {};
-    CHECK_CL(
-        clGetPlatformInfo(ThePlatform(), CL_PLATFORM_NAME, sizeof(platform), platform, nullptr));
-    benchmark::AddCustomContext("platform", platform);
-    benchmark::AddCustomContext("device", DeviceText(CL_DEVICE_NAME));
-  } catch (const std::runtime_error& error) {
-    std::fprintf(stderr, "There is no OpenCL device to measure: %s\n", error.what());
-    return 1;
-  }
+void RegisterCases() {
   RegisterBuffers();
   for (const cl_mem_object_type type : kImageTypes) {
     if (AxisCount(type) > 1) RegisterImages(type);
@@ -197,6 +159,6 @@ int main(int argc, char** argv) {
   RegisterImageCopy(CL_MEM_OBJECT_IMAGE2D_ARRAY, CL_MEM_OBJECT_IMAGE3D);
   RegisterImageCopy(CL_MEM_OBJECT_IMAGE3D, CL_MEM_OBJECT_IMAGE2D_ARRAY);
   RegisterHostImages();
-  benchmark::RunSpecifiedBenchmarks();
-  benchmark::Shutdown();
 }
+
+}  // namespace cruller::benchmarks

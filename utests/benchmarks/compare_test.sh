@@ -22,3 +22,16 @@ copy geomean 6.9 1.7 4.00
 TEXT
 grep -qF 'A &lt;b&gt; &amp; C' "$TEST_TMPDIR/chart.svg"
 grep -qF "width='360' height='9'" "$TEST_TMPDIR/chart.svg"
+
+# Without byte counts the figures are times, so less is better.
+timed() {
+  jq --null-input --argjson times "$1" '{benchmarks: $times | map(
+    {name: "kernel/sum/16/iterations:5", run_type: "iteration", real_time: .})}'
+}
+timed '[30, 20]' >"$TEST_TMPDIR/ours.json"
+timed '[50]' >"$TEST_TMPDIR/peer.json"
+diff - <(benchmarks/compare "$TEST_TMPDIR"/{ours,peer}.json | tr -s ' ') <<TEXT
+case ours, us peer, us ratio
+kernel/sum/16 20.0 50.0 2.50
+kernel geomean 20.0 50.0 2.50
+TEXT
