@@ -29,8 +29,12 @@ absl::Status CompileKernel(lowering::LoweredKernel& lowered, program::Target tar
 class Job {
  public:
   Job(const program::BuildRequest& request, const frontend::Options& options, Output output,
-      std::string& log)
-      : request_(request), options_(options), output_(output), log_(log) {
+      program::BuildReply& reply)
+      : request_(request),
+        options_(options),
+        output_(output),
+        log_(reply.log),
+        dependencies_(reply.dependencies) {
     context_.setDiagnosticHandlerCallBack(
         [](const llvm::DiagnosticInfo* diagnostic, void* job) {
           static_cast<Job*>(job)->Report(*diagnostic);
@@ -73,7 +77,7 @@ class Job {
     if (request_.action == BuildAction::kLink) return frontend::Link(request_.inputs, context_);
     std::unique_ptr<llvm::Module> module =
         frontend::Compile({source_name, request_.source, request_.headers, request_.directory},
-                          options_, context_, log_);
+                          options_, context_, log_, dependencies_);
     if (module == nullptr) return absl::InvalidArgumentError("");
     return module;
   }
@@ -106,6 +110,7 @@ class Job {
   const frontend::Options& options_;
   const Output output_;
   std::string& log_;
+  program::Dependencies& dependencies_;
   llvm::LLVMContext context_;
   bool has_llvm_error_ = false;
 };
@@ -119,7 +124,8 @@ void Fail(program::BuildReply& reply, BuildOutcome outcome, const absl::Status& 
 
 program::BuildReply Build(const program::BuildRequest& request, Output output,
                           std::string_view source_name) {
-  program::BuildReply reply = {.outcome = BuildOutcome::kSuccess};
+  program::BuildReply reply = {.outcome = BuildOutcome::kSuccess,
+                               .dependencies = {.are_complete = true}};
   const absl::StatusOr<frontend::Options> options = frontend::ParseOptions(
       request.options,
       request.action == BuildAction::kLink ? frontend::Stage::kLink : frontend::Stage::kCompile);
@@ -127,7 +133,7 @@ program::BuildReply Build(const program::BuildRequest& request, Output output,
     Fail(reply, BuildOutcome::kInvalidOptions, options.status());
     return reply;
   }
-  absl::StatusOr<std::string> bytes = Job(request, *options, output, reply.log).Run(source_name);
+  absl::StatusOr<std::string> bytes = Job(request, *options, output, reply).Run(source_name);
   if (bytes.ok()) {
     reply.program = *std::move(bytes);
   } else {

@@ -14,10 +14,12 @@
 namespace cruller::driver {
 namespace {
 
-absl::StatusOr<std::unique_ptr<hal::Device>> OpenSimulatedDevice() {
+// Intel's graphics are device 2 of bus 0. Each simulated device needs an address of its own.
+absl::StatusOr<std::unique_ptr<hal::Device>> OpenSimulatedDevice(uint32_t position) {
   ASSIGN_OR_RETURN(const auto configuration, simulator::ConfigurationFromEnvironment());
   ASSIGN_OR_RETURN(auto node, simulator::OpenSimulator(configuration));
-  return i915::CreateDevice(std::move(node), {.simulated = true});
+  return i915::CreateDevice(std::move(node),
+                            {.simulated = true, .pci_address = {.bus = position, .device = 2}});
 }
 
 void AddDevices(const std::string& kind, hal::Discovery& all) {
@@ -27,7 +29,7 @@ void AddDevices(const std::string& kind, hal::Discovery& all) {
     all.problems.insert(all.problems.end(), found.problems.begin(), found.problems.end());
   } else if (kind != "sim") {
     all.problems.push_back("CRULLER_DEVICES lists '" + kind + "', which is not i915, cuda or sim");
-  } else if (auto device = OpenSimulatedDevice(); device.ok()) {
+  } else if (auto device = OpenSimulatedDevice(all.devices.size()); device.ok()) {
     all.devices.push_back(*std::move(device));
   } else {
     all.problems.emplace_back(device.status().message());

@@ -6,12 +6,14 @@
 #include "absl/strings/str_replace.h"
 #include "backend/frontend/annotations.h"
 #include "backend/frontend/base_header.h"
+#include "backend/frontend/recording_disk.h"
 #include "clang/AST/DeclBase.h"
 #include "clang/Basic/TargetInfo.h"
 #include "clang/CodeGen/ModuleBuilder.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendAction.h"
 #include "clang/Frontend/TextDiagnosticPrinter.h"
+#include "clang/Lex/Preprocessor.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/VirtualFileSystem.h"
 
@@ -65,7 +67,8 @@ std::vector<std::string> ClangArguments(const Options& options) {
   return arguments;
 }
 
-llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> MakeFileSystem(const Source& source) {
+llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> MakeFileSystem(
+    const Source& source, program::Dependencies& dependencies) {
   auto memory = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
   memory->addFile(llvm::Twine(kSystemFolder) + "/opencl-c-base.h", 0,
                   llvm::MemoryBuffer::getMemBuffer(BaseHeader()));
@@ -75,17 +78,34 @@ llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> MakeFileSystem(const Source& sou
     llvm::sys::fs::make_absolute(kHeaderFolder, path);
     memory->addFile(path, 0, llvm::MemoryBuffer::getMemBuffer(header.text));
   }
-  auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(
-      llvm::vfs::createPhysicalFileSystem().release());
+  auto files =
+      llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(MakeRecordingDisk(dependencies));
   // A directory that is gone matters only to an #include, which then reports its own error.
-  std::ignore = files->setCurrentWorkingDirectory(source.directory);
+  if (files->setCurrentWorkingDirectory(source.directory)) dependencies.are_complete = false;
   files->pushOverlay(memory);
   return files;
 }
 
+class WatchClock : public clang::PPCallbacks {
+ public:
+  explicit WatchClock(program::Dependencies& dependencies) : dependencies_(dependencies) {}
+
+  void MacroExpands(const clang::Token& token, const clang::MacroDefinition&, clang::SourceRange,
+                    const clang::MacroArgs*) override {
+    const llvm::StringRef name = token.getIdentifierInfo()->getName();
+    if (name == "__DATE__" || name == "__TIME__" || name == "__TIMESTAMP__") {
+      dependencies_.are_complete = false;
+    }
+  }
+
+ private:
+  program::Dependencies& dependencies_;
+};
+
 class GenerateModule : public clang::ASTFrontendAction {
  public:
-  explicit GenerateModule(llvm::LLVMContext& context) : context_(context) {}
+  GenerateModule(llvm::LLVMContext& context, program::Dependencies& dependencies)
+      : context_(context), dependencies_(dependencies) {}
 
   std::unique_ptr<llvm::Module> TakeModule() { return std::move(module_); }
 
@@ -99,6 +119,7 @@ class GenerateModule : public clang::ASTFrontendAction {
 
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
                                                         llvm::StringRef file) override {
+    compiler.getPreprocessor().addPPCallbacks(std::make_unique<WatchClock>(dependencies_));
     generator_ =
         clang::CreateLLVMCodeGen(compiler.getDiagnostics(), file, &compiler.getVirtualFileSystem(),
                                  compiler.getHeaderSearchOpts(), compiler.getPreprocessorOpts(),
@@ -123,6 +144,7 @@ class GenerateModule : public clang::ASTFrontendAction {
   }
 
   llvm::LLVMContext& context_;
+  program::Dependencies& dependencies_;
   clang::CodeGenerator* generator_ = nullptr;  // Owned by the compiler instance.
   std::unique_ptr<llvm::Module> module_;
 };
@@ -130,7 +152,8 @@ class GenerateModule : public clang::ASTFrontendAction {
 }  // namespace
 
 std::unique_ptr<llvm::Module> Compile(const Source& source, const Options& options,
-                                      llvm::LLVMContext& context, std::string& log) {
+                                      llvm::LLVMContext& context, std::string& log,
+                                      program::Dependencies& dependencies) {
   if (!IsSupported(options.version)) {
     absl::StrAppendFormat(&log, "error: the device does not support OpenCL C %d.%d\n",
                           options.version.major_version, options.version.minor_version);
@@ -159,9 +182,9 @@ std::unique_ptr<llvm::Module> Compile(const Source& source, const Options& optio
   inputs = {
       clang::FrontendInputFile(llvm::MemoryBufferRef(text, source.name), inputs[0].getKind())};
   compiler.createDiagnostics(&printer, /*ShouldOwnClient=*/false);
-  compiler.createFileManager(MakeFileSystem(source));
+  compiler.createFileManager(MakeFileSystem(source, dependencies));
 
-  GenerateModule action(context);
+  GenerateModule action(context, dependencies);
   if (!compiler.ExecuteAction(action)) return nullptr;
   std::unique_ptr<llvm::Module> module = action.TakeModule();
   SetProperty(*module, Property::kOptimize, options.optimize);

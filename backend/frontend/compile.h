@@ -23,9 +23,10 @@ struct Source {
   std::string_view directory;  // What relative include paths start from.
 };
 
-// Appends Clang's diagnostics to `log`. Returns null if one is an error. The module is not
-// optimised, and only declares the built-in functions.
+// Adds to `dependencies`, and Clang's diagnostics to `log`. Returns null if one is an error. The
+// module is not optimised, and only declares the built-in functions.
 std::unique_ptr<llvm::Module> Compile(const Source& source, const Options& options,
-                                      llvm::LLVMContext& context, std::string& log);
+                                      llvm::LLVMContext& context, std::string& log,
+                                      program::Dependencies& dependencies);
 
 }  // namespace cruller::frontend

@@ -14,11 +14,16 @@ static void Fields(auto& archive, Header& header) { archive(header.name, header.
 
 static void Fields(auto& archive, BuildRequest& request) {
   archive(request.action, request.target, request.options, request.directory, request.source,
-          request.headers, request.inputs);
+          request.headers, request.inputs, request.spirv, request.spirv_reader);
+}
+
+static void Fields(auto& archive, PathLookup& lookup) {
+  archive(lookup.path, lookup.found, lookup.contents);
 }
 
 static void Fields(auto& archive, BuildReply& reply) {
-  archive(reply.outcome, reply.log, reply.program);
+  archive(reply.outcome, reply.log, reply.program, reply.dependencies.are_complete,
+          reply.dependencies.lookups);
 }
 
 namespace {

@@ -12,6 +12,11 @@
 // The last three arguments of an enqueue that waits for nothing and gives no event.
 #define NO_EVENTS 0, nullptr, nullptr
 
+// A function that an extension's header declares, or null.
+#define EXTENSION_FUNCTION(name)       \
+  reinterpret_cast<decltype(&(name))>( \
+      clGetExtensionFunctionAddressForPlatform(ThePlatform(), #name))
+
 namespace cruller::conformance {
 
 // Calls a function that creates an object, with its error code as the last argument.

@@ -1,5 +1,4 @@
 // Cruller as a guest in a process: its compiler, exit, fork, and a simulated device that fails.
-#include <dirent.h>
 #include <gtest/gtest.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -11,30 +10,21 @@
 #include <fstream>
 #include <functional>
 #include <future>
-#include <memory>
 
+#include "conformance/api/compiler_process.h"
 #include "conformance/api/helpers.h"
 
 namespace cruller::conformance {
 namespace {
+
+// These tests need each build to reach the compiler.
+const bool kCacheIsOff = setenv("CRULLER_CACHE_MIB", "0", 1) == 0;
 
 // Runs `body` in a new process, whose simulator stages these failures.
 void ExpectCleanExit(const std::function<void()>& body, const char* injection = "") {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   setenv("CRULLER_SIM_INJECT", injection, 1);
   EXPECT_EXIT((body(), std::exit(testing::Test::HasFailure())), testing::ExitedWithCode(0), "^$");
-}
-
-// The first child of this process, which starts no other, or 0.
-pid_t CompilerProcess() {
-  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir("/proc"), closedir);
-  while (const dirent* entry = readdir(folder.get())) {
-    std::ifstream stat(std::string("/proc/") + entry->d_name + "/stat");
-    pid_t id = 0, parent = 0;
-    std::string name, state;
-    if (stat >> id >> name >> state >> parent && parent == getpid()) return id;
-  }
-  return 0;
 }
 
 TEST(Process, TheCompilerIsKeptAndReplacedIfItDies) {

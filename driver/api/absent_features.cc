@@ -41,13 +41,6 @@ void RefuseAll(Entries&... entries) {
 }  // namespace
 
 void AddAbsentFeatureEntries(cl_icd_dispatch& table) {
-  // Shared virtual memory.
-  table.clSVMAlloc = [](cl_context, cl_svm_mem_flags, size_t, cl_uint) -> void* { return nullptr; };
-  table.clSVMFree = [](cl_context, void*) {};
-  RefuseAll<CL_INVALID_OPERATION>(table.clEnqueueSVMFree, table.clEnqueueSVMMemcpy,
-                                  table.clEnqueueSVMMemFill, table.clEnqueueSVMMap,
-                                  table.clEnqueueSVMUnmap, table.clEnqueueSVMMigrateMem,
-                                  table.clSetKernelArgSVMPointer, table.clSetKernelExecInfo);
   // Pipes, device queues, native kernels and changes to a queue's properties.
   RefuseAll<CL_INVALID_OPERATION>(table.clCreatePipe, table.clSetDefaultDeviceCommandQueue,
                                   table.clEnqueueNativeKernel, table.clSetCommandQueueProperty);

@@ -1,6 +1,4 @@
 // Entry points that read, write, copy, fill and map buffers.
-#include <bit>
-
 #include "driver/api/bounds.h"
 #include "driver/api/enqueue.h"
 #include "driver/api/entries.h"
@@ -115,15 +113,9 @@ absl::Status EnqueueFillBuffer(cl_command_queue queue_handle, cl_mem handle, con
   LOOK_UP(queue, queue_handle);
   ASSIGN_OR_RETURN(Memory* const buffer, BufferFor(queue, handle));
   RETURN_IF_ERROR(CheckInBuffer(*buffer, {{offset_bytes}}, {size_bytes}));
-  if (!pattern || !std::has_single_bit(pattern_bytes) || pattern_bytes > core::kMaxPatternBytes ||
-      offset_bytes % pattern_bytes != 0 || size_bytes % pattern_bytes != 0) {
-    return Error(CL_INVALID_VALUE);
-  }
-  auto work = size_bytes == 0
-                  ? nullptr
-                  : core::FillBufferWork(*buffer, {offset_bytes, offset_bytes + size_bytes},
-                                         {static_cast<const std::byte*>(pattern), pattern_bytes});
-  return Enqueue(queue, CL_COMMAND_FILL_BUFFER, std::move(work), {wait_count, wait_list, event});
+  return EnqueueFill(queue, CL_COMMAND_FILL_BUFFER, *buffer,
+                     {offset_bytes, offset_bytes + size_bytes}, pattern, pattern_bytes,
+                     {wait_count, wait_list, event});
 }
 
 absl::StatusOr<void*> EnqueueMapBuffer(cl_command_queue queue_handle, cl_mem handle,

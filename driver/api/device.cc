@@ -9,8 +9,10 @@
 #include "backend/program/language.h"
 #include "driver/api/answer.h"
 #include "driver/api/entries.h"
+#include "driver/api/external_memory.h"
 #include "driver/api/handles.h"
 #include "driver/api/platform.h"
+#include "driver/core/build_id.h"
 #include "driver/core/printf.h"
 
 namespace cruller::api {
@@ -31,8 +33,8 @@ uint64_t IfEnabled(std::string_view name, uint64_t value) {
   return is_in(program::kLanguageExtensions) || is_in(program::kLanguageFeatures) ? value : 0;
 }
 
-std::vector<cl_name_version> Extensions() {
-  std::vector<cl_name_version> list = PlatformExtensions();
+std::vector<cl_name_version> Extensions(core::Device& device) {
+  std::vector<cl_name_version> list = ApiExtensions(std::array{&device});
   for (std::string_view name : program::kLanguageExtensions) {
     list.push_back(NameVersion(name, CL_MAKE_VERSION(1, 0, 0)));
   }
@@ -61,6 +63,13 @@ cl_device_atomic_capabilities AtomicCapabilities() {
          IfEnabled("__opencl_c_atomic_order_seq_cst", CL_DEVICE_ATOMIC_ORDER_SEQ_CST) |
          IfEnabled("__opencl_c_atomic_scope_device", CL_DEVICE_ATOMIC_SCOPE_DEVICE) |
          IfEnabled("__opencl_c_atomic_scope_all_devices", CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES);
+}
+
+hal::Uuid DriverUuid() {
+  const std::string text = "Cruller:" + core::OwnBuildId();
+  hal::Uuid uuid = {};
+  std::copy_n(text.begin(), std::min(text.size(), uuid.size()), uuid.begin());
+  return uuid;
 }
 
 // The answers that are one number, by their type.
@@ -123,6 +132,7 @@ std::vector<Number> Numbers(const core::Device& device) {
       {CL_DEVICE_ENDIAN_LITTLE, kBool, CL_TRUE},
       {CL_DEVICE_ERROR_CORRECTION_SUPPORT, kBool, CL_FALSE},
       {CL_DEVICE_HOST_UNIFIED_MEMORY, kBool, info.shares_host_memory},
+      {CL_DEVICE_SVM_CAPABILITIES, kBits, CL_DEVICE_SVM_COARSE_GRAIN_BUFFER},
       {CL_DEVICE_GLOBAL_MEM_SIZE, kUlong, info.memory_bytes},
       {CL_DEVICE_MAX_MEM_ALLOC_SIZE, kUlong, info.max_allocation_bytes},
       {CL_DEVICE_MEM_BASE_ADDR_ALIGN, kUint, device.buffer_alignment_bytes() * 8},
@@ -166,7 +176,9 @@ std::vector<Number> Numbers(const core::Device& device) {
       {CL_DEVICE_PARTITION_PROPERTIES, sizeof(cl_device_partition_property), 0},
       {CL_DEVICE_PARTITION_AFFINITY_DOMAIN, kBits, 0},
       {CL_DEVICE_PARENT_DEVICE, sizeof(void*), 0},
-      {CL_DEVICE_SVM_CAPABILITIES, kBits, 0},
+      {CL_DEVICE_LUID_VALID_KHR, kBool, CL_FALSE},
+      {CL_DEVICE_LUID_KHR, CL_LUID_SIZE_KHR, 0},
+      {CL_DEVICE_NODE_MASK_KHR, kUint, 0},
       {CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES, kBits, 0},
       {CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES, kBits, 0},
       {CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE, kUint, 0},
@@ -209,15 +221,26 @@ absl::Status GetDeviceInfo(cl_device_id handle, cl_device_info name, size_t capa
     case CL_DEVICE_OPENCL_C_FEATURES:
       return answer.Array<cl_name_version>(LanguageFeatures());
     case CL_DEVICE_EXTENSIONS:
-      return answer.Text(JoinNames(Extensions()));
+      return answer.Text(JoinNames(Extensions(device)));
     case CL_DEVICE_EXTENSIONS_WITH_VERSION:
-      return answer.Array<cl_name_version>(Extensions());
+      return answer.Array<cl_name_version>(Extensions(device));
     case CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED:
       return answer.Text("v0000-01-01-00");  // The form of a version, for a driver that has none.
     case CL_DEVICE_MAX_WORK_ITEM_SIZES: {
       const auto [x, y, z] = info.max_group_extent;
       return answer.Value<std::array<size_t, 3>>({x, y, z});
     }
+    case CL_DEVICE_UUID_KHR:
+      return answer.Value<hal::Uuid>(info.uuid);
+    case CL_DRIVER_UUID_KHR:
+      return answer.Value<hal::Uuid>(DriverUuid());
+    case CL_DEVICE_PCI_BUS_INFO_KHR: {
+      const hal::PciAddress& at = info.pci_address;
+      return answer.Value<cl_device_pci_bus_info_khr>({at.domain, at.bus, at.device, at.function});
+    }
+    case CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR:
+    case CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR:
+      return answer.Array<cl_uint>(ImportableTypes(std::array{&device}));
     case CL_DEVICE_BUILT_IN_KERNELS:
     case CL_DEVICE_IL_VERSION:
       return answer.Text("");

@@ -21,6 +21,7 @@ const cl_icd_dispatch& DispatchTable() {
     AddProgramEntries(entries);
     AddQueueEntries(entries);
     AddSamplerEntries(entries);
+    AddSharedMemoryEntries(entries);
     return entries;
   }();
   return table;

@@ -1,5 +1,6 @@
 #include "driver/api/enqueue.h"
 
+#include <bit>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
@@ -71,7 +72,8 @@ absl::StatusOr<core::Memory*> ImageFor(const core::Queue& queue, cl_mem handle) 
 }
 
 absl::Status CheckAlignment(const core::Queue& queue, const core::Memory& memory) {
-  if (memory.range().begin % queue.device().buffer_alignment_bytes() == 0) return absl::OkStatus();
+  if (memory.offset_in_parent_bytes() % queue.device().buffer_alignment_bytes() == 0)
+    return absl::OkStatus();
   return Error(CL_MISALIGNED_SUB_BUFFER_OFFSET);
 }
 
@@ -87,14 +89,38 @@ absl::Status EnqueueTransfer(core::Queue& queue, cl_command_type type, core::Dir
   return Enqueue(queue, type, std::move(work), events, blocking);
 }
 
+absl::Status CheckMapFlags(cl_map_flags flags) {
+  const bool are_valid = flags == CL_MAP_WRITE_INVALIDATE_REGION ||
+                         !(flags & ~cl_map_flags{CL_MAP_READ | CL_MAP_WRITE});
+  return are_valid ? absl::OkStatus() : Error(CL_INVALID_VALUE, "the map flags are invalid");
+}
+
+absl::Status CheckMigrationFlags(cl_mem_migration_flags flags) {
+  constexpr cl_mem_migration_flags kKnown =
+      CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
+  return flags & ~kKnown ? Error(CL_INVALID_VALUE, "a migration flag is unknown")
+                         : absl::OkStatus();
+}
+
+absl::Status EnqueueFill(core::Queue& queue, cl_command_type type, core::Memory& buffer,
+                         core::ByteRange range, const void* pattern, size_t pattern_bytes,
+                         const EventParameters& events) {
+  if (!pattern || !std::has_single_bit(pattern_bytes) || pattern_bytes > core::kMaxPatternBytes) {
+    return Error(CL_INVALID_VALUE, "the pattern is null, or its size is not a power of two to 128");
+  }
+  if ((range.begin | range.end) % pattern_bytes != 0) {
+    return Error(CL_INVALID_VALUE, "the range is not aligned to the pattern's size");
+  }
+  const std::span bytes(static_cast<const std::byte*>(pattern), pattern_bytes);
+  auto work = range.size() == 0 ? nullptr : core::FillBufferWork(buffer, range, bytes);
+  return Enqueue(queue, type, std::move(work), events);
+}
+
 absl::StatusOr<core::HostBox> EnqueueMap(core::Queue& queue, cl_command_type type,
                                          core::Memory& memory, cl_map_flags flags,
                                          const core::Position& position, const blit::Region& region,
                                          const EventParameters& events, bool blocking) {
-  if (flags != CL_MAP_WRITE_INVALIDATE_REGION &&
-      flags & ~cl_map_flags{CL_MAP_READ | CL_MAP_WRITE}) {
-    return Error(CL_INVALID_VALUE);
-  }
+  RETURN_IF_ERROR(CheckMapFlags(flags));
   RETURN_IF_ERROR(CheckHostAccess(memory, flags & CL_MAP_READ, flags & ~cl_map_flags{CL_MAP_READ}));
   ASSIGN_OR_RETURN(const core::Mapping mapping,
                    memory.AddMapping(queue.device(), position, region, flags));

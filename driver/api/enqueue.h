@@ -39,6 +39,14 @@ absl::Status EnqueueTransfer(core::Queue& queue, cl_command_type type, core::Dir
                              const core::HostBox& host, const blit::Region& region,
                              const EventParameters& events, bool blocking);
 
+absl::Status CheckMapFlags(cl_map_flags flags);
+absl::Status CheckMigrationFlags(cl_mem_migration_flags flags);
+
+// Checks the pattern, and enqueues a fill of a range that is within the buffer.
+absl::Status EnqueueFill(core::Queue& queue, cl_command_type type, core::Memory& buffer,
+                         core::ByteRange range, const void* pattern, size_t pattern_bytes,
+                         const EventParameters& events);
+
 // Checks the flags, and enqueues a map.
 absl::StatusOr<core::HostBox> EnqueueMap(core::Queue& queue, cl_command_type type,
                                          core::Memory& memory, cl_map_flags flags,

@@ -34,8 +34,10 @@ struct Entry<kFunction> {
 template <auto kFunction>
 inline constexpr auto kEntry = &Entry<kFunction>::Call;
 
-// Null unless it names a function of cl_cruller_image_copy.
+// The functions of extensions that the loader's table lacks. Each is null for any other name.
+void* FindExternalMemoryFunction(std::string_view name);
 void* FindImageCopyFunction(std::string_view name);
+void* FindKernelCommandFunction(std::string_view name);
 
 void AddAbsentFeatureEntries(cl_icd_dispatch& table);
 void AddBufferCommandEntries(cl_icd_dispatch& table);
@@ -51,5 +53,6 @@ void AddPlatformEntries(cl_icd_dispatch& table);
 void AddProgramEntries(cl_icd_dispatch& table);
 void AddQueueEntries(cl_icd_dispatch& table);
 void AddSamplerEntries(cl_icd_dispatch& table);
+void AddSharedMemoryEntries(cl_icd_dispatch& table);
 
 }  // namespace cruller::api

@@ -7,6 +7,7 @@
 #include "driver/api/answer.h"
 #include "driver/api/bounds.h"
 #include "driver/api/entries.h"
+#include "driver/api/external_memory.h"
 #include "driver/api/handles.h"
 #include "driver/api/memory.h"
 #include "support/status.h"
@@ -214,7 +215,7 @@ absl::StatusOr<cl_mem> CreateAnyImage(cl_context handle, const cl_mem_properties
   ASSIGN_OR_RETURN(core::Memory* const parent, ReadParent(context, *geometry, description->buffer));
   ASSIGN_OR_RETURN(const core::MemoryOptions options,
                    parent ? ReadChildOptions(*parent, properties, flags)
-                          : ReadMemoryOptions(properties, flags, host_pointer));
+                          : ReadMemoryOptions(context, properties, flags, host_pointer));
   if (parent && host_pointer) return Error(CL_INVALID_HOST_PTR);
 
   ImageLayout layout = {
@@ -227,9 +228,11 @@ absl::StatusOr<cl_mem> CreateAnyImage(cl_context handle, const cl_mem_properties
   }
   RETURN_IF_ERROR(CheckExtent(context, layout));
   const bool has_pitches = description->image_row_pitch || description->image_slice_pitch;
-  if (has_pitches && !parent && !host_pointer) return Error(kBadDescription);
+  const bool is_import = IsImport(options.properties);
+  if (has_pitches && !parent && !host_pointer && !is_import) return Error(kBadDescription);
   if (!ResolveImagePitches(*description, layout)) return Error(kBadDescription);
 
+  if (is_import) return PublishMemory(context, ImportImage(context, options, layout));
   if (!parent) return PublishMemory(context, core::Memory::CreateImage(context, options, layout));
   if (parent->image()) {
     RETURN_IF_ERROR(CheckViewOfImage(*parent, layout));

@@ -75,8 +75,14 @@ absl::StatusOr<core::Range> ReadRange(const Kernel& kernel, const Kernel::Code& 
   return range;
 }
 
-absl::Status EnqueueKernel(cl_command_type type, cl_command_queue queue_handle, cl_kernel handle,
-                           const RangeParameters& given, const EventParameters& events) {
+struct CheckedLaunch {
+  core::Queue& queue;
+  core::Range range;
+  std::unique_ptr<core::Work> work;
+};
+
+absl::StatusOr<CheckedLaunch> ReadLaunch(cl_command_queue queue_handle, cl_kernel handle,
+                                         const RangeParameters& given) {
   LOOK_UP(queue, queue_handle);
   LOOK_UP(kernel, handle);
   if (&kernel.context() != &queue.context()) return Error(CL_INVALID_CONTEXT);
@@ -90,8 +96,24 @@ absl::Status EnqueueKernel(cl_command_type type, cl_command_queue queue_handle, 
   if (kernel.LocalMemoryBytes(*code) > queue.device().info().local_memory_bytes) {
     return Error(CL_OUT_OF_RESOURCES);
   }
-  if (IsEmpty(range.size)) work = nullptr;
-  return Enqueue(queue, type, std::move(work), events);
+  return CheckedLaunch{queue, range, IsEmpty(range.size) ? nullptr : std::move(work)};
+}
+
+absl::Status EnqueueKernel(cl_command_type type, cl_command_queue queue, cl_kernel kernel,
+                           const RangeParameters& given, const EventParameters& events) {
+  ASSIGN_OR_RETURN(CheckedLaunch launch, ReadLaunch(queue, kernel, given));
+  return Enqueue(launch.queue, type, std::move(launch.work), events);
+}
+
+absl::Status GetKernelSuggestedLocalWorkSize(cl_command_queue queue, cl_kernel kernel,
+                                             cl_uint dimensions, const size_t* offset,
+                                             const size_t* size, size_t* group_size) {
+  ASSIGN_OR_RETURN(const CheckedLaunch launch,
+                   ReadLaunch(queue, kernel, {dimensions, offset, size, nullptr}));
+  if (IsEmpty(launch.range.size)) return Error(CL_INVALID_GLOBAL_WORK_SIZE, "the range is empty");
+  if (!group_size) return Error(CL_INVALID_VALUE, "there is nowhere to put the answer");
+  std::copy_n(launch.range.group_size.begin(), dimensions, group_size);
+  return absl::OkStatus();
 }
 
 absl::Status EnqueueNdRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
@@ -110,6 +132,11 @@ absl::Status EnqueueTask(cl_command_queue queue, cl_kernel kernel, cl_uint wait_
 }
 
 }  // namespace
+
+void* FindKernelCommandFunction(std::string_view name) {
+  if (name != "clGetKernelSuggestedLocalWorkSizeKHR") return nullptr;
+  return reinterpret_cast<void*>(kEntry<GetKernelSuggestedLocalWorkSize>);
+}
 
 void AddKernelCommandEntries(cl_icd_dispatch& table) {
   table.clEnqueueNDRangeKernel = kEntry<EnqueueNdRangeKernel>;

@@ -7,6 +7,7 @@
 #include "driver/api/answer.h"
 #include "driver/api/enqueue.h"
 #include "driver/api/entries.h"
+#include "driver/api/external_memory.h"
 #include "driver/api/handles.h"
 #include "driver/core/memory_work.h"
 #include "support/status.h"
@@ -29,7 +30,14 @@ absl::StatusOr<cl_mem> CreateBufferWithProperties(cl_context handle,
   if (size_bytes == 0 || size_bytes > LeastLimit(context, &hal::DeviceInfo::max_allocation_bytes)) {
     return Error(CL_INVALID_BUFFER_SIZE);
   }
-  ASSIGN_OR_RETURN(const auto options, ReadMemoryOptions(properties, flags, host_pointer));
+  ASSIGN_OR_RETURN(const auto options, ReadMemoryOptions(context, properties, flags, host_pointer));
+  if (IsImport(options.properties)) {
+    return PublishMemory(context, ImportBuffer(context, options, size_bytes));
+  }
+  if (const auto place = context.shared_memory().Find(host_pointer);
+      place && size_bytes > place->remaining_bytes) {
+    return Error(CL_INVALID_BUFFER_SIZE, "the buffer is larger than its shared virtual memory");
+  }
   return PublishMemory(context, core::Memory::CreateBuffer(context, options, size_bytes));
 }
 
@@ -82,12 +90,12 @@ absl::Status GetMemObjectInfo(cl_mem handle, cl_mem_info name, size_t capacity, 
     case CL_MEM_ASSOCIATED_MEMOBJECT:
       return answer.Value<cl_mem>(HandleOf<cl_mem>(memory.parent()));
     case CL_MEM_OFFSET:
-      return answer.Value<size_t>(memory.image() ? 0 : memory.range().begin);
+      return answer.Value<size_t>(memory.offset_in_parent_bytes());
     case CL_MEM_USES_SVM_POINTER:
-      return answer.Value<cl_bool>(CL_FALSE);
+      return answer.Value<cl_bool>(
+          memory.context().shared_memory().Find(memory.host_pointer()).has_value());
     case CL_MEM_PROPERTIES:
-      return memory.has_property_list() ? answer.Value<cl_mem_properties>(0)
-                                        : answer.Bytes(nullptr, 0);
+      return answer.Array<cl_mem_properties>(memory.properties());
     default:
       return Error(CL_INVALID_VALUE);
   }
@@ -116,10 +124,9 @@ absl::Status EnqueueMigrateMemObjects(cl_command_queue queue_handle, cl_uint cou
                                       const cl_mem* handles, cl_mem_migration_flags flags,
                                       cl_uint wait_count, const cl_event* wait_list,
                                       cl_event* event) {
-  constexpr cl_mem_migration_flags kKnownFlags =
-      CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
   LOOK_UP(queue, queue_handle);
-  if (count == 0 || !handles || flags & ~kKnownFlags) return Error(CL_INVALID_VALUE);
+  if (count == 0 || !handles) return Error(CL_INVALID_VALUE);
+  RETURN_IF_ERROR(CheckMigrationFlags(flags));
   std::vector<core::Memory*> objects;
   for (cl_mem handle : std::span(handles, count)) {
     ASSIGN_OR_RETURN(objects.emplace_back(), MemoryFor(queue, handle));
@@ -139,12 +146,16 @@ absl::Status CheckMemoryFlags(cl_mem_flags flags) {
   return is_valid ? absl::OkStatus() : Error(CL_INVALID_VALUE);
 }
 
-absl::StatusOr<core::MemoryOptions> ReadMemoryOptions(const cl_mem_properties* properties,
+absl::StatusOr<core::MemoryOptions> ReadMemoryOptions(const core::Context& context,
+                                                      const cl_mem_properties* properties,
                                                       cl_mem_flags flags, void* host_pointer) {
-  if (properties && *properties != 0) return Error(CL_INVALID_PROPERTY);
+  ASSIGN_OR_RETURN(auto list, CopyMemoryProperties(context, properties));
+  if (IsImport(list) && flags & kHostPointer) {
+    return Error(CL_INVALID_VALUE, "an imported object cannot have the host's memory");
+  }
   const bool needs_pointer = flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR);
   if (needs_pointer != (host_pointer != nullptr)) return Error(CL_INVALID_HOST_PTR);
-  return core::MemoryOptions{flags, host_pointer, properties != nullptr};
+  return core::MemoryOptions{flags, host_pointer, std::move(list)};
 }
 
 absl::StatusOr<core::MemoryOptions> ReadChildOptions(const core::Memory& parent,
@@ -152,7 +163,11 @@ absl::StatusOr<core::MemoryOptions> ReadChildOptions(const core::Memory& parent,
                                                      cl_mem_flags flags) {
   RETURN_IF_ERROR(CheckMemoryFlags(flags));
   if (flags & kHostPointer) return Error(CL_INVALID_VALUE);
-  ASSIGN_OR_RETURN(core::MemoryOptions options, ReadMemoryOptions(properties, flags, nullptr));
+  ASSIGN_OR_RETURN(core::MemoryOptions options,
+                   ReadMemoryOptions(parent.context(), properties, flags, nullptr));
+  if (IsImport(options.properties)) {
+    return Error(CL_INVALID_PROPERTY, "a view of another object cannot be imported");
+  }
   for (const cl_mem_flags group : {kKernelAccess, kHostAccess, kHostPointer}) {
     const cl_mem_flags own = flags & group, inherited = parent.flags() & group;
     const bool narrows = inherited == 0 || inherited == CL_MEM_READ_WRITE || own == inherited ||

@@ -14,7 +14,8 @@ namespace cruller::api {
 absl::Status CheckMemoryFlags(cl_mem_flags flags);
 
 // Checks the parameters of an object with storage of its own.
-absl::StatusOr<core::MemoryOptions> ReadMemoryOptions(const cl_mem_properties* properties,
+absl::StatusOr<core::MemoryOptions> ReadMemoryOptions(const core::Context& context,
+                                                      const cl_mem_properties* properties,
                                                       cl_mem_flags flags, void* host_pointer);
 // Checks those of a sub-buffer or view, and adds the flags that it inherits.
 absl::StatusOr<core::MemoryOptions> ReadChildOptions(const core::Memory& parent,

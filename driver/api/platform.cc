@@ -10,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "driver/api/answer.h"
 #include "driver/api/entries.h"
+#include "driver/api/external_memory.h"
 #include "driver/api/handles.h"
 #include "driver/core/compiler.h"
 #include "support/status.h"
@@ -74,9 +75,11 @@ absl::Status GetPlatformInfo(cl_platform_id platform, cl_platform_info name, siz
     case CL_PLATFORM_VENDOR:
       return answer.Text("Cruller");
     case CL_PLATFORM_EXTENSIONS:
-      return answer.Text(JoinNames(PlatformExtensions()));
+      return answer.Text(JoinNames(ApiExtensions(GetInventory().devices)));
     case CL_PLATFORM_EXTENSIONS_WITH_VERSION:
-      return answer.Array<cl_name_version>(PlatformExtensions());
+      return answer.Array<cl_name_version>(ApiExtensions(GetInventory().devices));
+    case CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR:
+      return answer.Array<cl_uint>(ImportableTypes(GetInventory().devices));
     case CL_PLATFORM_HOST_TIMER_RESOLUTION:
       return answer.Value<cl_ulong>(1);
     case CL_PLATFORM_ICD_SUFFIX_KHR:
@@ -116,7 +119,11 @@ void* CL_API_CALL GetExtensionFunctionAddress(const char* text) {
   if (name == "clCreateCommandQueueWithPropertiesKHR") {
     return reinterpret_cast<void*>(table.clCreateCommandQueueWithProperties);
   }
-  return FindImageCopyFunction(name);
+  for (const auto find :
+       {FindExternalMemoryFunction, FindImageCopyFunction, FindKernelCommandFunction}) {
+    if (void* const function = find(name)) return function;
+  }
+  return nullptr;
 }
 
 void* CL_API_CALL GetExtensionFunctionAddressForPlatform(cl_platform_id platform,
@@ -171,12 +178,20 @@ std::string JoinNames(std::span<const cl_name_version> list) {
   return names;
 }
 
-std::vector<cl_name_version> PlatformExtensions() {
+std::vector<cl_name_version> ApiExtensions(std::span<core::Device* const> devices) {
   constexpr cl_version kFirst = CL_MAKE_VERSION(1, 0, 0);
-  return {NameVersion(CL_CRULLER_IMAGE_COPY_EXTENSION_NAME, kFirst),
-          NameVersion("cl_khr_create_command_queue", kFirst),
-          NameVersion("cl_khr_extended_versioning", kFirst), NameVersion("cl_khr_icd", kFirst),
-          NameVersion("cl_khr_image2d_from_buffer", kFirst)};
+  std::vector<cl_name_version> list;
+  for (const char* name :
+       {CL_CRULLER_IMAGE_COPY_EXTENSION_NAME, "cl_khr_create_command_queue", "cl_khr_device_uuid",
+        "cl_khr_extended_versioning", "cl_khr_icd", "cl_khr_image2d_from_buffer",
+        "cl_khr_pci_bus_info", "cl_khr_suggested_local_work_size"}) {
+    list.push_back(NameVersion(name, kFirst));
+  }
+  if (!ImportableTypes(devices).empty()) {
+    list.push_back(NameVersion("cl_khr_external_memory", CL_MAKE_VERSION(1, 0, 1)));
+    list.push_back(NameVersion("cl_khr_external_memory_dma_buf", kFirst));
+  }
+  return list;
 }
 
 void AddPlatformEntries(cl_icd_dispatch& table) {

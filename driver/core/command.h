@@ -41,6 +41,7 @@ class Command final : public Event {
   bool holds_back_later_commands() const;
   // Whether `Issue` may block.
   bool NeedsHost() const;
+  bool holds_staging() const { return work_ && work_->holds_staging(); }
   // Fails if an event in its wait list has failed.
   void InheritFailure();
   // Records the work, or does it. If it needs the host, the queue's lock is not held.

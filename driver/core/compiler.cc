@@ -17,6 +17,8 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
+#include "driver/core/build_id.h"
+#include "driver/core/kernel_cache.h"
 #include "support/status.h"
 
 namespace cruller::core {
@@ -67,13 +69,13 @@ absl::StatusOr<Process> Spawn(const std::string& path) {
   return failure(error);
 }
 
-// Kills and reaps the process, and returns its wait status.
+// Kills the process and its helper, reaps it, and returns its wait status.
 int Terminate(Process& process) {
   const pid_t id = std::exchange(process.id, 0);
   int status = 0;
   // If the application has reaped it already, the ID may be another's by now.
   if (id != 0 && waitpid(id, &status, WNOHANG) == 0) {
-    kill(id, SIGKILL);
+    kill(-id, SIGKILL);
     while (waitpid(id, &status, 0) < 0 && errno == EINTR) {
     }
   }
@@ -103,6 +105,7 @@ class Compilers {
   }
 
   void set_path(std::string path) { path_ = std::move(path); }
+  const std::string& path() const { return path_; }
 
   absl::StatusOr<program::BuildReply> Run(const program::BuildRequest& request) {
     const std::string message = program::Serialize(request);
@@ -185,10 +188,26 @@ __attribute__((destructor)) void TerminateAtExit() { Compilers::Get().TerminateA
 
 void SetCompilerPath(std::string path) { Compilers::Get().set_path(std::move(path)); }
 
+const std::string& SpirvReaderPath() {
+  static const std::string* const found = [] {
+    const std::string& compiler = Compilers::Get().path();
+    for (const std::string& folder : {compiler.substr(0, compiler.rfind('/')), {"/usr/bin"}}) {
+      const std::string path = folder + "/llvm-spirv-15";
+      if (access(path.c_str(), X_OK) == 0) return new std::string(path);
+    }
+    return new std::string;
+  }();
+  return *found;
+}
+
 program::BuildReply Compile(const program::BuildRequest& request) {
-  absl::StatusOr<program::BuildReply> reply = Compilers::Get().Run(request);
-  if (reply.ok()) return *std::move(reply);
-  return {.log = absl::StrCat("error: ", reply.status().message(), "\n")};
+  Compilers& compilers = Compilers::Get();
+  static const std::string* const compiler_id = new std::string(ReadBuildId(compilers.path()));
+  return CompileOrRecall(request, *compiler_id, [&]() -> program::BuildReply {
+    absl::StatusOr<program::BuildReply> reply = compilers.Run(request);
+    if (reply.ok()) return *std::move(reply);
+    return {.log = absl::StrCat("error: ", reply.status().message(), "\n")};
+  });
 }
 
 void UnloadCompiler() { Compilers::Get().EndIdle(); }

@@ -13,6 +13,7 @@
 #include "absl/status/status.h"
 #include "driver/core/device.h"
 #include "driver/core/object.h"
+#include "driver/core/shared_memory.h"
 
 namespace cruller::core {
 
@@ -30,6 +31,7 @@ class Context final : public Object {
   std::span<Device* const> devices() const { return devices_; }
   std::span<const cl_context_properties> properties() const { return properties_; }
   DestructorCallbacks& destructor_callbacks() { return destructor_callbacks_; }
+  SharedMemory& shared_memory() { return shared_memory_; }
 
   size_t IndexOf(const Device& device) const {
     return std::find(devices_.begin(), devices_.end(), &device) - devices_.begin();
@@ -46,6 +48,7 @@ class Context final : public Object {
   const std::vector<cl_context_properties> properties_;
   const Listener listener_;
   DestructorCallbacks destructor_callbacks_;
+  SharedMemory shared_memory_;
 };
 
 }  // namespace cruller::core

@@ -12,7 +12,9 @@ constexpr char kCodePayload[] = "cruller/cl_int";
 
 }  // namespace
 
-absl::Status Error(cl_int code) { return WithErrorCode(absl::InvalidArgumentError(""), code); }
+absl::Status Error(cl_int code, absl::string_view reason) {
+  return WithErrorCode(absl::InvalidArgumentError(reason), code);
+}
 
 absl::Status WithErrorCode(absl::Status status, cl_int code) {
   status.SetPayload(kCodePayload, absl::Cord(absl::string_view(std::to_string(code))));

@@ -9,8 +9,8 @@
 
 namespace cruller::core {
 
-// A status that the application will see as `code`.
-absl::Status Error(cl_int code);
+// A status that the application will see as `code`. The reason is its message.
+absl::Status Error(cl_int code, absl::string_view reason = {});
 
 // A device's errors become CL_OUT_OF_RESOURCES.
 cl_int ToErrorCode(const absl::Status& status);

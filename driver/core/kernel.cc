@@ -47,6 +47,7 @@ Kernel::Kernel(Program& program, Program::Pin pin, std::vector<Code> codes)
 std::shared_ptr<Kernel> Kernel::Clone() const {
   auto clone = std::make_shared<Kernel>(*program_, pin_, codes_);
   clone->arguments_ = arguments_;
+  clone->indirect_pointers_ = indirect_pointers_;
   return clone;
 }
 

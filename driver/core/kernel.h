@@ -30,10 +30,13 @@ class Kernel final : public Object {
 
   struct Unset {};
   struct NullBuffer {};
+  struct SharedPointer {
+    const void* address;
+  };
   using Value = absl::InlinedVector<std::byte, 32>;
   // A kernel does not keep its memory objects alive.
-  using Argument = std::variant<Unset, Value, NullBuffer, std::weak_ptr<Memory>, hal::LocalBytes,
-                                program::Sampler>;
+  using Argument = std::variant<Unset, Value, NullBuffer, std::weak_ptr<Memory>, SharedPointer,
+                                hal::LocalBytes, program::Sampler>;
 
   // Fails with the error codes of clCreateKernel.
   static absl::StatusOr<std::shared_ptr<Kernel>> Create(Program& program, std::string_view name);
@@ -50,6 +53,11 @@ class Kernel final : public Object {
 
   std::span<const Argument> arguments() const { return arguments_; }
   void SetArgument(size_t index, Argument argument) { arguments_[index] = std::move(argument); }
+  // Into the shared virtual memory that it reaches other than through its arguments.
+  std::span<const void* const> indirect_pointers() const { return indirect_pointers_; }
+  void set_indirect_pointers(std::vector<const void*> pointers) {
+    indirect_pointers_ = std::move(pointers);
+  }
 
   // A device may load the kernel only now, and the context hears why if that fails.
   absl::StatusOr<hal::KernelLimits> Limits(const Code& code) const;
@@ -61,6 +69,7 @@ class Kernel final : public Object {
   const Program::Pin pin_;
   const std::vector<Code> codes_;
   std::vector<Argument> arguments_;
+  std::vector<const void*> indirect_pointers_;
 };
 
 }  // namespace cruller::core

@@ -34,14 +34,22 @@ class Launch final : public Work {
  public:
   Launch(const Kernel::Code& code, const Range& range) : code_(code), range_(range) {}
 
-  absl::Status Capture(std::span<const Kernel::Argument> arguments) {
+  absl::Status Capture(const Kernel& kernel) {
+    const std::span arguments = kernel.arguments();
     for (size_t i = 0; i < arguments.size(); ++i) {
       if (std::holds_alternative<Kernel::Unset>(arguments[i])) return Error(CL_INVALID_KERNEL_ARGS);
       if (const auto* weak = std::get_if<std::weak_ptr<Memory>>(&arguments[i])) {
         const std::shared_ptr<Memory> memory = weak->lock();
         if (!memory) return Error(CL_INVALID_KERNEL_ARGS);
         AddUse(*memory, MayWrite(code_.definition().arguments[i], *memory));
+      } else if (const auto* pointer = std::get_if<Kernel::SharedPointer>(&arguments[i])) {
+        shared_.push_back(Resolve(kernel.context(), pointer->address));
+        if (!shared_.back().memory) return Error(CL_INVALID_KERNEL_ARGS, "an argument was freed");
       }
+    }
+    for (const void* address : kernel.indirect_pointers()) {
+      // The application need not take a pointer off the list before it frees it.
+      if (auto memory = Resolve(kernel.context(), address).memory) indirect_.push_back(memory);
     }
     arguments_.assign(arguments.begin(), arguments.end());
     return absl::OkStatus();
@@ -50,6 +58,7 @@ class Launch final : public Work {
   absl::Status Run(Stream& stream) override {
     absl::InlinedVector<hal::Argument, 16> arguments;
     const Use* use = uses().data();
+    const hal::BufferRef* shared = shared_.data();
     for (const Kernel::Argument& argument : arguments_) {
       if (const auto* value = std::get_if<Kernel::Value>(&argument)) {
         arguments.emplace_back(std::span<const std::byte>(*value));
@@ -59,6 +68,8 @@ class Launch final : public Work {
         arguments.emplace_back(*sampler);
       } else if (std::holds_alternative<Kernel::NullBuffer>(argument)) {
         arguments.emplace_back(hal::BufferRef{});
+      } else if (std::holds_alternative<Kernel::SharedPointer>(argument)) {
+        arguments.emplace_back(*shared++);
       } else if (Memory& memory = *use++->memory; memory.image()) {
         ASSIGN_OR_RETURN(auto image, memory.ImageOn(stream.device()));
         arguments.emplace_back(std::move(image));
@@ -74,6 +85,7 @@ class Launch final : public Work {
                           .global_offset = range_.offset,
                           .global_size = range_.size,
                           .group_size = range_.group_size,
+                          .indirect = indirect_,
                           .printf_buffer = {printf_buffer_ ? printf_buffer_->memory() : nullptr}});
   }
 
@@ -90,6 +102,13 @@ class Launch final : public Work {
   }
 
  private:
+  // Null outside shared virtual memory.
+  hal::BufferRef Resolve(Context& context, const void* address) const {
+    const std::optional<SharedPlace> place = context.shared_memory().Find(address);
+    if (!place) return {};
+    return {(*place->allocation)[context.IndexOf(*code_.device)], place->offset_bytes};
+  }
+
   bool Prints() const {
     const std::vector<program::Slot>& slots = code_.definition().slots;
     return std::any_of(slots.begin(), slots.end(), [](const program::Slot& slot) {
@@ -110,6 +129,8 @@ class Launch final : public Work {
   const Kernel::Code code_;
   const Range range_;
   absl::InlinedVector<Kernel::Argument, 8> arguments_;
+  std::vector<hal::BufferRef> shared_;  // For each argument in shared virtual memory.
+  std::vector<std::shared_ptr<hal::Memory>> indirect_;
   std::optional<StagingPool::Lease> printf_buffer_;
 };
 
@@ -130,7 +151,7 @@ GroupSize ChooseGroupSize(const hal::Size3& global_size, uint32_t max_group_size
 absl::StatusOr<std::unique_ptr<Work>> LaunchWork(const Kernel& kernel, const Kernel::Code& code,
                                                  const Range& range) {
   auto launch = std::make_unique<Launch>(code, range);
-  RETURN_IF_ERROR(launch->Capture(kernel.arguments()));
+  RETURN_IF_ERROR(launch->Capture(kernel));
   return launch;
 }
 

@@ -33,6 +33,13 @@ Memory::Memory(Private, Context& context, const MemoryOptions& options, ByteRang
 
 Memory::Result Memory::CreateBuffer(Context& context, const MemoryOptions& options,
                                     uint64_t size_bytes) {
+  if (options.flags & CL_MEM_USE_HOST_PTR) {
+    const auto place = context.shared_memory().Find(options.host_pointer);
+    if (place && size_bytes <= place->remaining_bytes) {
+      return CreateAlias(context, options, *place->allocation,
+                         {place->offset_bytes, place->offset_bytes + size_bytes});
+    }
+  }
   auto buffer = std::make_shared<Memory>(Private{}, context, options, ByteRange{0, size_bytes});
   const Storage::Description description = {
       .size_bytes = size_bytes,
@@ -60,6 +67,24 @@ Memory::Result Memory::CreateImage(Context& context, const MemoryOptions& option
                    layout.slice_pitch_bytes},
       .uses_contents = image->host_pointer() != nullptr};
   ASSIGN_OR_RETURN(image->storage_, Storage::Create(context, description));
+  return image;
+}
+
+std::shared_ptr<Memory> Memory::CreateAlias(Context& context, const MemoryOptions& options,
+                                            const Aliases& aliases, ByteRange range) {
+  auto buffer = std::make_shared<Memory>(Private{}, context, options, range);
+  buffer->storage_ = std::make_shared<Storage>(context, aliases);
+  return buffer;
+}
+
+Memory::Result Memory::ImportImage(const MemoryOptions& options, const ImageLayout& layout,
+                                   const std::shared_ptr<Memory>& buffer) {
+  if (layout.geometry == program::Geometry::k2d) {
+    buffer->image_ = layout;
+    return buffer;
+  }
+  ASSIGN_OR_RETURN(auto image, CreateImage(buffer->context(), options, layout));
+  image->original_ = buffer;
   return image;
 }
 

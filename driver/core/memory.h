@@ -8,6 +8,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -48,7 +49,7 @@ struct ImageLayout {
 struct MemoryOptions {
   cl_mem_flags flags = 0;  // With those that it inherits.
   void* host_pointer = nullptr;
-  bool has_property_list = false;
+  std::vector<cl_mem_properties> properties;
 };
 
 class Memory final : public Object {
@@ -59,6 +60,12 @@ class Memory final : public Object {
 
   static Result CreateBuffer(Context& context, const MemoryOptions& options, uint64_t size_bytes);
   static Result CreateImage(Context& context, const MemoryOptions&, const ImageLayout& layout);
+  // A buffer of bytes that the devices reach in place.
+  static std::shared_ptr<Memory> CreateAlias(Context& context, const MemoryOptions& options,
+                                             const Aliases& aliases, ByteRange range);
+  // An image of an imported buffer. It is a view if it is 2D, and otherwise a copy.
+  static Result ImportImage(const MemoryOptions& options, const ImageLayout& layout,
+                            const std::shared_ptr<Memory>& buffer);
   std::shared_ptr<Memory> CreateSubBuffer(MemoryOptions options, ByteRange range);
   // An image of the same bytes as this buffer, or as this 2D image. The format of an opaque image
   // cannot change.
@@ -68,7 +75,7 @@ class Memory final : public Object {
 
   Context& context() const { return *context_; }
   cl_mem_flags flags() const { return options_.flags; }
-  bool has_property_list() const { return options_.has_property_list; }
+  std::span<const cl_mem_properties> properties() const { return options_.properties; }
   // Null unless it uses the application's memory.
   void* host_pointer() const { return options_.host_pointer; }
   uint64_t size_bytes() const { return range_.size(); }
@@ -76,6 +83,11 @@ class Memory final : public Object {
   ByteRange range() const { return range_; }
   bool SharesStorageWith(const Memory& other) const { return storage_ == other.storage_; }
   Memory* parent() const { return parent_.get(); }
+  uint64_t offset_in_parent_bytes() const {
+    return parent_ ? range_.begin - parent_->range_.begin : 0;
+  }
+  // The imported buffer that this image is a copy of while it is acquired, or null.
+  Memory* original() const { return original_.get(); }
   // Null for a buffer.
   const ImageLayout* image() const { return image_ ? &*image_ : nullptr; }
   bool is_opaque() const { return is_opaque_; }
@@ -91,7 +103,7 @@ class Memory final : public Object {
 
   // These need the object to have been made current on the device.
   hal::BufferRef BufferOn(const Device& device) const {
-    return {storage_->On(device).memory, range_.begin};
+    return {storage_->On(device).memory, range_.begin, range_.size()};
   }
   absl::StatusOr<std::shared_ptr<hal::Image>> ImageOn(Device& device);
   blit::Box BoxOn(const Device& device, const Position& position) const;
@@ -108,6 +120,7 @@ class Memory final : public Object {
   std::shared_ptr<Memory> parent_;
   DestructorCallbacks destructor_callbacks_;
   std::shared_ptr<Storage> storage_;
+  std::shared_ptr<Memory> original_;
 
   MemoryOptions options_;
   const ByteRange range_;

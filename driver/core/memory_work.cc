@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <vector>
 
 #include "driver/blit/texel.h"
+#include "support/status.h"
 
 namespace cruller::core {
 namespace {
@@ -81,6 +83,40 @@ class HostTransfer final : public Work {
   const blit::Region region_;
 };
 
+class Sequence final : public Work {
+ public:
+  void Add(std::unique_ptr<Work> step) {
+    for (const Use& use : step->uses()) AddUse(*use.memory, use.writes);
+    steps_.push_back(std::move(step));
+  }
+
+  absl::Status Run(Stream& stream) override {
+    for (const std::unique_ptr<Work>& step : steps_) RETURN_IF_ERROR(step->Run(stream));
+    return absl::OkStatus();
+  }
+
+ private:
+  std::vector<std::unique_ptr<Work>> steps_;
+};
+
+class HostCall final : public Work {
+ public:
+  HostCall(std::function<void()> function, uint64_t size_bytes)
+      : function_(std::move(function)), size_bytes_(size_bytes) {}
+
+  uint64_t host_bytes() const override { return std::max<uint64_t>(size_bytes_, 1); }
+
+  absl::Status Run(Stream& stream) override {
+    RETURN_IF_ERROR(stream.Drain());
+    function_();
+    return absl::OkStatus();
+  }
+
+ private:
+  const std::function<void()> function_;
+  const uint64_t size_bytes_;
+};
+
 }  // namespace
 
 std::unique_ptr<Work> CopyWork(Memory& source, const Position& from, Memory& destination,
@@ -122,6 +158,25 @@ std::unique_ptr<Work> MigrateWork(std::span<Memory* const> objects) {
   auto work = std::make_unique<Work>();
   for (Memory* memory : objects) work->AddUse(*memory, /*writes=*/false);
   return work;
+}
+
+std::unique_ptr<Work> HandoverWork(Handover handover, std::span<Memory* const> objects) {
+  auto work = std::make_unique<Sequence>();
+  for (Memory* memory : objects) {
+    work->AddUse(*memory, /*writes=*/false);
+    Memory* const original = memory->original();
+    if (!original) continue;
+    const ImageLayout& layout = *memory->image();
+    const Position rows = {{}, layout.row_pitch_bytes, layout.slice_pitch_bytes};
+    const blit::Region region = WholeRegion({layout.geometry, layout.format, layout.extent});
+    work->Add(handover == Handover::kAcquire ? CopyWork(*original, rows, *memory, {}, region)
+                                             : CopyWork(*memory, {}, *original, rows, region));
+  }
+  return work;
+}
+
+std::unique_ptr<Work> HostWork(std::function<void()> function, uint64_t size_bytes) {
+  return std::make_unique<HostCall>(std::move(function), size_bytes);
 }
 
 }  // namespace cruller::core

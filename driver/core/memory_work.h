@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -27,5 +28,13 @@ std::unique_ptr<Work> TransferWork(Direction direction, Memory& memory, const Po
 std::unique_ptr<Work> MapWork(Memory& memory, const Mapping& mapping);
 std::unique_ptr<Work> UnmapWork(Memory& memory, const Mapping& mapping);
 std::unique_ptr<Work> MigrateWork(std::span<Memory* const> objects);
+
+enum class Handover { kAcquire, kRelease };
+// Brings the imported images that are copies up to date, or their originals.
+std::unique_ptr<Work> HandoverWork(Handover handover, std::span<Memory* const> objects);
+
+// Calls `function` when the device has finished what came before, with no lock held. It moves about
+// `size_bytes`.
+std::unique_ptr<Work> HostWork(std::function<void()> function, uint64_t size_bytes);
 
 }  // namespace cruller::core

@@ -50,7 +50,7 @@ BuildOutcome LinkInputs(Program::Build& build, std::span<const Program::Binary> 
   return Accept(build, Compile(request));
 }
 
-// Compiles one source, once for each target.
+// Compiles one source or SPIR-V module, once for each target.
 class SourceCompiler {
  public:
   explicit SourceCompiler(BuildRequest request) : request_(std::move(request)) {
@@ -78,6 +78,10 @@ Program::Program(Context& context, std::string source)
       devices_(context.devices().begin(), context.devices().end()),
       source_(std::move(source)) {
   for (Device* device : devices_) builds_.push_back({device});
+}
+
+Program::Program(Context& context, SpirvModule spirv) : Program(context, context.devices(), {}) {
+  spirv_ = std::move(spirv);
 }
 
 Program::Program(Context& context, std::span<Device* const> devices,
@@ -121,6 +125,21 @@ absl::StatusOr<Program::Pin> Program::PinExecutables() {
   return pin;
 }
 
+absl::Status Program::Specialize(uint32_t id, size_t size_bytes, const void* value) {
+  if (!spirv_) return Error(CL_INVALID_PROGRAM, "the program was not made from SPIR-V");
+  const std::lock_guard lock(mutex_);
+  return spirv_->Specialize(id, size_bytes, value);
+}
+
+BuildRequest Program::Request(BuildAction action, const std::string& options) const {
+  if (source_) return {.action = action, .options = options, .source = *source_};
+  const std::lock_guard lock(mutex_);
+  return {.action = action,
+          .options = options,
+          .spirv = spirv_->Specialized(),
+          .spirv_reader = SpirvReaderPath()};
+}
+
 absl::Status Program::Run(std::span<Device* const> devices, const std::string& options,
                           ErrorCodes codes, Step step) {
   std::vector<Build> builds;
@@ -152,9 +171,8 @@ absl::Status Program::Run(std::span<Device* const> devices, const std::string& o
 absl::Status Program::BuildExecutable(std::span<Device* const> devices,
                                       const std::string& options) {
   constexpr ErrorCodes kCodes = {CL_INVALID_BUILD_OPTIONS, CL_BUILD_PROGRAM_FAILURE};
-  if (source_) {
-    SourceCompiler compiler(
-        {.action = BuildAction::kBuild, .options = options, .source = *source_});
+  if (source_ || spirv_) {
+    SourceCompiler compiler(Request(BuildAction::kBuild, options));
     return Run(devices, options, kCodes, [&](Build& build) { return compiler.Run(build); });
   }
   if (given_binaries_.empty()) return Error(CL_INVALID_OPERATION);
@@ -168,11 +186,11 @@ absl::Status Program::BuildExecutable(std::span<Device* const> devices,
 
 absl::Status Program::CompileObject(std::span<Device* const> devices, const std::string& options,
                                     std::vector<program::Header> headers) {
-  if (!source_) return Error(CL_INVALID_OPERATION);
-  SourceCompiler compiler({.action = BuildAction::kCompile,
-                           .options = options,
-                           .source = *source_,
-                           .headers = std::move(headers)});
+  if (!source_ && !spirv_)
+    return Error(CL_INVALID_OPERATION, "the program has no source or SPIR-V");
+  BuildRequest request = Request(BuildAction::kCompile, options);
+  request.headers = std::move(headers);
+  SourceCompiler compiler(std::move(request));
   return Run(devices, options, {CL_INVALID_COMPILER_OPTIONS, CL_COMPILE_PROGRAM_FAILURE},
              [&](Build& build) { return compiler.Run(build); });
 }

@@ -1,4 +1,4 @@
-// A program object: its source or binaries, and its latest build for each device.
+// A program object: its source, SPIR-V or binaries, and its latest build for each device.
 #pragma once
 
 #include <CL/cl.h>
@@ -15,6 +15,7 @@
 #include "backend/program/program.h"
 #include "driver/core/context.h"
 #include "driver/core/object.h"
+#include "driver/core/spirv_module.h"
 
 namespace cruller::core {
 
@@ -34,8 +35,9 @@ class Program final : public Object {
   // While one exists, the program cannot be built again.
   using Pin = std::shared_ptr<const std::vector<Build>>;
 
-  // From source, for all the context's devices.
+  // From source or SPIR-V, for all the context's devices.
   Program(Context& context, std::string source);
+  Program(Context& context, SpirvModule spirv);
   // From a binary for each device. With none, it awaits `Link`.
   Program(Context& context, std::span<Device* const> devices, std::span<const Binary> binaries);
 
@@ -45,11 +47,14 @@ class Program final : public Object {
   Context& context() const { return *context_; }
   std::span<Device* const> devices() const { return devices_; }
   const std::optional<std::string>& source() const { return source_; }
+  // Empty unless the program was made from SPIR-V.
+  std::string_view spirv() const { return spirv_ ? spirv_->bytes() : std::string_view(); }
   std::vector<Build> Builds() const;
   // The builds that have an executable, for kernels to hold.
   absl::StatusOr<Pin> PinExecutables();
 
   // These return the error codes of the calls that they serve. The devices are the program's.
+  absl::Status Specialize(uint32_t id, size_t size_bytes, const void* value);
   absl::Status BuildExecutable(std::span<Device* const> devices, const std::string& options);
   absl::Status CompileObject(std::span<Device* const> devices, const std::string& options,
                              std::vector<program::Header> headers);
@@ -65,6 +70,8 @@ class Program final : public Object {
   using Step = absl::FunctionRef<program::BuildOutcome(Build&)>;
 
   size_t IndexOf(const Device& device) const;
+  // Of the source or the SPIR-V.
+  program::BuildRequest Request(program::BuildAction action, const std::string& options) const;
   absl::Status Run(std::span<Device* const> devices, const std::string& options, ErrorCodes codes,
                    Step step);
 
@@ -74,7 +81,8 @@ class Program final : public Object {
   const std::vector<Binary> given_binaries_;
 
   mutable std::mutex mutex_;
-  std::vector<Build> builds_;  // One for each device.
+  std::optional<SpirvModule> spirv_;  // The lock guards its constants.
+  std::vector<Build> builds_;         // One for each device.
   Pin::weak_type pin_;
 };
 

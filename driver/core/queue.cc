@@ -13,6 +13,9 @@ constexpr size_t kBatchCommands = 64;
 // A transfer so large is worth a thread at once. A smaller one is left for whoever waits next.
 constexpr uint64_t kBackgroundTransferBytes = 256 << 10;
 
+// Each launch that prints keeps a chunk. Past so many, the next waits for one to end.
+constexpr int kMaxStagingHolders = 16;
+
 // How many batches this thread is settling, one inside the callbacks of another.
 thread_local int settling_depth = 0;
 
@@ -29,7 +32,8 @@ void Queue::Enqueue(std::shared_ptr<Command> command, bool will_wait) {
 
   Lock lock(mutex_);
   waiting_.splice(waiting_.end(), node);
-  if (waiting_.size() == 1 && added.IsReady(/*is_first=*/true) && !added.NeedsHost()) {
+  if (waiting_.size() == 1 && added.IsReady(/*is_first=*/true) &&
+      staging_holders_ + added.holds_staging() <= kMaxStagingHolders && !added.NeedsHost()) {
     Record(waiting_.begin());
     if (recorded_.empty() && drivers_ == 0) RetireFinishedBatches(lock);
     return;
@@ -84,8 +88,10 @@ void Queue::Record(Commands::iterator command) {
   (*command)->InheritFailure();
   (*command)->Issue(stream_);
   (*command)->is_issued_ = true;
+  staging_holders_ += (*command)->holds_staging();
   recorded_.splice(recorded_.end(), waiting_, command);
-  if (recorded_.size() >= kBatchCommands) Submit();
+  // A failed check fails its whole batch, so there each command has its own.
+  if (recorded_.size() >= kBatchCommands || device().info().checks_kernels) Submit();
 }
 
 void Queue::RunOnHost(Lock& lock, Commands::iterator command) {
@@ -98,6 +104,7 @@ void Queue::RunOnHost(Lock& lock, Commands::iterator command) {
   lock.lock();
   stream_is_lent_ = false;
   (*command)->is_issued_ = true;
+  staging_holders_ += (*command)->holds_staging();
   recorded_.splice(recorded_.end(), waiting_, command);
   Submit();
   changed_.notify_all();
@@ -123,6 +130,7 @@ void Queue::RetireOldestBatch(Lock& lock) {
   while (!submitted_.empty() && submitted_.front()->fence_ == fence) {
     Command& command = *submitted_.front();
     command.End(device_status);
+    staging_holders_ -= command.holds_staging();
     if (command.status() != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) {
       unseen_failure_.Update(command.result_);
     }
@@ -149,7 +157,9 @@ void Queue::RetireFinishedBatches(Lock& lock) {
 }
 
 bool Queue::Advance(Lock& lock, bool may_issue) {
-  if (const auto ready = may_issue ? FindReady() : waiting_.end(); ready != waiting_.end()) {
+  const auto ready = may_issue ? FindReady() : waiting_.end();
+  if (ready != waiting_.end() &&
+      staging_holders_ + (*ready)->holds_staging() <= kMaxStagingHolders) {
     if ((*ready)->NeedsHost()) {
       RunOnHost(lock, ready);
       RetireFinishedBatches(lock);
@@ -182,7 +192,7 @@ void Queue::AwaitSettling(Lock& lock) {
 }
 
 // If no thread can be had, the commands are left for the next wait or flush.
-void Queue::EnsureDriver() {
+void Queue::EnsureDriver() try {
   if (!is_flushed_ || drivers_ > 0) return;
   if (submitted_.empty() && FindReady() == waiting_.end()) return;
   drivers_ += RunInBackground([self = Share(*this)] {
@@ -191,6 +201,7 @@ void Queue::EnsureDriver() {
     }
     --self->drivers_;
   });
+} catch (const std::bad_alloc&) {
 }
 
 }  // namespace cruller::core

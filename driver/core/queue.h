@@ -72,6 +72,7 @@ class Queue final : public Object {
   bool stream_is_lent_ = false;  // To a command that runs on the host, without the lock.
   Commands waiting_, recorded_, submitted_;
   int drivers_ = 0;
+  int staging_holders_ = 0;   // Among the recorded and submitted commands.
   int settling_batches_ = 0;  // They have ended, but their callbacks are still running.
   bool is_flushed_ = false;   // Since it was last empty.
   absl::Status unseen_failure_;

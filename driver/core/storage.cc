@@ -1,6 +1,7 @@
 #include "driver/core/storage.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "driver/core/error.h"
 #include "support/arithmetic.h"
@@ -9,7 +10,9 @@
 namespace cruller::core {
 namespace {
 
-constexpr uint64_t kPageBytes = 4096;
+uint64_t SizeOf(const Aliases& aliases) {
+  return (*std::find_if(aliases.begin(), aliases.end(), std::identity()))->size_bytes();
+}
 
 }  // namespace
 
@@ -40,8 +43,13 @@ absl::StatusOr<std::shared_ptr<Storage>> Storage::Create(Context& context,
 Storage::Storage(Context& context, const Description& description)
     : context_(context), description_(description), allocations_(context.devices().size()) {}
 
+Storage::Storage(Context& context, const Aliases& aliases)
+    : context_(context), description_{.size_bytes = SizeOf(aliases)}, is_aliased_(true) {
+  for (const std::shared_ptr<hal::Memory>& memory : aliases) allocations_.push_back({memory});
+}
+
 bool Storage::IsCurrent(const Device& device, ByteRange range) {
-  if (allocations_.size() == 1) return true;
+  if (allocations_.size() == 1 || is_aliased_) return true;
   // Another thread may hold the lock for as long as a migration takes.
   const std::unique_lock lock(mutex_, std::try_to_lock);
   return lock && currency_.FindStale(context_.IndexOf(device), range).empty();
@@ -50,7 +58,7 @@ bool Storage::IsCurrent(const Device& device, ByteRange range) {
 absl::Status Storage::MakeCurrent(Device& device, ByteRange range, bool writes) {
   const std::lock_guard lock(mutex_);
   RETURN_IF_ERROR(Allocate(device));
-  if (allocations_.size() == 1) return absl::OkStatus();
+  if (allocations_.size() == 1 || is_aliased_) return absl::OkStatus();
   const size_t index = context_.IndexOf(device);
   for (const Currency::Stale& stale : currency_.FindStale(index, range)) {
     RETURN_IF_ERROR(Migrate(*context_.devices()[stale.holder], device, stale.range));
@@ -79,6 +87,7 @@ absl::StatusOr<std::byte*> Storage::MappingBase(Device& device) {
 absl::Status Storage::Allocate(Device& device) {
   Allocation& allocation = allocations_[context_.IndexOf(device)];
   if (allocation.memory || allocation.image) return absl::OkStatus();
+  if (is_aliased_) return Error(CL_INVALID_MEM_OBJECT, "the object was imported for other devices");
   const auto allocate = [&]() -> absl::Status {
     if (description_.image) {
       ASSIGN_OR_RETURN(allocation.image, device.hal().CreateImage(*description_.image));

@@ -35,6 +35,8 @@ class Storage {
   // Allocates on the context's first device. The context must outlive the result.
   static absl::StatusOr<std::shared_ptr<Storage>> Create(Context& context, const Description&);
   Storage(Context& context, const Description& description);
+  // Of bytes that the devices reach in place, so that all are always current.
+  Storage(Context& context, const Aliases& aliases);
 
   // Whether `MakeCurrent` would have nothing to copy.
   bool IsCurrent(const Device& device, ByteRange range);
@@ -59,6 +61,7 @@ class Storage {
 
   Context& context_;
   const Description description_;
+  const bool is_aliased_ = false;
 
   std::mutex mutex_;
   std::vector<Allocation> allocations_;  // In the order of the context's devices.

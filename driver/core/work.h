@@ -27,6 +27,8 @@ class Work {
   // If not 0, `Run` waits for the device and moves about this many bytes, so it never runs in a
   // call that must not block.
   virtual uint64_t host_bytes() const { return 0; }
+  // Whether it keeps a staging chunk from `Run` until the command is complete.
+  virtual bool holds_staging() const { return false; }
 
   virtual absl::Status Run(Stream&) { return absl::OkStatus(); }
   // Called after a successful `Run`, when the device has finished, before the command is complete.

@@ -40,6 +40,16 @@ class Device : public hal::Device {
     return absl::UnimplementedError("pinning memory takes longer than staging it");
   }
 
+  absl::StatusOr<std::shared_ptr<hal::Memory>> Share(std::shared_ptr<std::byte> pages,
+                                                     uint64_t size_bytes) override {
+    RETURN_IF_ERROR(Start());
+    return SharePages(*context_, std::move(pages), size_bytes);
+  }
+
+  absl::StatusOr<std::shared_ptr<hal::Memory>> ImportDmaBuffer(int, bool) override {
+    return absl::UnimplementedError("an NVIDIA GPU cannot import a dma-buf");
+  }
+
   absl::StatusOr<std::shared_ptr<hal::Executable>> Load(
       std::shared_ptr<const program::Program> program) override {
     RETURN_IF_ERROR(Start());

@@ -1,5 +1,5 @@
 // The part of the CUDA driver API that the device uses, declared here so that the build needs no
-// toolkit. Every entry point is in drivers since CUDA 9.
+// toolkit. Every entry point is in drivers since CUDA 9.2.
 #pragma once
 
 #include <array>
@@ -27,6 +27,7 @@ enum class Result : int {
   kLaunchTimeout = 702,
   kContextIsDestroyed = 709,
   kAssert = 710,
+  kHostMemoryAlreadyRegistered = 712,
   kHardwareStackError = 714,
   kIllegalInstruction = 715,
   kMisalignedAddress = 716,
@@ -68,7 +69,10 @@ enum class DeviceAttribute : int {
   kMaxTexture2dLayeredWidth = 27,
   kMaxTexture2dLayeredHeight = 28,
   kMaxTexture2dLayeredLayers = 29,
+  kPciBus = 33,
+  kPciDevice = 34,
   kL2CacheBytes = 38,
+  kPciDomain = 50,
   kTexturePitchAlignment = 51,
   kMaxSurface2dWidth = 56,
   kMaxSurface2dHeight = 57,
@@ -95,6 +99,8 @@ inline constexpr unsigned kContextKeepLocalMemory = 0x10;
 inline constexpr unsigned kStreamNonBlocking = 0x01;
 inline constexpr unsigned kEventDisableTiming = 0x02;
 inline constexpr unsigned kHostAllocationMapped = 0x02;
+inline constexpr unsigned kRegistrationPortable = 0x01;
+inline constexpr unsigned kRegistrationMapped = 0x02;
 
 // The `extra` list of a launch that passes its parameters as one buffer.
 struct LaunchParameters {
@@ -196,6 +202,7 @@ static_assert(sizeof(Copy3d) == 200);
   X(cuDeviceGetCount, "", int*)                                                                    \
   X(cuDeviceGet, "", DeviceHandle*, int ordinal)                                                   \
   X(cuDeviceGetName, "", char*, int size_bytes, DeviceHandle)                                      \
+  X(cuDeviceGetUuid, "", std::array<uint8_t, 16>*, DeviceHandle)                                   \
   X(cuDeviceGetAttribute, "", int*, DeviceAttribute, DeviceHandle)                                 \
   X(cuDeviceTotalMem, "_v2", size_t*, DeviceHandle)                                                \
   X(cuCtxCreate, "_v2", ContextHandle*, unsigned flags, DeviceHandle)                              \
@@ -207,6 +214,8 @@ static_assert(sizeof(Copy3d) == 200);
   X(cuMemHostAlloc, "", void**, size_t size_bytes, unsigned flags)                                 \
   X(cuMemHostGetDevicePointer, "_v2", DeviceAddress*, void*, unsigned flags)                       \
   X(cuMemFreeHost, "", void*)                                                                      \
+  X(cuMemHostRegister, "_v2", void*, size_t size_bytes, unsigned flags)                            \
+  X(cuMemHostUnregister, "", void*)                                                                \
   X(cuMemsetD8Async, "", DeviceAddress, unsigned char, size_t size_bytes, StreamHandle)            \
   X(cuMemcpyHtoDAsync, "_v2", DeviceAddress, const void*, size_t size_bytes, StreamHandle)         \
   X(cuMemcpy3DAsync, "_v2", const Copy3d*, StreamHandle)                                           \

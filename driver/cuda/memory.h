@@ -14,4 +14,9 @@ absl::StatusOr<std::shared_ptr<hal::Memory>> AllocateMemory(const Context& conte
                                                             uint64_t size_bytes,
                                                             hal::Placement placement);
 
+// Pins the host's pages, at their own address. Fails on a GPU that would give them another.
+absl::StatusOr<std::shared_ptr<hal::Memory>> SharePages(const Context& context,
+                                                        std::shared_ptr<std::byte> pages,
+                                                        uint64_t size_bytes);
+
 }  // namespace cruller::cuda

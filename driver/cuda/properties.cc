@@ -61,6 +61,7 @@ absl::StatusOr<Properties> QueryProperties(const Library& cuda, DeviceHandle dev
                .vendor = "NVIDIA Corporation",
                .vendor_id = kNvidiaVendorId,
                .target = program::Target::kPtx,
+               .pci_address = {get(kPciDomain), get(kPciBus), get(kPciDevice)},
                .compute_units = get(kMultiprocessorCount),
                .clock_mhz = get(kClockKhz) / 1000,
                .max_group_size = get(kMaxThreadsPerBlock),
@@ -85,6 +86,7 @@ absl::StatusOr<Properties> QueryProperties(const Library& cuda, DeviceHandle dev
                .view_pitch_alignment_bytes = get(kTexturePitchAlignment),
                .view_offset_alignment_bytes = get(kTextureAlignment)},
       .max_grid = {get(kMaxGridX), get(kMaxGridY), get(kMaxGridZ)}};
+  status.Update(CUDA_CALL(cuda, cuDeviceGetUuid, &properties.info.uuid, device));
   ListFormats(properties.info);
   const std::pair capability = {get(kComputeCapabilityMajor), get(kComputeCapabilityMinor)};
   const bool is_prohibited = get(kComputeMode) == kComputeModeProhibited;

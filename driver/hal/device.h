@@ -19,11 +19,22 @@
 
 namespace cruller::hal {
 
+struct PciAddress {
+  uint32_t domain = 0;
+  uint32_t bus = 0;
+  uint32_t device = 0;
+  uint32_t function = 0;
+};
+
+using Uuid = std::array<uint8_t, 16>;
+
 struct DeviceInfo {
   std::string name;
   std::string vendor;
   uint32_t vendor_id = 0;
   program::Target target = program::Target::kGen9;
+  PciAddress pci_address;
+  Uuid uuid = {};  // The one that the vendor's other drivers report.
 
   uint32_t compute_units = 0;
   uint32_t clock_mhz = 0;
@@ -31,8 +42,10 @@ struct DeviceInfo {
   std::array<uint32_t, 3> max_group_extent = {};
   uint32_t max_argument_bytes = 0;
   uint32_t timer_resolution_ns = 0;
+  bool checks_kernels = false;  // It fails a submission whose kernel breaks OpenCL's rules.
 
-  bool shares_host_memory = false;  // All memory has a host pointer.
+  bool shares_host_memory = false;  // All memory that it allocates has a host pointer.
+  bool imports_dma_buffers = false;
   uint64_t memory_bytes = 0;
   uint64_t max_allocation_bytes = 0;
   uint64_t cache_bytes = 0;
@@ -67,6 +80,15 @@ class Device {
   // stages its data instead.
   virtual absl::StatusOr<std::shared_ptr<Memory>> Import(std::span<std::byte> host,
                                                          bool read_only) = 0;
+  // Gives whole pages the same address on the device as on the host. Several devices may share
+  // them.
+  virtual absl::StatusOr<std::shared_ptr<Memory>> Share(std::shared_ptr<std::byte> pages,
+                                                        uint64_t size_bytes) = 0;
+  // All of a Linux dma-buf, with no host pointer. The caller keeps the descriptor. Fails with
+  // kInvalidArgument if that is no dma-buf, or `must_be_linear` and the buffer is known to be
+  // tiled.
+  virtual absl::StatusOr<std::shared_ptr<Memory>> ImportDmaBuffer(int descriptor,
+                                                                  bool must_be_linear) = 0;
 
   virtual absl::StatusOr<std::shared_ptr<Executable>> Load(
       std::shared_ptr<const program::Program>) = 0;

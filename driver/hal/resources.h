@@ -33,6 +33,8 @@ class Memory {
 struct BufferRef {
   std::shared_ptr<Memory> memory;
   uint64_t offset_bytes = 0;
+  // For checks: how much a kernel may use from there on. With 0, it may use all of the memory.
+  uint64_t size_bytes = 0;
 };
 
 struct ImageDescription {

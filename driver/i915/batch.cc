@@ -32,13 +32,14 @@ absl::Status Batch::Execute(uint32_t context_id) {
   std::sort(used_.begin(), used_.end());
   used_.erase(std::unique(used_.begin(), used_.end()), used_.end());
 
-  // No object is marked as written: that only orders contexts, which fences do for us.
+  // To mark an object as written only orders its users. Fences do that for our own contexts.
   std::vector<drm_i915_gem_exec_object2> objects;
   objects.reserve(used_.size() + 2);
   const auto list = [&](const BufferObject& object) {
     objects.push_back({.handle = object.handle(),
                        .offset = Canonical(object.page_address()),
-                       .flags = EXEC_OBJECT_PINNED | EXEC_OBJECT_SUPPORTS_48B_ADDRESS});
+                       .flags = EXEC_OBJECT_PINNED | EXEC_OBJECT_SUPPORTS_48B_ADDRESS |
+                                (object.is_dma_buffer() ? EXEC_OBJECT_WRITE : 0u)});
   };
   for (const std::shared_ptr<BufferObject>& object : used_) list(*object);
   list(*heap_);

@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "driver/hal/resources.h"
 #include "driver/i915/gpu.h"
+#include "hardware/state/mocs.h"
 
 namespace cruller::i915 {
 
@@ -26,6 +27,12 @@ class BufferObject final : public hal::Memory {
   static absl::StatusOr<std::shared_ptr<BufferObject>> Import(std::shared_ptr<Gpu> gpu,
                                                               std::span<std::byte> host,
                                                               bool read_only);
+  // The same at the host's own address.
+  static absl::StatusOr<std::shared_ptr<BufferObject>> Share(std::shared_ptr<Gpu> gpu,
+                                                             std::shared_ptr<std::byte> pages,
+                                                             uint64_t size_bytes);
+  static absl::StatusOr<std::shared_ptr<BufferObject>> ImportDmaBuffer(std::shared_ptr<Gpu> gpu,
+                                                                       int descriptor);
   BufferObject(const BufferObject&) = delete;
   BufferObject& operator=(const BufferObject&) = delete;
   ~BufferObject() override;
@@ -39,9 +46,11 @@ class BufferObject final : public hal::Memory {
   uint64_t address() const { return page_address_ + offset_in_page_; }
   uint64_t page_address() const { return page_address_; }
 
-  // Whether the GPU may write a cache line that also holds the application's other data. L3 would
-  // write the whole line back, over what the host has stored since.
-  bool shares_cache_lines() const { return shares_cache_lines_; }
+  bool is_dma_buffer() const { return is_dma_buffer_; }
+  // Whether its exporter has told Linux so.
+  bool IsTiled() const;
+  // The most caching that it allows. A lesser value allows less.
+  uint32_t mocs() const { return mocs_; }
 
  private:
   BufferObject(std::shared_ptr<Gpu> gpu, uint64_t size_bytes, uint64_t offset_in_page)
@@ -50,16 +59,20 @@ class BufferObject final : public hal::Memory {
   uint64_t whole_pages_bytes() const;
   absl::Status Place(AddressZone& zone);
   absl::Status Map();
+  absl::Status AdoptHostMemory(std::byte* start, bool read_only);
+  void Close();
 
   const std::shared_ptr<Gpu> gpu_;
-  const uint64_t size_bytes_;
+  uint64_t size_bytes_;
   const uint64_t offset_in_page_;
   AddressZone* zone_ = nullptr;
   uint64_t page_address_ = 0;
   uint32_t handle_ = 0;
   std::byte* host_pointer_ = nullptr;
   bool owns_mapping_ = false;
-  bool shares_cache_lines_ = false;
+  bool is_dma_buffer_ = false;
+  uint32_t mocs_ = hardware::kMocsCached;
+  std::shared_ptr<std::byte> shared_pages_;
 };
 
 inline constexpr uint32_t kCacheLineBytes = 64;

@@ -20,6 +20,24 @@ constexpr uint32_t kNarrowestSimdWidth = 8;
 // Arguments arrive in registers, and this is a quarter of them.
 constexpr uint32_t kMaxArgumentBytes = 1024;
 
+// As Mesa lays it out, so that programs can match a GPU across APIs.
+hal::Uuid UuidOf(const Gpu& gpu, const NodeTraits& traits) {
+  struct Fields {
+    uint16_t vendor_id, device_id, revision, domain;
+    uint8_t bus, device, function;
+    std::array<uint8_t, 5> rest;
+  };
+  const auto [domain, bus, device, function] = traits.pci_address;
+  return std::bit_cast<hal::Uuid>(Fields{hardware::kIntelVendorId,
+                                         gpu.pci_id(),
+                                         traits.pci_revision,
+                                         uint16_t(domain),
+                                         uint8_t(bus),
+                                         uint8_t(device),
+                                         uint8_t(function),
+                                         {traits.simulated}});
+}
+
 hal::DeviceInfo Describe(const Gpu& gpu, NodeTraits traits) {
   const hardware::Part& part = gpu.part();
   const uint32_t max_group_size =
@@ -33,6 +51,8 @@ hal::DeviceInfo Describe(const Gpu& gpu, NodeTraits traits) {
       .vendor = "Intel",
       .vendor_id = hardware::kIntelVendorId,
       .target = TargetOf(gpu),
+      .pci_address = traits.pci_address,
+      .uuid = UuidOf(gpu, traits),
       .compute_units = gpu.eu_count(),
       .clock_mhz = traits.clock_mhz,
       .max_group_size = max_group_size,
@@ -40,6 +60,7 @@ hal::DeviceInfo Describe(const Gpu& gpu, NodeTraits traits) {
       .max_argument_bytes = kMaxArgumentBytes,
       .timer_resolution_ns = CeilDiv(1'000'000'000u, part.platform.timestamp_hz),
       .shares_host_memory = true,
+      .imports_dma_buffers = true,
       .memory_bytes = memory_bytes,
       .max_allocation_bytes = AlignDown(memory_bytes / 2, kPageBytes),
       .cache_bytes = part.topology.l3_bytes,
@@ -78,6 +99,20 @@ class Device final : public hal::Device {
   absl::StatusOr<std::shared_ptr<hal::Memory>> Import(std::span<std::byte> host,
                                                       bool read_only) override {
     return BufferObject::Import(gpu_, host, read_only);
+  }
+
+  absl::StatusOr<std::shared_ptr<hal::Memory>> Share(std::shared_ptr<std::byte> pages,
+                                                     uint64_t size_bytes) override {
+    return BufferObject::Share(gpu_, std::move(pages), size_bytes);
+  }
+
+  absl::StatusOr<std::shared_ptr<hal::Memory>> ImportDmaBuffer(int descriptor,
+                                                               bool must_be_linear) override {
+    ASSIGN_OR_RETURN(auto object, BufferObject::ImportDmaBuffer(gpu_, descriptor));
+    if (must_be_linear && object->IsTiled()) {
+      return absl::InvalidArgumentError("the dma-buf is tiled, and an image needs a linear one");
+    }
+    return object;
   }
 
   absl::StatusOr<std::shared_ptr<hal::Executable>> Load(

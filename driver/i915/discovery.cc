@@ -41,7 +41,9 @@ class DrmNode final : public hardware::RenderNode {
 bool HasNode(const drmDevice& device, int type) { return device.available_nodes & 1 << type; }
 
 NodeTraits TraitsOf(const drmDevice& device) {
-  NodeTraits traits;
+  const drmPciBusInfo& pci = *device.businfo.pci;
+  NodeTraits traits = {.pci_address = {pci.domain, pci.bus, pci.dev, pci.func},
+                       .pci_revision = device.deviceinfo.pci->revision_id};
   if (!HasNode(device, DRM_NODE_PRIMARY)) return traits;
   const std::string path = absl::StrFormat("/sys/class/drm/%s/gt_max_freq_mhz",
                                            basename(device.nodes[DRM_NODE_PRIMARY]));
@@ -69,7 +71,7 @@ hal::Discovery DiscoverDevices() {
   hal::Discovery found;
   constexpr int kMaxDevices = 64;  // Linux has no more render nodes.
   std::vector<drmDevicePtr> devices(kMaxDevices);
-  const int count = drmGetDevices2(0, devices.data(), kMaxDevices);
+  const int count = drmGetDevices2(DRM_DEVICE_GET_PCI_REVISION, devices.data(), kMaxDevices);
   for (int i = 0; i < count; ++i) {
     const drmDevice& device = *devices[i];
     if (device.bustype != DRM_BUS_PCI) continue;

@@ -176,7 +176,7 @@ void Encoder::Configure(const Configuration& configuration) {
       .general_modify = true,
       .general_mocs = hardware::kMocsCached,
       .general_base = has_scratch ? configuration.scratch_address - kScratchOffset : 0,
-      .stateless_mocs = configuration.bypass_l3 ? hardware::kMocsUncached : hardware::kMocsCached,
+      .stateless_mocs = configuration.stateless_mocs,
       .surface_modify = true,
       .surface_mocs = hardware::kMocsCached,
       .surface_base = heap,
@@ -214,12 +214,12 @@ void Encoder::WaitForEarlierLaunches(bool samples) {
   }
 }
 
-// Returns whether any of it shares cache lines with the application.
-bool Encoder::UseMemory(const hal::Dispatch& dispatch) {
-  bool shares_cache_lines = false;
+// Returns the most caching that all of it allows.
+uint32_t Encoder::UseMemory(const hal::Dispatch& dispatch) {
+  uint32_t mocs = hardware::kMocsCached;
   const auto use = [&](std::shared_ptr<BufferObject> object) {
     if (object == nullptr) return;
-    shares_cache_lines |= object->shares_cache_lines();
+    mocs = std::min(mocs, object->mocs());
     batch_.Use(std::move(object));
   };
   const auto& executable = static_cast<const Executable&>(*dispatch.executable);
@@ -234,7 +234,7 @@ bool Encoder::UseMemory(const hal::Dispatch& dispatch) {
       use(ImageOf(argument).storage());
     }
   }
-  return shares_cache_lines;
+  return mocs;
 }
 
 uint32_t Encoder::AppendBindingTable(const program::Kernel& kernel,
@@ -246,8 +246,7 @@ uint32_t Encoder::AppendBindingTable(const program::Kernel& kernel,
     const Image& image = ImageOf(arguments[kernel.images[i].argument]);
     hardware::SurfaceState state = SurfaceStateOf(image.description(), kernel.images[i]);
     state.base_address = image.address();
-    state.mocs =
-        image.storage()->shares_cache_lines() ? hardware::kMocsUncached : hardware::kMocsCached;
+    state.mocs = image.storage()->mocs();
     batch_.Store(BindingTableEntry{batch_.Append(state)}, table + i * BindingTableEntry::kBytes);
   }
   return table;
@@ -275,7 +274,7 @@ void Encoder::Launch(const hal::Dispatch& dispatch, const hal::Launch& launch,
 
   // Scratch and local memory stay until the batch ends: taking them away would cost a drain.
   Configuration configuration = configuration_.value_or(Configuration{});
-  configuration.bypass_l3 = UseMemory(dispatch);
+  configuration.stateless_mocs = UseMemory(dispatch);
   configuration.local_memory |= local_memory_bytes != 0;
   if (kernel.scratch_bytes > configuration.scratch_bytes_per_thread) {
     configuration.scratch_address = scratch.memory->address();

@@ -48,7 +48,7 @@ class Encoder {
     uint64_t scratch_address = 0;
     uint32_t scratch_bytes_per_thread = 0;
     bool local_memory = false;
-    bool bypass_l3 = false;
+    uint32_t stateless_mocs = 0;
     bool operator==(const Configuration&) const = default;
   };
 
@@ -61,7 +61,7 @@ class Encoder {
   void LoadRegister(uint32_t offset, const Register& value);
   void ChangeRegister(uint32_t offset, hardware::AluOpcode operation, uint32_t bits);
 
-  bool UseMemory(const hal::Dispatch& dispatch);
+  uint32_t UseMemory(const hal::Dispatch& dispatch);
   uint32_t AppendBindingTable(const program::Kernel& kernel, std::span<const hal::Argument>);
   uint32_t AppendSamplers(const program::Kernel& kernel, std::span<const hal::Argument>);
 

@@ -61,10 +61,10 @@ absl::Status Gpu::Probe() {
     return absl::UnimplementedError(absl::StrFormat("its kernel driver is %s, not i915", driver));
   }
 
-  const int pci_id = Parameter(I915_PARAM_CHIPSET_ID);
-  part_ = hardware::FindPart(pci_id);
+  pci_id_ = Parameter(I915_PARAM_CHIPSET_ID);
+  part_ = hardware::FindPart(pci_id_);
   if (part_ == nullptr) {
-    return absl::UnimplementedError(absl::StrFormat("device %#06x is not a Gen9 part", pci_id));
+    return absl::UnimplementedError(absl::StrFormat("device %#06x is not a Gen9 part", pci_id_));
   }
   if (Parameter(I915_PARAM_HAS_EXEC_SOFTPIN) == 0) {
     return absl::UnimplementedError("the kernel cannot soft-pin buffers, which needs Linux 4.5");

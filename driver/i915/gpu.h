@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <mutex>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -27,6 +29,20 @@ struct ClockSample {
   uint64_t ticks = 0;
 };
 
+class BufferObject;
+
+// Linux gives a file one handle for a dma-buf however often it is imported, and the first close
+// ends it. A batch can list it only once, so the imports share one object.
+struct DmaBufferImports {
+  struct Import {
+    std::weak_ptr<BufferObject> object;
+    int holders = 0;  // That object, and earlier ones that are being destroyed.
+  };
+
+  std::mutex mutex;
+  std::map<uint32_t, Import> by_handle;
+};
+
 // Any thread may use it.
 class Gpu {
  public:
@@ -39,6 +55,7 @@ class Gpu {
   hardware::RenderNode& node() const { return *node_; }
 
   const hardware::Part& part() const { return *part_; }
+  uint16_t pci_id() const { return pci_id_; }
   uint32_t eu_count() const { return eu_count_; }
   uint32_t thread_count() const { return eu_count_ * part_->platform.threads_per_eu; }
   // A thread group runs on one subslice, which may be the one with the most EUs fused off.
@@ -51,6 +68,7 @@ class Gpu {
 
   AddressZone& code_zone() { return code_zone_; }
   AddressZone& data_zone() { return data_zone_; }
+  DmaBufferImports& dma_buffer_imports() { return dma_buffer_imports_; }
 
   absl::StatusOr<ClockSample> SampleClock() const;
   // The host's time at a reading of the counter that is later than the sample.
@@ -65,12 +83,14 @@ class Gpu {
 
   const std::unique_ptr<hardware::RenderNode> node_;
   const hardware::Part* part_ = nullptr;
+  uint16_t pci_id_ = 0;
   uint32_t eu_count_ = 0;
   uint32_t min_eus_per_subslice_ = 0;
   bool shares_last_level_cache_ = false;
   bool has_mmap_offset_ = false;
   AddressZone code_zone_{kCodeZoneStart, kDataZoneStart - kPageBytes};
   AddressZone data_zone_{kDataZoneStart, kDataZoneEnd};
+  DmaBufferImports dma_buffer_imports_;
 };
 
 }  // namespace cruller::i915

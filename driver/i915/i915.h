@@ -17,6 +17,8 @@ hal::Discovery DiscoverDevices();
 struct NodeTraits {
   bool simulated = false;  // The device's name says so.
   uint32_t clock_mhz = 1000;
+  hal::PciAddress pci_address;
+  uint8_t pci_revision = 0;
 };
 
 absl::StatusOr<std::unique_ptr<hal::Device>> CreateDevice(

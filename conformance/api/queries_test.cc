@@ -1,0 +1,73 @@
+// The extensions that only answer questions: a device's identity, and the suggested group size.
+#include <CL/cl_ext.h>
+#include <gtest/gtest.h>
+
+#include "conformance/api/helpers.h"
+
+namespace cruller::conformance {
+namespace {
+
+using Uuid = std::array<cl_uchar, CL_UUID_SIZE_KHR>;
+
+TEST(Identity, TheDeviceAndTheDriverHaveUuids) {
+  ASSERT_TRUE(HasExtension("cl_khr_device_uuid"));
+  EXPECT_NE(DeviceValue<Uuid>(CL_DEVICE_UUID_KHR), Uuid());
+  EXPECT_NE(DeviceValue<Uuid>(CL_DRIVER_UUID_KHR), Uuid());
+  EXPECT_NE(DeviceValue<Uuid>(CL_DRIVER_UUID_KHR), DeviceValue<Uuid>(CL_DEVICE_UUID_KHR));
+  EXPECT_FALSE(DeviceValue<cl_bool>(CL_DEVICE_LUID_VALID_KHR));  // Only Windows has them.
+}
+
+TEST(Identity, TheDeviceHasAPciAddress) {
+  ASSERT_TRUE(HasExtension("cl_khr_pci_bus_info"));
+  const auto at = DeviceValue<cl_device_pci_bus_info_khr>(CL_DEVICE_PCI_BUS_INFO_KHR);
+  EXPECT_NE(at.pci_domain | at.pci_bus | at.pci_device, 0);  // That is the host bridge.
+  EXPECT_LT(at.pci_bus, 256);
+  EXPECT_LT(at.pci_device, 32);
+  EXPECT_LT(at.pci_function, 8);
+}
+
+class SuggestedSize : public testing::Test {
+ protected:
+  void SetUp() override { ASSERT_TRUE(HasExtension("cl_khr_suggested_local_work_size")); }
+
+  const decltype(&clGetKernelSuggestedLocalWorkSizeKHR) suggest_ =
+      EXTENSION_FUNCTION(clGetKernelSuggestedLocalWorkSizeKHR);
+};
+
+TEST_F(SuggestedSize, IsWhatALaunchWithoutOneUses) {
+  const Program program = BuildProgram(R"(
+      void note(global ulong* out) { for (int i = 0; i < 3; ++i) out[i] = get_local_size(i); }
+      kernel void any_size(global ulong* out) { note(out); }
+      __attribute__((reqd_work_group_size(3, 1, 1))) kernel void fixed(global ulong* out) { note(out); })");
+  const Memory out = MakeBuffer(3 * sizeof(size_t));
+  for (const char* name : {"any_size", "fixed"}) {
+    const Kernel kernel = MakeKernel(program, name);
+    SetArguments(kernel, out);
+    for (const std::vector<size_t>& size :
+         std::vector<std::vector<size_t>>{{3}, {3072}, {3 * 1009}, {96, 50}, {6, 7, 64}}) {
+      std::vector<size_t> suggested(3, 1);
+      CHECK_CL(suggest_(TheQueue(), kernel, size.size(), nullptr, size.data(), suggested.data()));
+      Launch(kernel, size);
+      EXPECT_EQ(ReadBuffer<size_t>(out, 3), suggested) << name << " " << size[0];
+    }
+  }
+}
+
+TEST_F(SuggestedSize, HasTheErrorsOfALaunch) {
+  const Kernel add = MakeAddKernel();
+  const Memory buffer = MakeBuffer(4);
+  const size_t size = 8, zero = 0, far = SIZE_MAX;
+  size_t answer = 0;
+  EXPECT_EQ(suggest_(TheQueue(), add, 1, nullptr, &size, &answer), CL_INVALID_KERNEL_ARGS);
+  SetArguments(add, buffer, 1);
+  EXPECT_EQ(suggest_(nullptr, add, 1, nullptr, &size, &answer), CL_INVALID_COMMAND_QUEUE);
+  EXPECT_EQ(suggest_(TheQueue(), add, 4, nullptr, &size, &answer), CL_INVALID_WORK_DIMENSION);
+  EXPECT_EQ(suggest_(TheQueue(), add, 1, &far, &size, &answer), CL_INVALID_GLOBAL_OFFSET);
+  EXPECT_EQ(suggest_(TheQueue(), add, 1, nullptr, &zero, &answer), CL_INVALID_GLOBAL_WORK_SIZE);
+  EXPECT_EQ(suggest_(TheQueue(), add, 1, nullptr, nullptr, &answer), CL_INVALID_GLOBAL_WORK_SIZE);
+  EXPECT_EQ(suggest_(TheQueue(), add, 1, nullptr, &size, nullptr), CL_INVALID_VALUE);
+  EXPECT_EQ(answer, 0);
+}
+
+}  // namespace
+}  // namespace cruller::conformance

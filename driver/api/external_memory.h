@@ -1,0 +1,39 @@
+// cl_khr_external_memory_dma_buf: memory objects whose bytes are a Linux dma-buf.
+#pragma once
+
+#include <CL/cl_ext.h>
+
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "driver/core/memory.h"
+
+// Debian 12's headers are older than these names.
+#ifndef CL_MEM_DEVICE_HANDLE_LIST_KHR
+#define CL_MEM_DEVICE_HANDLE_LIST_KHR 0x2051
+#define CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR 0x2052
+#endif
+
+namespace cruller::api {
+
+// The types of handle that all these devices import.
+std::vector<cl_external_memory_handle_type_khr> ImportableTypes(
+    std::span<core::Device* const> devices);
+
+// Checks a memory object's properties, which can only ask for an import. Returns the list with its
+// end, or nothing for null.
+absl::StatusOr<std::vector<cl_mem_properties>> CopyMemoryProperties(const core::Context& context,
+                                                                    const cl_mem_properties* list);
+
+inline bool IsImport(std::span<const cl_mem_properties> properties) {
+  return properties.size() > 1;
+}
+
+// The options ask for an import. Success closes the descriptor, as the specification says.
+core::Memory::Result ImportBuffer(core::Context& context, const core::MemoryOptions& options,
+                                  uint64_t size_bytes);
+core::Memory::Result ImportImage(core::Context& context, const core::MemoryOptions& options,
+                                 const core::ImageLayout& layout);
+
+}  // namespace cruller::api

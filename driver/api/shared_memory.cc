@@ -1,0 +1,213 @@
+// Entry points for coarse-grained shared virtual memory. The host and the devices use the same
+// pages, so to map, unmap or migrate them is only to wait.
+#include <bit>
+#include <cstring>
+#include <vector>
+
+#include "driver/api/bounds.h"
+#include "driver/api/enqueue.h"
+#include "driver/api/entries.h"
+#include "driver/api/handles.h"
+#include "driver/api/memory.h"
+#include "driver/core/kernel.h"
+#include "driver/core/memory_work.h"
+#include "support/status.h"
+
+namespace cruller::api {
+namespace {
+
+using FreeFunction = void(CL_CALLBACK*)(cl_command_queue, cl_uint, void*[], void*);
+
+absl::StatusOr<void*> Allocate(cl_context handle, cl_svm_mem_flags flags, size_t size_bytes,
+                               cl_uint alignment_bytes) {
+  LOOK_UP(context, handle);
+  if (flags != 0 && flags != CL_MEM_READ_WRITE && flags != CL_MEM_WRITE_ONLY &&
+      flags != CL_MEM_READ_ONLY) {
+    return Error(CL_INVALID_VALUE, "the flags are invalid, or ask for fine-grained sharing");
+  }
+  if (size_bytes == 0 || size_bytes > LeastLimit(context, &hal::DeviceInfo::max_allocation_bytes)) {
+    return Error(CL_INVALID_BUFFER_SIZE, "the size is 0, or more than a device can allocate");
+  }
+  if (std::popcount(alignment_bytes) > 1 || alignment_bytes > core::kPageBytes) {
+    return Error(CL_INVALID_VALUE, "the alignment is not a power of two up to a page");
+  }
+  absl::StatusOr<void*> start = context.shared_memory().Allocate(context.devices(), size_bytes);
+  context.Report(start.status());
+  return start;
+}
+
+void* CL_API_CALL SvmAlloc(cl_context context, cl_svm_mem_flags flags, size_t size_bytes,
+                           cl_uint alignment_bytes) {
+  return kEntry<Allocate>(context, flags, size_bytes, alignment_bytes, nullptr);
+}
+
+void CL_API_CALL SvmFree(cl_context handle, void* start) {
+  if (core::Context* const context = Find(handle)) context->shared_memory().Free(start);
+}
+
+// Fails unless the whole range is in one allocation.
+absl::StatusOr<core::SharedPlace> Locate(core::Context& context, const void* start,
+                                         uint64_t size_bytes) {
+  std::optional<core::SharedPlace> place = context.shared_memory().Find(start);
+  if (place && size_bytes <= place->remaining_bytes) return *std::move(place);
+  return Error(CL_INVALID_VALUE, "the range is not within an allocation of shared virtual memory");
+}
+
+// A range as a buffer.
+struct SharedRange {
+  std::shared_ptr<core::Memory> allocation;
+  core::ByteRange range;
+
+  core::Position position() const { return {{range.begin}}; }
+};
+
+absl::StatusOr<SharedRange> ReadRange(core::Context& context, const void* start,
+                                      uint64_t size_bytes) {
+  ASSIGN_OR_RETURN(const core::SharedPlace place, Locate(context, start, size_bytes));
+  const uint64_t end = place.offset_bytes + size_bytes;
+  return SharedRange{core::Memory::CreateAlias(context, {}, *place.allocation, {0, end}),
+                     {place.offset_bytes, end}};
+}
+
+absl::Status EnqueueSvmFree(cl_command_queue queue_handle, cl_uint count, void** pointers,
+                            FreeFunction function, void* user_data, cl_uint wait_count,
+                            const cl_event* wait_list, cl_event* event) {
+  LOOK_UP(queue, queue_handle);
+  if ((count == 0) != (pointers == nullptr)) {
+    return Error(CL_INVALID_VALUE, "the list of pointers does not match its count");
+  }
+  auto free_all = [=, &queue, starts = std::vector(pointers, pointers + count)]() mutable {
+    if (function) return function(queue_handle, count, starts.data(), user_data);
+    for (const void* start : starts) queue.context().shared_memory().Free(start);
+  };
+  return Enqueue(queue, CL_COMMAND_SVM_FREE, core::HostWork(std::move(free_all), 0),
+                 {wait_count, wait_list, event});
+}
+
+// Either side may be the application's own memory.
+absl::StatusOr<std::unique_ptr<core::Work>> CopyWork(core::Context& context, void* destination,
+                                                     const void* source, uint64_t size_bytes) {
+  const blit::Region region = {size_bytes};
+  ASSIGN_OR_RETURN(const core::HostBox host_source, LocateOnHost(source, {}, region));
+  ASSIGN_OR_RETURN(const core::HostBox host_destination, LocateOnHost(destination, {}, region));
+  if (size_bytes == 0) return nullptr;
+  const auto [low, high] = std::minmax(host_source.start, host_destination.start, std::less());
+  if (uint64_t(high - low) < size_bytes) return Error(CL_MEM_COPY_OVERLAP, "the ranges overlap");
+
+  SharedRange from, to;
+  if (context.shared_memory().Find(source)) {
+    ASSIGN_OR_RETURN(from, ReadRange(context, source, size_bytes));
+  }
+  if (context.shared_memory().Find(destination)) {
+    ASSIGN_OR_RETURN(to, ReadRange(context, destination, size_bytes));
+  }
+  using enum core::Direction;
+  if (from.allocation && to.allocation) {
+    return core::CopyWork(*from.allocation, from.position(), *to.allocation, to.position(), region);
+  }
+  if (from.allocation) {
+    return TransferWork(kToHost, *from.allocation, from.position(), host_destination, region);
+  }
+  if (to.allocation)
+    return TransferWork(kToDevice, *to.allocation, to.position(), host_source, region);
+  return core::HostWork([=] { std::memcpy(destination, source, size_bytes); }, size_bytes);
+}
+
+absl::Status EnqueueSvmMemcpy(cl_command_queue queue_handle, cl_bool blocking, void* destination,
+                              const void* source, size_t size_bytes, cl_uint wait_count,
+                              const cl_event* wait_list, cl_event* event) {
+  LOOK_UP(queue, queue_handle);
+  ASSIGN_OR_RETURN(auto work, CopyWork(queue.context(), destination, source, size_bytes));
+  return Enqueue(queue, CL_COMMAND_SVM_MEMCPY, std::move(work), {wait_count, wait_list, event},
+                 blocking);
+}
+
+absl::Status EnqueueSvmMemFill(cl_command_queue queue_handle, void* start, const void* pattern,
+                               size_t pattern_bytes, size_t size_bytes, cl_uint wait_count,
+                               const cl_event* wait_list, cl_event* event) {
+  LOOK_UP(queue, queue_handle);
+  ASSIGN_OR_RETURN(const SharedRange shared, ReadRange(queue.context(), start, size_bytes));
+  return EnqueueFill(queue, CL_COMMAND_SVM_MEMFILL, *shared.allocation, shared.range, pattern,
+                     pattern_bytes, {wait_count, wait_list, event});
+}
+
+absl::Status EnqueueSvmMap(cl_command_queue queue_handle, cl_bool blocking, cl_map_flags flags,
+                           void* start, size_t size_bytes, cl_uint wait_count,
+                           const cl_event* wait_list, cl_event* event) {
+  LOOK_UP(queue, queue_handle);
+  if (size_bytes == 0) return Error(CL_INVALID_VALUE, "the size is 0");
+  RETURN_IF_ERROR(CheckMapFlags(flags));
+  RETURN_IF_ERROR(Locate(queue.context(), start, size_bytes).status());
+  return Enqueue(queue, CL_COMMAND_SVM_MAP, nullptr, {wait_count, wait_list, event}, blocking);
+}
+
+absl::Status EnqueueSvmUnmap(cl_command_queue queue_handle, void* start, cl_uint wait_count,
+                             const cl_event* wait_list, cl_event* event) {
+  LOOK_UP(queue, queue_handle);
+  RETURN_IF_ERROR(Locate(queue.context(), start, 0).status());
+  return Enqueue(queue, CL_COMMAND_SVM_UNMAP, nullptr, {wait_count, wait_list, event});
+}
+
+absl::Status EnqueueSvmMigrateMem(cl_command_queue queue_handle, cl_uint count,
+                                  const void** pointers, const size_t* sizes,
+                                  cl_mem_migration_flags flags, cl_uint wait_count,
+                                  const cl_event* wait_list, cl_event* event) {
+  LOOK_UP(queue, queue_handle);
+  if (count == 0 || !pointers) return Error(CL_INVALID_VALUE, "there are no pointers");
+  RETURN_IF_ERROR(CheckMigrationFlags(flags));
+  for (cl_uint i = 0; i < count; ++i) {
+    RETURN_IF_ERROR(Locate(queue.context(), pointers[i], sizes ? sizes[i] : 0).status());
+  }
+  return Enqueue(queue, CL_COMMAND_SVM_MIGRATE_MEM, nullptr, {wait_count, wait_list, event});
+}
+
+absl::Status SetKernelArgSvmPointer(cl_kernel handle, cl_uint index, const void* address) {
+  LOOK_UP(kernel, handle);
+  const std::vector<program::Argument>& parameters = kernel.definition().arguments;
+  if (index >= parameters.size()) return Error(CL_INVALID_ARG_INDEX, "there is no such argument");
+  const program::ArgumentKind kind = parameters[index].kind;
+  if (kind != program::ArgumentKind::kGlobal && kind != program::ArgumentKind::kConstant) {
+    return Error(CL_INVALID_ARG_VALUE, "the argument is not a global or constant pointer");
+  }
+  if (!address) {
+    kernel.SetArgument(index, core::Kernel::NullBuffer{});
+    return absl::OkStatus();
+  }
+  RETURN_IF_ERROR(
+      core::WithErrorCode(Locate(kernel.context(), address, 0).status(), CL_INVALID_ARG_VALUE));
+  kernel.SetArgument(index, core::Kernel::SharedPointer{address});
+  return absl::OkStatus();
+}
+
+absl::Status SetKernelExecInfo(cl_kernel handle, cl_kernel_exec_info name, size_t size_bytes,
+                               const void* value) {
+  LOOK_UP(kernel, handle);
+  if (!value && size_bytes != 0) return Error(CL_INVALID_VALUE, "the value is null");
+  if (name == CL_KERNEL_EXEC_INFO_SVM_PTRS && size_bytes % sizeof(void*) == 0) {
+    const auto* const pointers = static_cast<const void* const*>(value);
+    kernel.set_indirect_pointers(std::vector(pointers, pointers + size_bytes / sizeof(void*)));
+    return absl::OkStatus();
+  }
+  if (name == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM && size_bytes == sizeof(cl_bool)) {
+    if (!*static_cast<const cl_bool*>(value)) return absl::OkStatus();
+    return Error(CL_INVALID_OPERATION, "no device has fine-grained system sharing");
+  }
+  return Error(CL_INVALID_VALUE, "the name is unknown, or the size does not suit it");
+}
+
+}  // namespace
+
+void AddSharedMemoryEntries(cl_icd_dispatch& table) {
+  table.clSVMAlloc = SvmAlloc;
+  table.clSVMFree = SvmFree;
+  table.clEnqueueSVMFree = kEntry<EnqueueSvmFree>;
+  table.clEnqueueSVMMemcpy = kEntry<EnqueueSvmMemcpy>;
+  table.clEnqueueSVMMemFill = kEntry<EnqueueSvmMemFill>;
+  table.clEnqueueSVMMap = kEntry<EnqueueSvmMap>;
+  table.clEnqueueSVMUnmap = kEntry<EnqueueSvmUnmap>;
+  table.clEnqueueSVMMigrateMem = kEntry<EnqueueSvmMigrateMem>;
+  table.clSetKernelArgSVMPointer = kEntry<SetKernelArgSvmPointer>;
+  table.clSetKernelExecInfo = kEntry<SetKernelExecInfo>;
+}
+
+}  // namespace cruller::api

@@ -1,0 +1,46 @@
+// A context's shared virtual memory: pages with one address on the host and on every device.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "driver/core/device.h"
+
+namespace cruller::core {
+
+inline constexpr uint64_t kPageBytes = 4096;
+
+// The same bytes as each of a context's devices reaches them, in the order of the devices. It is
+// null for one that cannot.
+using Aliases = std::vector<std::shared_ptr<hal::Memory>>;
+
+// A place in an allocation, which it keeps alive.
+struct SharedPlace {
+  std::shared_ptr<const Aliases> allocation;
+  uint64_t offset_bytes = 0;
+  uint64_t remaining_bytes = 0;
+};
+
+// Any thread may use it. What is still allocated at its end is freed.
+class SharedMemory {
+ public:
+  // The memory is aligned to a page, and reads as zero.
+  absl::StatusOr<void*> Allocate(std::span<Device* const> devices, uint64_t size_bytes);
+  // Does nothing unless an allocation starts here. Commands that use it still finish.
+  void Free(const void* start);
+  // The end of an allocation is also a place in it.
+  std::optional<SharedPlace> Find(const void* address) const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<uintptr_t, SharedPlace, std::greater<>> starts_;
+};
+
+}  // namespace cruller::core
