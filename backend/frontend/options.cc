@@ -15,6 +15,7 @@ enum Stages { kCompiling = 1, kLinking = 2, kBoth = kCompiling | kLinking };
 enum class Action {
   kForward,
   kIgnore,  // A permission or a hint that the compiler does not take up.
+  kLineTables,
   kDisableOptimization,
   kArgumentInfo,
   kCreateLibrary,
@@ -44,7 +45,7 @@ constexpr Flag kFlags[] = {
     {"-cl-unsafe-math-optimizations", kBoth, Action::kForward},
     {"-create-library", kLinking, Action::kCreateLibrary},
     {"-enable-link-options", kLinking, Action::kIgnore},
-    {"-g", kCompiling, Action::kIgnore},
+    {"-g", kCompiling, Action::kLineTables},
     {"-w", kCompiling, Action::kForward},
 };
 
@@ -70,6 +71,12 @@ bool ApplyFlag(llvm::StringRef word, Stage stage, Options& options) {
       options.clang_arguments.push_back(word.str());
       break;
     case Action::kIgnore:
+      break;
+    case Action::kLineTables:
+      // Clang would shorten the files' names by what they share with the current directory.
+      options.clang_arguments.insert(
+          options.clang_arguments.end(),
+          {"-debug-info-kind=line-tables-only", "-fdebug-compilation-dir=."});
       break;
     case Action::kDisableOptimization:
       options.optimize = false;

@@ -112,18 +112,25 @@ class Emitter {
   Emitter(const Function& function, const Assignment& assignment)
       : function_(function), assignment_(assignment) {}
 
-  absl::StatusOr<std::vector<isa::Instruction>> Run() {
+  absl::StatusOr<std::vector<isa::Instruction>> Run(std::vector<Origin>* origins) {
+    const auto attribute_new_code = [&](Origin origin) {
+      if (origins != nullptr) origins->resize(code_.size(), origin);
+    };
     KeepDenormals();
     for (BlockId block = 0; block < function_.blocks.size(); ++block) {
       block_starts_.push_back(code_.size());
       const FlowNode& node = function_.flow.nodes[block];
       if (node.waits_from != kNone) AppendBranch(kJoin, node.next_join);
+      attribute_new_code({});
       for (const Instruction& instruction : function_.blocks[block].instructions) {
         RETURN_IF_ERROR(Translate(instruction));
+        attribute_new_code(instruction.origin);
       }
       EndBlock(block);
+      attribute_new_code(function_.blocks[block].branch_origin);
     }
     RETURN_IF_ERROR(EndThread());
+    attribute_new_code({});
     for (const Branch& branch : branches_) {
       const auto distance = [&](BlockId target) {
         const int32_t to = target == kNone ? branch.index + 1 : block_starts_[target];
@@ -408,8 +415,9 @@ class Emitter {
 }  // namespace
 
 absl::StatusOr<std::vector<isa::Instruction>> Emit(const Function& function,
-                                                   const Assignment& assignment) {
-  return Emitter(function, assignment).Run();
+                                                   const Assignment& assignment,
+                                                   std::vector<Origin>* origins) {
+  return Emitter(function, assignment).Run(origins);
 }
 
 }  // namespace cruller::gen

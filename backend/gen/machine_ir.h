@@ -75,6 +75,14 @@ Operand Literal(Type type, uint64_t bits);
 int64_t IntegerValue(const Operand& immediate);
 Type IntegerType(int bytes, bool is_signed);
 
+// Where code comes from, under -g. Line 0 is nowhere.
+struct Origin {
+  uint32_t file = 0;  // An index in program::Kernel::source_files.
+  uint32_t line = 0;
+
+  bool operator==(const Origin&) const = default;
+};
+
 struct Instruction {
   enum class Kind : uint8_t {
     kAlu,
@@ -105,6 +113,7 @@ struct Instruction {
   Operand dst;
   Operands sources;
   hardware::Message message;
+  Origin origin;
 
   bool Is(Opcode alu_opcode) const { return kind == Kind::kAlu && opcode == alu_opcode; }
   bool is_exact() const { return kind == Kind::kExactDivide || kind == Kind::kExactSquareRoot; }
@@ -127,6 +136,7 @@ struct Block {
   // The condition of the branch at its end, if it has two successors.
   uint8_t flag = 0;
   bool invert_flag = false;
+  Origin branch_origin;
 };
 
 struct Function {

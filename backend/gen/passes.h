@@ -38,12 +38,15 @@ std::optional<Assignment> Allocate(const Function& function, uint32_t registers)
 // Proves that every read finds its variable's bytes. Shares no analysis with Allocate.
 absl::Status CheckAllocation(const Function& function, const Assignment& assignment);
 
-// The kernel's machine instructions, with jump distances as isa::Assemble takes them.
+// The kernel's machine instructions, with jump distances as isa::Assemble takes them. `origins`,
+// if given, receives the origin of each.
 absl::StatusOr<std::vector<isa::Instruction>> Emit(const Function& function,
-                                                   const Assignment& assignment);
+                                                   const Assignment& assignment,
+                                                   std::vector<Origin>* origins = nullptr);
 
-// Reorders the instructions between jumps and their targets, so that messages start early.
-void Schedule(std::span<isa::Instruction> code);
+// Reorders the instructions between jumps and their targets, so that messages start early. Returns
+// the index that each had before.
+std::vector<uint32_t> Schedule(std::span<isa::Instruction> code);
 
 // Checks the restrictions on each instruction, the jumps, the messages and the thread's end.
 absl::Status Validate(std::span<const isa::Instruction> code, bool low_power);

@@ -1,6 +1,7 @@
 // List scheduling on registers: the instruction with the longest way to go starts first.
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <queue>
 #include <utility>
 
@@ -54,7 +55,8 @@ class Scheduler {
     writers_.fill(kNone);
   }
 
-  void Run() {
+  // `indices` counts up from the code's first, and is permuted with it.
+  void Run(std::span<uint32_t> indices) {
     for (uint32_t i = 0; i < code_.size(); ++i) AddDependencies(i);
     for (uint32_t i = code_.size(); i-- > 0;) {
       for (const Edge& edge : nodes_[i].edges) {
@@ -71,14 +73,16 @@ class Scheduler {
       if (nodes_[i].blockers == 0) waiting.emplace(0, i);
     }
     int64_t now = 0;
-    for (isa::Instruction& slot : code_) {
+    const uint32_t first_index = indices[0];
+    for (size_t slot = 0; slot < code_.size(); ++slot) {
       if (ready.empty()) now = std::max(now, waiting.top().first);
       for (; !waiting.empty() && waiting.top().first <= now; waiting.pop()) {
         ready.emplace(-nodes_[waiting.top().second].path_cycles, waiting.top().second);
       }
       const uint32_t chosen = ready.top().second;
       ready.pop();
-      slot = original[chosen];
+      code_[slot] = original[chosen];
+      indices[slot] = first_index + chosen;
       for (const Edge& edge : nodes_[chosen].edges) {
         Node& next = nodes_[edge.to];
         next.ready_cycle = std::max(next.ready_cycle, now + edge.cycles);
@@ -158,7 +162,9 @@ class Scheduler {
 
 }  // namespace
 
-void Schedule(std::span<isa::Instruction> code) {
+std::vector<uint32_t> Schedule(std::span<isa::Instruction> code) {
+  std::vector<uint32_t> indices(code.size());
+  std::iota(indices.begin(), indices.end(), 0);
   std::vector<bool> is_target(code.size());
   for (size_t i = 0; i < code.size(); ++i) {
     for (int32_t distance : {code[i].jip, code[i].uip}) {
@@ -169,9 +175,11 @@ void Schedule(std::span<isa::Instruction> code) {
   for (size_t i = 0; i < code.size(); ++i) {
     const bool is_boundary = IsBoundary(code[i]);
     if (!is_boundary && !is_target[i]) continue;
-    if (i > start + 1) Scheduler(code.subspan(start, i - start)).Run();
+    if (i > start + 1)
+      Scheduler(code.subspan(start, i - start)).Run(std::span(indices).subspan(start));
     start = is_boundary ? i + 1 : i;
   }
+  return indices;
 }
 
 }  // namespace cruller::gen

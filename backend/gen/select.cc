@@ -5,6 +5,7 @@
 #include "backend/gen/selector.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Constants.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Support/KnownBits.h"
 #include "support/arithmetic.h"
@@ -120,10 +121,16 @@ absl::StatusOr<Function> Selector::Run() {
     flags_ = {};
     tests_.clear();
     for (const llvm::Instruction& instruction : *structured_.blocks[id]) {
-      if (instruction.isTerminator() || SelectInstruction(instruction)) continue;
-      std::string text;
-      llvm::raw_string_ostream(text) << instruction;
-      return absl::UnimplementedError(absl::StrCat("Gen has no code for", text));
+      const Origin origin = OriginOf(instruction);
+      const size_t first = block.instructions.size();
+      if (instruction.isTerminator()) {
+        block.branch_origin = origin;
+      } else if (!SelectInstruction(instruction)) {
+        std::string text;
+        llvm::raw_string_ostream(text) << instruction;
+        return absl::UnimplementedError(absl::StrCat("Gen has no code for", text));
+      }
+      for (Instruction& added : llvm::drop_begin(block.instructions, first)) added.origin = origin;
     }
     if (const FlowNode& node = function_.flow.nodes[id]; node.successors.size() == 2) {
       const Flag flag = FlagFor(
@@ -222,6 +229,15 @@ Operand Selector::Extreme(Condition condition, const Operand& a, const Operand& 
   Instruction& choice = builder_.Define(kSel, a.type, {a, b});
   choice.condition = condition;
   return choice.dst;
+}
+
+Origin Selector::OriginOf(const llvm::Instruction& instruction) {
+  const llvm::DILocation* location = instruction.getDebugLoc();
+  if (location == nullptr || location->getLine() == 0) return {};
+  std::vector<std::string>& files = kernel_.source_files;
+  const uint32_t file = llvm::find(files, location->getFilename()) - files.begin();
+  if (file == files.size()) files.push_back(location->getFilename().str());
+  return {file, location->getLine()};
 }
 
 bool Selector::SelectInstruction(const llvm::Instruction& instruction) {

@@ -51,6 +51,7 @@ class Selector {
                   const Operand& b);
   Operand Extreme(Condition condition, const Operand& a, const Operand& b);
 
+  Origin OriginOf(const llvm::Instruction& instruction);
   bool SelectInstruction(const llvm::Instruction& instruction);
   Operands SelectMember(const llvm::Instruction& instruction);
   Operands SelectChoice(const llvm::SelectInst& choice);

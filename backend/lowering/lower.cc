@@ -112,6 +112,7 @@ absl::StatusOr<LoweredKernel> Extract(Function& function, program::Kernel kernel
 absl::StatusOr<std::vector<LoweredKernel>> Lower(llvm::Module& module, program::Program& program) {
   module.setDataLayout(module.getDataLayoutStr() + kNativeWidths);
   const bool optimize = HasProperty(module, frontend::Property::kOptimize);
+  const bool has_lines = ReduceDebugInformation(module, program.target != program::Target::kPtx);
   Optimizer optimizer;
   std::vector<Function*> functions;
   std::vector<program::Kernel> kernels;
@@ -137,6 +138,7 @@ absl::StatusOr<std::vector<LoweredKernel>> Lower(llvm::Module& module, program::
     RETURN_IF_ERROR(SplitUnusualIntegers(*functions[i]));
     RemoveHints(*functions[i]);
     optimizer.Run(Pipeline::kTidy, *functions[i]);
+    if (has_lines) FillMissingLines(*functions[i]);
     ASSIGN_OR_RETURN(lowered.emplace_back(),
                      Extract(*functions[i], std::move(kernels[i]), optimize));
   }

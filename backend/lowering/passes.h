@@ -14,6 +14,10 @@ class Module;
 
 namespace cruller::lowering {
 
+// Leaves no debug information but each instruction's line, and none at all unless `keep_lines`.
+// Returns whether any is left. The optimiser then does what it would do without -g.
+bool ReduceDebugInformation(llvm::Module& module, bool keep_lines);
+
 // Leaves the kernels calling only declarations. Fails on recursion, and on what cannot be inlined.
 absl::Status InlineCalls(std::span<llvm::Function* const> kernels);
 
@@ -49,5 +53,8 @@ absl::Status SplitUnusualIntegers(llvm::Function& function);
 
 // Removes the intrinsics that only inform the optimiser.
 void RemoveHints(llvm::Function& function);
+
+// Finds a line for the instructions that lost theirs when they were moved or merged.
+void FillMissingLines(llvm::Function& function);
 
 }  // namespace cruller::lowering
