@@ -1,4 +1,4 @@
-// One table of operations for integers and one for floats, with their text and their meaning.
+// Tables of operations on integers and floats, with their text and their meaning.
 #include "conformance/random/arithmetic.h"
 
 #include <algorithm>
@@ -44,25 +44,39 @@ struct IntegerOperation {
    []([[maybe_unused]] T t, NUMBER a, [[maybe_unused]] NUMBER b, \
       [[maybe_unused]] NUMBER c) -> NUMBER { return __VA_ARGS__; }}
 
-constexpr IntegerOperation kIntegerOperations[] = {
+// A scalar is promoted to int, so these cast and mask.
+constexpr IntegerOperation kScalarOperations[] = {
     OPERATION(Wide, "($W)$0 + ($W)$1", a + b),
     OPERATION(Wide, "($W)$0 + ($W)$1 + ($W)$2", a + b + c),
     OPERATION(Wide, "($W)$0 - ($W)$1", a - b),
     OPERATION(Wide, "-($W)$0", -a),
     OPERATION(Wide, "($W)$0 * ($W)$1", Unsigned(t, a) * Unsigned(t, b)),
-    OPERATION(Wide, "$0 & $1", a& b),
-    OPERATION(Wide, "$0 | $1", a | b),
-    OPERATION(Wide, "$0 ^ $1", a ^ b),
-    OPERATION(Wide, "~$0 ^ $1", ~a ^ b),
-    OPERATION(Wide, "~$0 & $1", ~a& b),
     OPERATION(Wide, "($W)$0 << ($1 & (8 * sizeof($T) - 1))", Unsigned(t, a) << Count(t, b)),
     OPERATION(Wide, "$0 >> ($1 & (8 * sizeof($T) - 1))", a >> Count(t, b)),
     OPERATION(Wide, "$0 >> 4 * sizeof($T)", a >> BitCount(t) / 2),
     OPERATION(Wide, "quotient($0, $1)", a / Divisor(t, a, b)),
     OPERATION(Wide, "modulo($0, $1)", a % Divisor(t, a, b)),
+    OPERATION(Wide, "abs($0)", a < 0 ? -a : a),
+};
+
+constexpr IntegerOperation kUnsignedVectorOperations[] = {
+    OPERATION(Wide, "$0 + $1", a + b),
+    OPERATION(Wide, "$0 - $1", a - b),
+    OPERATION(Wide, "$0 * $1", Unsigned(t, a) * Unsigned(t, b)),
+    OPERATION(Wide, "$0 << $1", Unsigned(t, a) << Count(t, b)),
+    OPERATION(Wide, "$0 >> $1", a >> Count(t, b)),
+    OPERATION(Wide, "abs_diff($0, $1)", a < b ? b - a : a - b),
+};
+
+// For scalars and vectors alike.
+constexpr IntegerOperation kIntegerOperations[] = {
+    OPERATION(Wide, "$0 & $1", a& b),
+    OPERATION(Wide, "$0 | $1", a | b),
+    OPERATION(Wide, "$0 ^ $1", a ^ b),
+    OPERATION(Wide, "~$0 ^ $1", ~a ^ b),
+    OPERATION(Wide, "~$0 & $1", ~a& b),
     OPERATION(Wide, "min($0, $1)", std::min(a, b)),
     OPERATION(Wide, "max($0, $1)", std::max(a, b)),
-    OPERATION(Wide, "abs($0)", a < 0 ? -a : a),
     OPERATION(Wide, "add_sat($0, $1)", Saturate(t, a + b)),
     OPERATION(Wide, "sub_sat($0, $1)", Saturate(t, a - b)),
     OPERATION(Wide, "hadd($0, $1)", (a + b) >> 1),
@@ -135,6 +149,25 @@ Expression Apply(const std::string& text, T type, const OperandSource& operand, 
             for (size_t i = 0; i < operands.size(); ++i) values[i] = operands[i](variables);
             return compute(values[0], values[1], values[2]);
           }};
+}
+
+// An integer's may also be one of `others`.
+Expression AnyOperation(Random& random, T type, const OperandSource& operand,
+                        std::span<const IntegerOperation> others) {
+  const auto bracketed = [](const char* text) { return std::string("(") + text + ")"; };
+  if (type.is_float) {
+    const FloatOperation& operation = kFloatOperations[random.Below(std::size(kFloatOperations))];
+    return Apply(bracketed(operation.text), type, operand, [&](Value a, Value b, Value c) {
+      return Round(type, operation.compute(type, Real(a), Real(b), Real(c)));
+    });
+  }
+  const size_t choice = random.Below(others.size() + std::size(kIntegerOperations));
+  const IntegerOperation& operation =
+      choice < others.size() ? others[choice] : kIntegerOperations[choice - others.size()];
+  return Apply(bracketed(operation.text), type, operand, [&](Value a, Value b, Value c) {
+    return FromBits(type,
+                    operation.compute(type, Number(type, a), Number(type, b), Number(type, c)));
+  });
 }
 
 }  // namespace
@@ -225,19 +258,15 @@ Expression Converted(Expression source, T from, T to) {
 }
 
 Expression RandomOperation(Random& random, T type, const OperandSource& operand) {
-  const auto cast = [](const char* text) { return std::string("(($T)(") + text + "))"; };
-  if (type.is_float) {
-    const FloatOperation& operation = kFloatOperations[random.Below(std::size(kFloatOperations))];
-    return Apply(cast(operation.text), type, operand, [&](Value a, Value b, Value c) {
-      return Round(type, operation.compute(type, Real(a), Real(b), Real(c)));
-    });
-  }
-  const IntegerOperation& operation =
-      kIntegerOperations[random.Below(std::size(kIntegerOperations))];
-  return Apply(cast(operation.text), type, operand, [&](Value a, Value b, Value c) {
-    return FromBits(type,
-                    operation.compute(type, Number(type, a), Number(type, b), Number(type, c)));
-  });
+  Expression result = AnyOperation(random, type, operand, kScalarOperations);
+  result.text = Substitute("(($T)$0)", type, {result.text});
+  return result;
+}
+
+Expression RandomVectorOperation(Random& random, T type, const OperandSource& operand) {
+  return AnyOperation(random, type, operand,
+                      std::span(kUnsignedVectorOperations)
+                          .first(type.is_signed ? 0 : std::size(kUnsignedVectorOperations)));
 }
 
 Expression RandomComparison(Random& random, T type, const OperandSource& operand) {

@@ -1,4 +1,4 @@
-// Random OpenCL C expressions on scalars, each with the host's way to compute it.
+// Random OpenCL C expressions, each with the host's way to compute it.
 #pragma once
 
 #include <array>
@@ -58,7 +58,9 @@ Expression Converted(Expression source, const ScalarType& from, const ScalarType
 
 using OperandSource = std::function<Expression(const ScalarType&)>;
 Expression RandomOperation(Random& random, const ScalarType& type, const OperandSource& operand);
-// An int that is 0 or 1.
+// The same for operands that are vectors of `type`.
+Expression RandomVectorOperation(Random& random, const ScalarType& type, const OperandSource& operand);
+// On the host it is 0 or 1.
 Expression RandomComparison(Random& random, const ScalarType& type, const OperandSource& operand);
 
 // Replaces $T with the type, $U with the unsigned type of its size, $W with the unsigned type that

@@ -2,9 +2,11 @@
 #include "conformance/random/generator.h"
 
 #include <cstring>
+#include <numeric>
 #include <utility>
 
 #include "conformance/random/arithmetic.h"
+#include "conformance/random/vectors.h"
 
 namespace cruller::conformance {
 namespace {
@@ -15,6 +17,7 @@ constexpr size_t kGroups = 2;
 constexpr size_t kInputBytes = 1024;
 constexpr size_t kArrayLength = 16;
 constexpr size_t kMostStepsPerLoop = 4;
+constexpr size_t kVectorWidths[] = {2, 3, 4, 8, 16};
 
 // The first variables, which the kernel only reads.
 constexpr const char* kGiven[] = {"global_id", "local_id", "group_id", "a", "b"};
@@ -121,6 +124,29 @@ local ulong shared[40];
           Substitute("$T $0[$1] = {0};\n", *array.type, {array.name, to_string(kArrayLength)});
       arrays_.push_back(array);
     }
+    for (size_t i = random_.Below(3); i > 0; --i) DeclareVector();
+  }
+
+  // Each lane is also a scalar variable.
+  void DeclareVector() {
+    const size_t width = kVectorWidths[random_.Below(OneIn(3) ? 5 : 3)];
+    const Variable first = NewVariable(*Pick(types_), false, width);
+    const VectorVariable vector = {first.name, first.type, width, first.index};
+    const Expression from = Index(kInputBytes / first.type->bytes - width, OneIn(4), 0);
+    const std::string load = Substitute("$T$0 $1 = vload$0(0, (global const $T*)in + $2);\n",
+                                        *first.type, {to_string(width), first.name, from.text});
+    const std::string quiet = Substitute("$0 = $0 != $0 ? ($T)NAN : $0;\n", *first.type, {first.name});
+    Execute({first.type->is_float ? load + quiet : load, [&](Variables& item) {
+               for (size_t i = 0; i < width; ++i) {
+                 item[first.index + i] = InputAt(*first.type, (from.evaluate(item) + i) * first.type->bytes);
+               }
+               return kNext;
+             }});
+    for (size_t lane = 0; lane < width; ++lane) {
+      writable_.push_back({Swizzle(vector, {&lane, 1}), first.type, first.index + lane});
+      readable_.push_back(writable_.back());
+    }
+    vectors_.push_back(vector);
   }
 
   // A uint below `bound`.
@@ -271,6 +297,33 @@ local ulong shared[40];
         }};
   }
 
+  // To all of a vector, or to some of its lanes in any order.
+  Statement VectorUpdate() {
+    const VectorVariable vector = Pick(vectors_);
+    std::vector<size_t> lanes(vector.width);
+    std::iota(lanes.begin(), lanes.end(), 0);
+    const bool is_whole = OneIn(2);
+    if (!is_whole) {
+      for (size_t& lane : lanes) std::swap(lane, lanes[random_.Below(lanes.size())]);
+      lanes.resize(std::min(vector.width, kVectorWidths[random_.Below(4)]));
+    }
+    const size_t lane_index = NewVariable(kUint, false).index;
+    const OperandSource scalar = [&](const ScalarType& type) {
+      return RandomExpression(type, false, 0);
+    };
+    const Expression value = VectorExpressions{random_, vectors_, scalar, lane_index}.Make(
+        *vector.type, lanes.size(), random_.Below(3));
+    return {(is_whole ? vector.name : Swizzle(vector, lanes)) + " = " + value.text + ";\n",
+            [=](Variables& item) {
+              Variables before = item;
+              for (size_t i = 0; i < lanes.size(); ++i) {
+                before[lane_index] = i;
+                item[vector.index + lanes[i]] = value.evaluate(before);
+              }
+              return kNext;
+            }};
+  }
+
   Statement Block(int depth) {
     std::vector<Statement> statements(random_.Between(1, 3));
     std::string text = "{\n";
@@ -372,6 +425,7 @@ local ulong shared[40];
     if (choice == 12 && !has_barriers_ && depth < 2 && OneIn(4)) return Escape(kReturn);
     if (choice >= 13 && choice < 16 && !arrays_.empty()) return ArrayUpdate();
     if (choice == 16) return Accumulate();
+    if (choice >= 17 && choice < 20 && !vectors_.empty()) return VectorUpdate();
     const Variable variable = Pick(writable_);
     return Assign(variable,
                   RandomExpression(*variable.type, variable.is_uniform, random_.Below(4)));
@@ -421,6 +475,7 @@ barrier(CLK_LOCAL_MEM_FENCE);
   std::vector<Variable> readable_;
   std::vector<Variable> writable_;
   std::vector<Variable> arrays_;
+  std::vector<VectorVariable> vectors_;
   size_t variable_count_ = 0;
   std::vector<Jump> labels_;
   Jump label_count_ = 0;
