@@ -106,7 +106,7 @@ class ImageCall {
     }
     const llvm::CallInst* literal = AsSamplerLiteral(sampler);
     if (literal == nullptr || !llvm::isa<llvm::ConstantInt>(literal->getArgOperand(0))) {
-      return Error("a sampler must be a kernel argument or a constant, not a choice between them");
+      return Error("a sampler must be a kernel argument or a constant");
     }
     const uint32_t bits = program::Sampler::FromBits(ConstantArgument(*literal, 0)).Bits();
     return Intern(kernel_.samplers, {.is_literal = true, .value = bits});
@@ -168,8 +168,7 @@ class ImageCall {
 absl::Status LowerCall(llvm::CallInst& instruction, program::Kernel& kernel) {
   const auto* image = llvm::dyn_cast<llvm::Argument>(instruction.getArgOperand(0));
   if (image == nullptr) {
-    return frontend::ErrorAt(*instruction.getFunction(),
-                             "an image must be a kernel argument, not a choice between them");
+    return frontend::ErrorAt(*instruction.getFunction(), "an image must be a kernel argument");
   }
   const auto prototype = library::Prototype::Of(instruction.getCalledFunction()->getName());
   BuiltinCall call(instruction, prototype);

@@ -2,6 +2,7 @@
 
 #include "backend/frontend/annotations.h"
 #include "backend/frontend/signature.h"
+#include "backend/library/builtin.h"
 #include "backend/library/library.h"
 #include "backend/lowering/operations.h"
 #include "backend/lowering/optimizer.h"
@@ -32,6 +33,21 @@ absl::Status Verify(const Function& function) {
   llvm::raw_string_ostream stream(faults);
   if (!llvm::verifyFunction(function, &stream)) return absl::OkStatus();
   return frontend::ErrorAt(function, frontend::QuotedName(function) + " has invalid IR: " + faults);
+}
+
+// Clang's `vector_size` has no bound, and each element becomes instructions of its own.
+absl::Status CheckVectors(const Function& function) {
+  constexpr unsigned kMaxElements = 1024;
+  const auto is_too_long = [](const llvm::Value* value) {
+    return library::LaneCount(value->getType()) > kMaxElements;
+  };
+  for (const llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (is_too_long(&instruction) || llvm::any_of(instruction.operand_values(), is_too_long)) {
+      return frontend::ErrorAt(
+          function, "a vector has more than " + std::to_string(kMaxElements) + " elements");
+    }
+  }
+  return absl::OkStatus();
 }
 
 absl::Status CheckCallees(const Function& function) {
@@ -65,6 +81,7 @@ absl::Status LowerBody(Function& function, program::Kernel& kernel, bool optimiz
   CopyStructArguments(function, kernel);
   optimizer.Run(Pipeline::kPropagate, function);
   llvm::EliminateUnreachableBlocks(function);
+  SplitImageChoices(function);
   RETURN_IF_ERROR(LowerImages(function, kernel));
   RETURN_IF_ERROR(LowerPrintf(function, program.printf_formats));
   RETURN_IF_ERROR(CheckCallees(function));
@@ -118,6 +135,7 @@ absl::StatusOr<std::vector<LoweredKernel>> Lower(llvm::Module& module, program::
   std::vector<program::Kernel> kernels;
   for (Function& function : module) {
     if (function.isDeclaration()) continue;
+    RETURN_IF_ERROR(CheckVectors(function));
     // Built-in functions expand better with constant arguments.
     optimizer.Run(Pipeline::kPromote, function);
     if (!frontend::IsKernel(function)) continue;

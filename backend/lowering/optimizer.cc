@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "backend/lowering/loop_nests.h"
 #include "backend/lowering/operations.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -12,6 +13,12 @@
 
 namespace cruller::lowering {
 namespace {
+
+// `Pipeline::kOptimize` starts with these two.
+constexpr char kAlgebraPasses[] = "aggressive-instcombine,reassociate";
+constexpr char kLoopPasses[] =
+    "loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,licm),"
+    "simplifycfg,loop(loop-unroll-full),loop-unroll<O2>";
 
 // No pass here threads jumps or unswitches loops: on a divergent branch both copies would run.
 // Nor are indvars and loop-deletion here: their time grows steeply with a kernel's length.
@@ -25,16 +32,28 @@ const char* PassesOf(Pipeline pipeline) {
       return "infer-address-spaces,sroa,scalarizer,early-cse,simplifycfg,"
              "instcombine<no-verify-fixpoint>";
     case Pipeline::kOptimize:
-      return "aggressive-instcombine,reassociate,"
-             "loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,"
-             "licm),simplifycfg,loop(loop-unroll-full),loop-unroll<O2>,"
-             "sroa,infer-address-spaces,scalarizer,gvn,sccp,correlated-propagation,bdce,"
+      return "sroa,infer-address-spaces,scalarizer,gvn,sccp,correlated-propagation,bdce,"
              "instcombine<no-verify-fixpoint>,dse,adce,loop-mssa(licm),simplifycfg,"
              "instcombine<no-verify-fixpoint>";
     case Pipeline::kTidy:
       break;
   }
   return "early-cse,adce";
+}
+
+// Marks a parameter of a loop nest that stands for a pointer into a small array.
+constexpr char kSmallArray[] = "cruller.small_array";
+
+// Whether it points into a private array that the registers of one work-item can hold.
+bool IsInSmallArray(const llvm::Value* pointer) {
+  constexpr uint64_t kMaxPromotedBytes = 512;
+  const llvm::Value* object = llvm::getUnderlyingObject(pointer);
+  if (const auto* parameter = llvm::dyn_cast<llvm::Argument>(object)) {
+    return parameter->getParent()->getAttributes().hasParamAttr(parameter->getArgNo(), kSmallArray);
+  }
+  const auto* array = llvm::dyn_cast<llvm::AllocaInst>(object);
+  return array != nullptr &&
+         array->getDataLayout().getTypeAllocSize(array->getAllocatedType()) <= kMaxPromotedBytes;
 }
 
 // What the passes need to know of both targets.
@@ -55,9 +74,6 @@ class GpuCosts : public llvm::TargetTransformInfoImplCRTPBase<GpuCosts> {
   }
 
  private:
-  // What the registers of one work-item can hold.
-  static constexpr uint64_t kMaxPromotedBytes = 512;
-
   // Counting a loop's trips walks all the arithmetic that its bounds depend on, and in a long
   // kernel that may be everything before the loop.
   static bool HasSimpleBounds(const llvm::Loop& loop) {
@@ -75,14 +91,13 @@ class GpuCosts : public llvm::TargetTransformInfoImplCRTPBase<GpuCosts> {
     return inputs.size() <= kMaxInstructions;
   }
 
-  bool IndexesSmallArray(const llvm::Loop& loop) const {
+  static bool IndexesSmallArray(const llvm::Loop& loop) {
     for (const llvm::BasicBlock* block : loop.blocks()) {
       for (const llvm::Instruction& instruction : *block) {
         const llvm::Value* pointer = llvm::getLoadStorePointerOperand(&instruction);
-        if (pointer == nullptr || loop.isLoopInvariant(pointer)) continue;
-        const auto* array = llvm::dyn_cast<llvm::AllocaInst>(llvm::getUnderlyingObject(pointer));
-        if (array && DL.getTypeAllocSize(array->getAllocatedType()) <= kMaxPromotedBytes)
+        if (pointer != nullptr && !loop.isLoopInvariant(pointer) && IsInSmallArray(pointer)) {
           return true;
+        }
       }
     }
     return false;
@@ -97,7 +112,15 @@ struct Optimizer::Managers {
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager components;
   llvm::ModuleAnalysisManager modules;
-  std::map<Pipeline, llvm::FunctionPassManager> pipelines;
+  std::map<std::string_view, llvm::FunctionPassManager> pipelines;
+
+  void Run(std::string_view names, llvm::Function& function) {
+    const auto [passes, is_new] = pipelines.try_emplace(names);
+    if (is_new) llvm::cantFail(builder.parsePassPipeline(passes->second, names));
+    passes->second.run(function, functions);
+    // Our own steps change the function between runs, and tell no analysis.
+    functions.clear();
+  }
 };
 
 Optimizer::Optimizer() : managers_(std::make_unique<Managers>()) {
@@ -122,12 +145,18 @@ Optimizer::Optimizer() : managers_(std::make_unique<Managers>()) {
 Optimizer::~Optimizer() = default;
 
 void Optimizer::Run(Pipeline pipeline, llvm::Function& function) {
-  const auto [passes, is_new] = managers_->pipelines.try_emplace(pipeline);
-  if (is_new)
-    llvm::cantFail(managers_->builder.parsePassPipeline(passes->second, PassesOf(pipeline)));
-  passes->second.run(function, managers_->functions);
-  // Our own steps change the function between runs, and tell no analysis.
-  managers_->functions.clear();
+  const auto optimize_nest = [&](llvm::Function& nest, llvm::ArrayRef<llvm::Value*> inputs) {
+    for (llvm::Argument& parameter : nest.args()) {
+      if (!IsInSmallArray(inputs[parameter.getArgNo()])) continue;
+      parameter.addAttr(llvm::Attribute::get(nest.getContext(), kSmallArray));
+    }
+    managers_->Run(kLoopPasses, nest);
+  };
+  if (pipeline == Pipeline::kOptimize) {
+    managers_->Run(kAlgebraPasses, function);
+    if (!OptimizeNestsApart(function, optimize_nest)) managers_->Run(kLoopPasses, function);
+  }
+  managers_->Run(PassesOf(pipeline), function);
 }
 
 }  // namespace cruller::lowering

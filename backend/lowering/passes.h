@@ -24,6 +24,9 @@ absl::Status InlineCalls(std::span<llvm::Function* const> kernels);
 // Gives each struct argument a private copy, filled from its slot.
 void CopyStructArguments(llvm::Function& function, const program::Kernel& kernel);
 
+// Leaves no call of an image function whose image or sampler is chosen at run time.
+void SplitImageChoices(llvm::Function& function);
+
 // Replaces image functions by operations and slots, fills the kernel's bindings, and removes
 // sampler and event values. Images and samplers must be SSA values.
 absl::Status LowerImages(llvm::Function& function, program::Kernel& kernel);

@@ -177,6 +177,30 @@ TEST(Optimizer, UnrollsToKeepASmallArrayInRegisters) {
   EXPECT_FALSE(StrContains(ir, "alloca")) << ir;
 }
 
+TEST(Optimizer, AlsoUnrollsAmongHundredsOfLoops) {
+  std::string source = "kernel void k(global float* out, int n) { float sums[40] = {0};";
+  for (int i = 0; i < 40; ++i) absl::StrAppend(&source, "sums[", i, "] = out[", i, "];");
+  for (int i = 0; i < 700; ++i) source += "for (int j = 0; j < n; ++j) out[j] *= out[n - j] + 1;";
+  source += "for (int i = 0; i < 40; ++i) out[i] += sums[i] / out[i + 50] - out[3 * i] * n; }";
+  EXPECT_FALSE(StrContains(Lowered(source), "alloca"));
+}
+
+TEST(Limits, GenHas240ImageBindings) {
+  std::string parameters = "global float4* out";
+  std::string body;
+  for (int i = 0; i < 120; ++i) {
+    absl::StrAppend(&parameters, ", read_write image1d_t i", i);
+    absl::StrAppend(&body, "write_imagef(i", i, ", 0, read_imagef(i", i, ", 1));");
+  }
+  const program::BuildReply reply =
+      Build({.options = "-cl-std=CL3.0",
+             .directory = ".",
+             .source = absl::StrCat("kernel void k(", parameters, ", image1d_t last) {", body,
+                                    "*out = read_imagef(last, 0); }")});
+  EXPECT_TRUE(StrContains(reply.log, "needs 241 image bindings, and the device has 240"))
+      << reply.log;
+}
+
 TEST(Limits, CallsThatMultiplyFailBeforeInlining) {
   std::string source = "int f0(int x) { return x * x + 1; }\n";
   for (int i = 1; i <= 40; ++i) {
@@ -192,7 +216,11 @@ TEST(Limits, UnsupportedConstructsNameTheirCause) {
   EXPECT_TRUE(StrContains(Failure("kernel void k(constant char* s) { printf(\"%s\", s); }"),
                           "must be a string literal"));
   EXPECT_TRUE(StrContains(Failure("global char huge[1L << 40];", "-cl-std=CL3.0"), "'huge'"));
-  EXPECT_TRUE(StrContains(Failure("kernel void k() {}", "-cl-std=CL2.0"), "OpenCL C 2.0"));
+  EXPECT_TRUE(StrContains(Failure("typedef int V __attribute__((vector_size(1 << 20)));"
+                                  "kernel void k(global V* p) { p[0] *= p[1]; }"),
+                          "more than 1024 elements"));
+  EXPECT_TRUE(StrContains(Failure("kernel void k(read_only pipe int p) {}", "-cl-std=CL2.0"),
+                          "does not support the 'pipe'"));
 }
 
 TEST(Link, RejectsBytesThatAreNotIr) {

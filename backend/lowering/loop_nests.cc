@@ -1,0 +1,162 @@
+#include "backend/lowering/loop_nests.h"
+
+#include <vector>
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/Local.h"
+#include "llvm/Transforms/Utils/LoopSimplify.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
+
+namespace cruller::lowering {
+namespace {
+
+using llvm::BasicBlock;
+using llvm::Function;
+using llvm::Value;
+
+// A nest alone knows nothing of where its pointers point, so only a function above both is split.
+constexpr size_t kMaxLoops = 64;
+constexpr size_t kMaxInstructions = 10'000;
+
+// A loop, with those in it. Only it leads to its exits, and only their phis read its values.
+class Nest {
+ public:
+  explicit Nest(const llvm::Loop& loop)
+      : preheader_(loop.getLoopPreheader()), blocks_(loop.block_begin(), loop.block_end()) {
+    loop.getUniqueExitBlocks(exits_);
+  }
+
+  // `leave` takes the number of an exit and the values of its phis, and does not return.
+  void Optimize(Function& leave, NestOptimizer optimize) {
+    for (size_t i = 0; i < exits_.size(); ++i) CutExit(i, leave);
+    const llvm::SetVector<Value*> inputs = FindInputs();
+    Function& alone = MoveOut(inputs);
+    optimize(alone, inputs.getArrayRef());
+    for (llvm::Argument& parameter : alone.args()) {
+      parameter.replaceAllUsesWith(inputs[parameter.getArgNo()]);
+    }
+    preheader_->getTerminator()->setSuccessor(0, &alone.getEntryBlock());
+    preheader_->getParent()->splice(std::next(preheader_->getIterator()), &alone);
+    alone.eraseFromParent();
+    while (!leave.use_empty()) MendExit(*llvm::cast<llvm::CallInst>(leave.user_back()));
+  }
+
+ private:
+  // Leaves the exit with no predecessors, and its phis empty.
+  void CutExit(size_t number, Function& leave) {
+    BasicBlock* exit = exits_[number];
+    BasicBlock* stub = BasicBlock::Create(exit->getContext(), "", exit->getParent());
+    llvm::IRBuilder<> builder(stub);
+    llvm::SmallVector<Value*> arguments = {builder.getInt32(number)};
+    for (llvm::PHINode& phi : exit->phis()) {
+      arguments.push_back(builder.Insert(phi.clone()));
+      phi.removeIncomingValueIf([](unsigned) { return true; }, /*DeletePHIIfEmpty=*/false);
+    }
+    builder.CreateCall(&leave, arguments);
+    builder.CreateUnreachable();
+    exit->replaceUsesWithIf(stub, [](llvm::Use&) { return true; });
+    blocks_.insert(stub);
+  }
+
+  void MendExit(llvm::CallInst& leaving) const {
+    BasicBlock* from = leaving.getParent();
+    BasicBlock* exit = exits_[llvm::cast<llvm::ConstantInt>(leaving.getOperand(0))->getZExtValue()];
+    unsigned position = 0;
+    for (llvm::PHINode& phi : exit->phis()) phi.addIncoming(leaving.getOperand(++position), from);
+    from->erase(leaving.getIterator(), from->end());
+    llvm::BranchInst::Create(exit, from);
+  }
+
+  bool IsInput(Value* value) const {
+    auto* instruction = llvm::dyn_cast<llvm::Instruction>(value);
+    return instruction != nullptr ? !blocks_.contains(instruction->getParent())
+                                  : llvm::isa<llvm::Argument>(value);
+  }
+
+  llvm::SetVector<Value*> FindInputs() const {
+    llvm::SetVector<Value*> inputs;
+    for (BasicBlock* block : blocks_) {
+      for (llvm::Instruction& instruction : *block) {
+        for (Value* operand : instruction.operand_values()) {
+          if (IsInput(operand)) inputs.insert(operand);
+        }
+      }
+    }
+    return inputs;
+  }
+
+  Function& MoveOut(const llvm::SetVector<Value*>& inputs) {
+    Function& whole = *preheader_->getParent();
+    llvm::LLVMContext& context = whole.getContext();
+    const auto types = llvm::map_to_vector(inputs, [](Value* input) { return input->getType(); });
+    Function& alone =
+        *Function::Create(llvm::FunctionType::get(llvm::Type::getVoidTy(context), types, false),
+                          Function::ExternalLinkage, "", whole.getParent());
+    alone.setConvergent();
+    llvm::DenseMap<const Value*, Value*> parameters;
+    for (llvm::Argument& parameter : alone.args()) {
+      parameters[inputs[parameter.getArgNo()]] = &parameter;
+    }
+    BasicBlock* header = blocks_.front();
+    BasicBlock* entry = BasicBlock::Create(context, "", &alone);
+    llvm::BranchInst::Create(header, entry);
+    header->replacePhiUsesWith(preheader_, entry);
+    preheader_->getTerminator()->setSuccessor(0, preheader_);
+    for (BasicBlock* block : blocks_) {
+      alone.splice(alone.end(), &whole, block->getIterator());
+      for (llvm::Instruction& instruction : *block) {
+        for (llvm::Use& use : instruction.operands()) {
+          if (Value* parameter = parameters.lookup(use)) use.set(parameter);
+        }
+      }
+    }
+    return alone;
+  }
+
+  BasicBlock* preheader_;
+  llvm::SetVector<BasicBlock*> blocks_;  // The header first.
+  llvm::SmallVector<BasicBlock*> exits_;
+};
+
+// A loop around too many others stays as it is.
+void AddNests(const llvm::Loop& loop, std::vector<Nest>& nests) {
+  if (loop.getLoopsInPreorder().size() <= kMaxLoops) {
+    nests.emplace_back(loop);
+    return;
+  }
+  for (const llvm::Loop* inner : loop) AddNests(*inner, nests);
+}
+
+}  // namespace
+
+bool OptimizeNestsApart(Function& function, NestOptimizer optimize) {
+  if (function.getInstructionCount() <= kMaxInstructions) return false;
+  llvm::removeUnreachableBlocks(function);
+  llvm::DominatorTree dominators(function);
+  llvm::LoopInfo loops(dominators);
+  if (loops.getLoopsInPreorder().size() <= kMaxLoops) return false;
+
+  for (llvm::Loop* loop : std::vector(loops.begin(), loops.end())) {
+    llvm::simplifyLoop(loop, &dominators, &loops, nullptr, nullptr, nullptr, false);
+  }
+  std::vector<Nest> nests;
+  for (llvm::Loop* loop : loops) {
+    llvm::formLCSSARecursively(*loop, dominators, &loops, nullptr);
+    AddNests(*loop, nests);
+  }
+  Function& leave = *Function::Create(
+      llvm::FunctionType::get(llvm::Type::getVoidTy(function.getContext()), /*isVarArg=*/true),
+      Function::ExternalLinkage, "", function.getParent());
+  leave.addFnAttr(llvm::Attribute::NoMerge);
+  for (Nest& nest : nests) nest.Optimize(leave, optimize);
+  leave.eraseFromParent();
+  llvm::removeUnreachableBlocks(function);
+  return true;
+}
+
+}  // namespace cruller::lowering
