@@ -85,6 +85,15 @@ TEST(Options, SelectTheLanguageVersion) {
       602);
 }
 
+TEST(Options, AProgramForOpenClC20Builds) {
+  EXPECT_EQ(Result(BuildProgram(R"(
+    global atomic_int count = ATOMIC_VAR_INIT(40);
+    void Store(int* to) { *to = atomic_fetch_add(&count, 1) + (__OPENCL_C_VERSION__ >= 200); }
+    kernel void run(global int* out) { int own; Store(&own); Store(out); })",
+                                "-cl-std=CL2.0 -Werror")),
+            42);
+}
+
 TEST(Options, ChangeConstantsAndMacros) {
   EXPECT_EQ(Value("sizeof(1.0)", "-cl-single-precision-constant"), 4);
   EXPECT_EQ(Value("__FAST_RELAXED_MATH__", "-cl-fast-relaxed-math"), 1);

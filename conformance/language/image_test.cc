@@ -109,5 +109,37 @@ TEST(Samplers, OneHelperServesSeveralSamplersAndImages) {
   EXPECT_EQ(ReadBuffer<int>(out, 3), (std::vector{2, 0, 4}));
 }
 
+TEST(Samplers, AndImagesMayBeChosenAtRunTime) {
+  const cl_image_format format = {CL_R, CL_UNSIGNED_INT8};
+  const ModelImage a(CL_MEM_OBJECT_IMAGE2D, format, {2, 1, 1}, {1, 2});
+  const ModelImage b(CL_MEM_OBJECT_IMAGE2D, format, {3, 1, 1}, {3, 4, 5});
+  cl_int error = CL_SUCCESS;
+  const Sampler edge(
+      clCreateSampler(TheContext(), CL_FALSE, CL_ADDRESS_CLAMP_TO_EDGE, CL_FILTER_NEAREST, &error));
+  CHECK_CL(error);
+  for (const char* options : {"", "-cl-opt-disable"}) {
+    const Kernel kernel = MakeKernel(BuildProgram(R"(
+      constant sampler_t border = CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
+      uint Describe(image2d_t image, sampler_t sampler) {
+        return read_imageui(image, sampler, (int2)(7, 0)).x + 10 * get_image_width(image);
+      }
+      kernel void run(image2d_t a, image2d_t b, sampler_t edge, write_only image2d_t c,
+                      write_only image2d_t d) {
+        const int id = get_global_id(0);
+        const uint text = Describe(id & 1 ? b : id < 9 ? a : b, id & 2 ? border : edge);
+        write_imageui(id == 0 || id == 3 ? c : d, (int2)(id / 2, 0), text);
+      })",
+                                                  options),
+                                     "run");
+    ModelImage c(CL_MEM_OBJECT_IMAGE2D, format, {2, 1, 1});
+    ModelImage d(CL_MEM_OBJECT_IMAGE2D, format, {2, 1, 1});
+    SetArguments(kernel, a.memory, b.memory, edge, c.memory, d.memory);
+    Launch(kernel, {4});
+    c.model = {22, 30};
+    d.model = {35, 20};
+    EXPECT_EQ(c.Difference() + d.Difference(), "") << options;
+  }
+}
+
 }  // namespace
 }  // namespace cruller::conformance
