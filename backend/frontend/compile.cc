@@ -7,13 +7,15 @@
 #include "backend/frontend/annotations.h"
 #include "backend/frontend/base_header.h"
 #include "backend/frontend/recording_disk.h"
-#include "clang/AST/DeclBase.h"
+#include "clang/AST/Decl.h"
+#include "clang/AST/Expr.h"
 #include "clang/Basic/TargetInfo.h"
 #include "clang/CodeGen/ModuleBuilder.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendAction.h"
 #include "clang/Frontend/TextDiagnosticPrinter.h"
 #include "clang/Lex/Preprocessor.h"
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/VirtualFileSystem.h"
 
@@ -123,6 +125,7 @@ class GenerateModule : public clang::ASTFrontendAction {
   void EndSourceFileAction() override {
     if (getCompilerInstance().getDiagnostics().hasErrorOccurred()) return;
     for (llvm::GlobalObject& object : generator_->GetModule()->global_objects()) Locate(object);
+    for (llvm::GlobalVariable& variable : generator_->GetModule()->globals()) FoldSampler(variable);
     module_.reset(generator_->ReleaseModule());
   }
 
@@ -134,6 +137,32 @@ class GenerateModule : public clang::ASTFrontendAction {
     if (at.isInvalid()) return;
     SetLocation(object,
                 absl::StrFormat("%s:%d:%d", at.getFilename(), at.getLine(), at.getColumn()));
+  }
+
+  // Clang gives a program-scope sampler its value only where it is a whole argument. In `c ? a : b`
+  // it loads a variable that it never defines.
+  void FoldSampler(llvm::GlobalVariable& variable) {
+    const auto* declaration = llvm::dyn_cast_or_null<clang::VarDecl>(
+        generator_->GetDeclForMangledName(variable.getName()));
+    if (declaration == nullptr || !declaration->getType()->isSamplerT()) return;
+    const clang::Expr* initializer = declaration->getAnyInitializer();
+    clang::Expr::EvalResult bits;
+    if (initializer == nullptr ||
+        !initializer->IgnoreImpCasts()->EvaluateAsInt(bits, declaration->getASTContext())) {
+      return;
+    }
+    for (llvm::User* user : llvm::make_early_inc_range(variable.users())) {
+      auto* load = llvm::dyn_cast<llvm::LoadInst>(user);
+      if (load == nullptr) continue;
+      llvm::IRBuilder<> builder(load);
+      llvm::FunctionCallee literal = variable.getParent()->getOrInsertFunction(
+          "__translate_sampler_initializer", load->getType(), builder.getInt32Ty());
+      llvm::CallInst* call =
+          builder.CreateCall(literal, builder.getInt32(bits.Val.getInt().getZExtValue()));
+      call->setCallingConv(llvm::cast<llvm::Function>(literal.getCallee())->getCallingConv());
+      load->replaceAllUsesWith(call);
+      load->eraseFromParent();
+    }
   }
 
   llvm::LLVMContext& context_;
