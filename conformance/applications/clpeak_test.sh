@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# clpeak_test.sh BENCHMARK FIGURES runs one of clpeak's benchmarks. It computes nothing that the host
+# could check, and exits with 0 after an error, so the test counts the figures that it prints.
+set -euo pipefail
+
+log=$TEST_TMPDIR/log
+clpeak "--$1" | tee "$log"
+[[ $(sed '1,/Clock frequency/d' "$log" | grep -cE ': [0-9]+\.[0-9]+') == "$2" ]]
