@@ -1,0 +1,50 @@
+# awk -f table.awk OURS.tsv PEER.tsv sets the counts that two drivers share side by side.
+# A line of either is: kind, name, units, then up to three amounts.
+BEGIN { FS = "\t" }
+
+{
+  side = FILENAME == ARGV[1] ? "ours" : "peer"
+  if (side == "ours" && !((side, $1, $2, 3) in sum)) names[$1, ++count[$1]] = $2
+  for (field = 3; field <= NF; ++field) sum[side, $1, $2, field] += $field
+}
+
+function mean(side, kind, name, field) {
+  return sum[side, kind, name, field] / sum[side, kind, name, 3]
+}
+
+# The first `ratios` of the comma-separated `headings` get a ratio, and a summary of it.
+function table(kind, title, headings, ratios, scale,
+               heading, columns, c, i, name, ours, peer, rows, logs, worst) {
+  if (!count[kind]) return
+  columns = split(headings, heading, ",")
+  printf "%-48s", title
+  for (c = 1; c <= columns; ++c) printf "%14s%10s%s", heading[c], "peer", c <= ratios ? "  ratio" : ""
+  print ""
+  for (i = 1; i <= count[kind]; ++i) {
+    name = names[kind, i]
+    if (!(("peer", kind, name, 3) in sum)) continue
+    ++rows
+    printf "%-48s", name
+    for (c = 1; c <= columns; ++c) {
+      ours = mean("ours", kind, name, 3 + c)
+      peer = mean("peer", kind, name, 3 + c)
+      printf "%14.2f%10.2f", scale * ours, scale * peer
+      if (c > ratios) continue
+      printf "%7.2f", ours / peer
+      logs[c] += log(ours / peer)
+      if (ours / peer > worst[c]) worst[c] = ours / peer
+    }
+    print ""
+  }
+  printf "%s: %d of our %d are the peer's too\n", kind, rows, count[kind]
+  for (c = 1; rows && c <= ratios; ++c) {
+    printf "%s %s: geomean %.2f, worst %.2f\n", kind, heading[c], exp(logs[c] / rows), worst[c]
+  }
+  print ""
+}
+
+END {
+  table("kernel", "For each work-item", "instructions,messages,spill bytes", 2, 1)
+  table("transfer", "For each KiB written", "instructions,messages", 2, 1024)
+  table("build", "For each program", "CPU ms", 1, 1000)
+}
