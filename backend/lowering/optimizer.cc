@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "backend/lowering/loop_nests.h"
+#include "backend/lowering/long_functions.h"
 #include "backend/lowering/operations.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -14,32 +14,31 @@
 namespace cruller::lowering {
 namespace {
 
-// `Pipeline::kOptimize` starts with these two.
-constexpr char kAlgebraPasses[] = "aggressive-instcombine,reassociate";
-constexpr char kLoopPasses[] =
-    "loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,licm),"
-    "simplifycfg,loop(loop-unroll-full),loop-unroll<O2>";
+struct Stage {
+  Pipeline pipeline;
+  std::string_view passes;
+  bool is_for_loops = false;
+};
 
 // No pass here threads jumps or unswitches loops: on a divergent branch both copies would run.
 // Nor are indvars and loop-deletion here: their time grows steeply with a kernel's length.
-const char* PassesOf(Pipeline pipeline) {
-  switch (pipeline) {
-    case Pipeline::kPromote:
-      return "sroa<preserve-cfg>";
-    case Pipeline::kPropagate:
-      return "lower-expect,lower-constant-intrinsics,sroa<preserve-cfg>,sccp";
-    case Pipeline::kSimplify:
-      return "infer-address-spaces,sroa,scalarizer,early-cse,simplifycfg,"
-             "instcombine<no-verify-fixpoint>";
-    case Pipeline::kOptimize:
-      return "sroa,infer-address-spaces,scalarizer,gvn,sccp,correlated-propagation,bdce,"
-             "instcombine<no-verify-fixpoint>,dse,adce,loop-mssa(licm),simplifycfg,"
-             "instcombine<no-verify-fixpoint>";
-    case Pipeline::kTidy:
-      break;
-  }
-  return "early-cse,adce";
-}
+constexpr Stage kStages[] = {
+    {Pipeline::kPromote, "sroa<preserve-cfg>"},
+    {Pipeline::kPropagate, "lower-expect,lower-constant-intrinsics,sroa<preserve-cfg>,sccp"},
+    {Pipeline::kSimplify,
+     "infer-address-spaces,sroa,scalarizer,early-cse,simplifycfg,instcombine<no-verify-fixpoint>"},
+    {Pipeline::kOptimize, "aggressive-instcombine,reassociate"},
+    {Pipeline::kOptimize,
+     "loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,licm),"
+     "simplifycfg,loop(loop-unroll-full),loop-unroll<O2>",
+     true},
+    {Pipeline::kOptimize,
+     "sroa,infer-address-spaces,scalarizer,gvn,sccp,correlated-propagation,bdce,"
+     "instcombine<no-verify-fixpoint>,dse,adce"},
+    {Pipeline::kOptimize, "loop-mssa(licm)", true},
+    {Pipeline::kOptimize, "simplifycfg,instcombine<no-verify-fixpoint>"},
+    {Pipeline::kTidy, "early-cse,adce"},
+};
 
 // Marks a parameter of a loop nest that stands for a pointer into a small array.
 constexpr char kSmallArray[] = "cruller.small_array";
@@ -145,18 +144,19 @@ Optimizer::Optimizer() : managers_(std::make_unique<Managers>()) {
 Optimizer::~Optimizer() = default;
 
 void Optimizer::Run(Pipeline pipeline, llvm::Function& function) {
-  const auto optimize_nest = [&](llvm::Function& nest, llvm::ArrayRef<llvm::Value*> inputs) {
-    for (llvm::Argument& parameter : nest.args()) {
-      if (!IsInSmallArray(inputs[parameter.getArgNo()])) continue;
-      parameter.addAttr(llvm::Attribute::get(nest.getContext(), kSmallArray));
-    }
-    managers_->Run(kLoopPasses, nest);
-  };
-  if (pipeline == Pipeline::kOptimize) {
-    managers_->Run(kAlgebraPasses, function);
-    if (!OptimizeNestsApart(function, optimize_nest)) managers_->Run(kLoopPasses, function);
+  if (pipeline == Pipeline::kPromote) PromoteShortLivedVariables(function);
+  for (const Stage& stage : kStages) {
+    if (stage.pipeline != pipeline) continue;
+    const auto optimize_nest = [&](llvm::Function& nest, llvm::ArrayRef<llvm::Value*> inputs) {
+      for (llvm::Argument& parameter : nest.args()) {
+        if (!IsInSmallArray(inputs[parameter.getArgNo()])) continue;
+        parameter.addAttr(llvm::Attribute::get(nest.getContext(), kSmallArray));
+      }
+      managers_->Run(stage.passes, nest);
+    };
+    if (stage.is_for_loops && OptimizeNestsApart(function, optimize_nest)) continue;
+    managers_->Run(stage.passes, function);
   }
-  managers_->Run(PassesOf(pipeline), function);
 }
 
 }  // namespace cruller::lowering

@@ -1,4 +1,4 @@
-#include "backend/lowering/loop_nests.h"
+#include "backend/lowering/long_functions.h"
 
 #include <vector>
 
@@ -11,6 +11,8 @@
 #include "llvm/Transforms/Utils/Local.h"
 #include "llvm/Transforms/Utils/LoopSimplify.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
+#include "llvm/Transforms/Utils/PromoteMemToReg.h"
+#include "llvm/Transforms/Utils/SSAUpdater.h"
 
 namespace cruller::lowering {
 namespace {
@@ -19,9 +21,10 @@ using llvm::BasicBlock;
 using llvm::Function;
 using llvm::Value;
 
-// A nest alone knows nothing of where its pointers point, so only a function above both is split.
+bool IsLong(const Function& function) { return function.getInstructionCount() > 10'000; }
+
+// A nest alone knows nothing of where its pointers point, so this many loops stay together.
 constexpr size_t kMaxLoops = 64;
-constexpr size_t kMaxInstructions = 10'000;
 
 // A loop, with those in it. Only it leads to its exits, and only their phis read its values.
 class Nest {
@@ -59,6 +62,7 @@ class Nest {
     }
     builder.CreateCall(&leave, arguments);
     builder.CreateUnreachable();
+    // Unlike replaceAllUsesWith, this leaves the phis of the exit's successors alone.
     exit->replaceUsesWithIf(stub, [](llvm::Use&) { return true; });
     blocks_.insert(stub);
   }
@@ -132,10 +136,47 @@ void AddNests(const llvm::Loop& loop, std::vector<Nest>& nests) {
   for (const llvm::Loop* inner : loop) AddNests(*inner, nests);
 }
 
+// Empty unless `variable` has few accesses, and stores in several blocks. LLVM is quick with those
+// that have them in one.
+llvm::SmallVector<llvm::Instruction*> AccessesToPromote(llvm::AllocaInst& variable) {
+  constexpr unsigned kMaxAccesses = 32;
+  if (variable.hasNUsesOrMore(kMaxAccesses + 1)) return {};
+  llvm::SmallVector<llvm::Instruction*> accesses;
+  llvm::SmallPtrSet<const BasicBlock*, 4> storing_blocks;
+  for (llvm::User* user : variable.users()) {
+    if (llvm::getLoadStorePointerOperand(user) == nullptr) return {};
+    accesses.push_back(llvm::cast<llvm::Instruction>(user));
+    if (llvm::isa<llvm::StoreInst>(user)) storing_blocks.insert(accesses.back()->getParent());
+  }
+  if (storing_blocks.size() < 2 || !llvm::isAllocaPromotable(&variable)) return {};
+  return accesses;
+}
+
 }  // namespace
 
+void PromoteShortLivedVariables(Function& function) {
+  if (!IsLong(function)) return;
+  llvm::removeUnreachableBlocks(function);
+  BasicBlock& entry = function.getEntryBlock();
+  std::vector<llvm::AllocaInst*> variables;
+  for (llvm::Instruction& instruction : entry) {
+    if (auto* variable = llvm::dyn_cast<llvm::AllocaInst>(&instruction))
+      variables.push_back(variable);
+  }
+  for (llvm::AllocaInst* variable : variables) {
+    const llvm::SmallVector<llvm::Instruction*> accesses = AccessesToPromote(*variable);
+    if (accesses.empty()) continue;
+    llvm::SSAUpdater updater;
+    llvm::LoadAndStorePromoter promoter(accesses, updater);
+    // Otherwise a read before any store would be poison.
+    updater.AddAvailableValue(&entry, llvm::UndefValue::get(variable->getAllocatedType()));
+    promoter.run(accesses);
+    variable->eraseFromParent();
+  }
+}
+
 bool OptimizeNestsApart(Function& function, NestOptimizer optimize) {
-  if (function.getInstructionCount() <= kMaxInstructions) return false;
+  if (!IsLong(function)) return false;
   llvm::removeUnreachableBlocks(function);
   llvm::DominatorTree dominators(function);
   llvm::LoopInfo loops(dominators);
