@@ -1,4 +1,5 @@
 // Cruller as a guest in a process: its compiler, exit, fork, and a simulated device that fails.
+#include <CL/cl_icd.h>
 #include <gtest/gtest.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -6,6 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
+#include <cstddef>
 #include <cstdlib>
 #include <fstream>
 #include <functional>
@@ -113,6 +116,61 @@ TEST(Process, AHangFailsItsCommandAndTheQueueGoesOn) {
     EXPECT_EQ(value, 2);
   };
   ExpectCleanExit(body, "hang=1");
+}
+
+// The loader jumps through a slot without checking it. Only those of Direct3D are out of its reach.
+TEST(Process, EveryEntryPointIsInTheLoadersTable) {
+  const auto slots = *reinterpret_cast<void* const* const*>(ThePlatform());
+#define SLOT(name) (offsetof(cl_icd_dispatch, name) / sizeof(void*))
+  for (size_t slot = 0; slot <= SLOT(clSetContextDestructorCallback); ++slot) {
+    if (slot == SLOT(clGetDeviceIDsFromD3D10KHR)) slot = SLOT(clSetEventCallback);
+    if (slot == SLOT(clGetDeviceIDsFromD3D11KHR)) slot = SLOT(clCreateFromEGLImageKHR);
+    EXPECT_NE(slots[slot], nullptr) << "slot " << slot;
+  }
+#undef SLOT
+}
+
+// The device cannot end its kernel until the last call has returned, or the watchdog gives up.
+TEST(Process, NoEnqueueWaitsForABusyDevice) {
+  alignas(4096) static std::atomic<int> go[1024];
+  constexpr cl_image_format kFormat = {CL_R, CL_SIGNED_INT32};
+  constexpr Size3 kOrigin = {}, kExtent = {2, 2, 1};
+  const Memory flag(Create(clCreateBuffer, TheContext(), CL_MEM_USE_HOST_PTR, sizeof go, &go[0]));
+  const Memory buffer = MakeBuffer(16);
+  const ModelImage image(CL_MEM_OBJECT_IMAGE2D, kFormat, kExtent);
+  const Kernel add = MakeAddKernel();
+  const Kernel spin = MakeKernel(
+      BuildProgram("kernel void spin(global int* go) { while (atomic_add(go, 0) == 0); }"), "spin");
+  SetArguments(add, buffer, 10);
+  SetArguments(spin, flag);
+  std::promise<void> enqueued;
+  std::future<bool> in_time = std::async(std::launch::async, [done = enqueued.get_future()] {
+    const auto status = done.wait_for(std::chrono::minutes(1));
+    go[0] = 1;
+    return status == std::future_status::ready;
+  });
+
+  const cl_command_queue queue = TheQueue();
+  const std::vector<int> data = {1, 2, 3, 4};
+  std::vector<int> got(4);
+  Launch(spin, {1});
+  CHECK_CL(clFlush(queue));
+  CHECK_CL(clEnqueueWriteImage(queue, image.memory, CL_FALSE, &kOrigin[0], &kExtent[0], 0, 0,
+                               &data[0], NO_EVENTS));
+  CHECK_CL(clEnqueueCopyImageToBuffer(queue, image.memory, buffer, &kOrigin[0], &kExtent[0], 0,
+                                      NO_EVENTS));
+  CHECK_CL(clEnqueueWriteBuffer(queue, buffer, CL_FALSE, 0, 4, &data[3], NO_EVENTS));
+  Store(queue, buffer, 1, 7);
+  for (int i = 0; i < 200; ++i) Launch(add, {4});
+  void* const mapped =
+      Create(clEnqueueMapBuffer, queue, buffer, CL_FALSE, CL_MAP_READ, 0, 16, NO_EVENTS);
+  CHECK_CL(clEnqueueUnmapMemObject(queue, buffer, mapped, NO_EVENTS));
+  CHECK_CL(clEnqueueReadBuffer(queue, buffer, CL_FALSE, 0, 16, &got[0], NO_EVENTS));
+  CHECK_CL(clFlush(queue));
+  enqueued.set_value();
+  EXPECT_TRUE(in_time.get());
+  CHECK_CL(clFinish(queue));
+  EXPECT_EQ(got, (std::vector{2004, 2007, 2003, 2004}));
 }
 
 // Creates and uses each kind of object that needs the device's memory.

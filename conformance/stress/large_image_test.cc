@@ -1,5 +1,7 @@
-// Images of 256 MiB, with every texel checked.
+// Images of 256 MiB with every texel checked, and the corners of the largest.
 #include <gtest/gtest.h>
+
+#include <algorithm>
 
 #include "conformance/harness/model.h"
 #include "conformance/stress/painting.h"
@@ -69,6 +71,71 @@ TEST(LargeImage, OfTheGreatestWidthHeightAndLayerCountIsCopied) {
       EXPECT_EQ(destination.Difference(), "") << Describe(format) << ": " << Describe(extent);
     }
   }
+}
+
+// Only the corners are touched, so a device that maps pages lazily needs little memory.
+void CheckCorners(cl_mem_object_type type, const Size3& extent) {
+  if (Volume(extent) * TexelBytes(kWords) > DeviceValue<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE)) {
+    GTEST_SKIP() << "too little memory";
+  }
+  const bool has_layers = type == CL_MEM_OBJECT_IMAGE2D_ARRAY;
+  const cl_image_desc description = {type, extent[0], extent[1], 0, has_layers ? extent[2] : 0};
+  cl_int creating_image = CL_SUCCESS;
+  const Memory image(
+      clCreateImage(TheContext(), 0, &kWords, &description, nullptr, &creating_image));
+  CHECK_CL(creating_image);
+  const Program program =
+      BuildProgram(R"(
+        kernel void take(read_only IMAGE image, int4 at, global uint4* texel) {
+          *texel = read_imageui(image, AT);
+        }
+        kernel void put(write_only IMAGE image, int4 at, global uint4* texel) {
+          write_imageui(image, AT, ~*texel);
+        })",
+                   has_layers ? "-DIMAGE=image2d_array_t -DAT=at" : "-DIMAGE=image2d_t -DAT=at.xy");
+
+  // Each corner gets a patch of its own before any is read, which shows offsets that wrap round.
+  constexpr Size3 kPatch = {9, 35, 1}, kInside = {8, 34, 0};
+  Random random;
+  std::vector<std::pair<Size3, ModelImage>> corners;
+  for (size_t corner = 0; corner < (has_layers ? 8 : 4); ++corner) {
+    Size3 origin;
+    for (int axis = 0; axis < 3; ++axis) {
+      origin[axis] = (corner >> axis & 1) * (extent[axis] - kPatch[axis]);
+    }
+    ModelImage patch(CL_MEM_OBJECT_IMAGE2D, kWords, kPatch,
+                     random.Data(Volume(kPatch) * TexelBytes(kWords)));
+    CHECK_CL(clEnqueueCopyImage(TheQueue(), patch.memory, image, kOrigin.data(), origin.data(),
+                                kPatch.data(), 0, nullptr, nullptr));
+    const cl_int4 at = {{int(origin[0] + kInside[0]), int(origin[1] + kInside[1]), int(origin[2])}};
+    const Memory texel = MakeBuffer(patch.texel_bytes);
+    for (const char* name : {"take", "put"}) {
+      const Kernel kernel = MakeKernel(program, name);
+      SetArguments(kernel, image, at, texel);
+      Launch(kernel, {1});
+    }
+    for (uint8_t& byte : std::span(patch.At(kInside).start, patch.texel_bytes)) byte = ~byte;
+    corners.emplace_back(origin, std::move(patch));
+  }
+  for (const auto& [origin, patch] : corners) {
+    Bytes got(patch.model.size());
+    CHECK_CL(clEnqueueReadImage(TheQueue(), image, CL_TRUE, origin.data(), kPatch.data(), 0, 0,
+                                got.data(), 0, nullptr, nullptr));
+    EXPECT_EQ(patch.Difference({got.data(), patch.InBytes(kPatch)[0], 0}), "")
+        << "from " << Describe(origin);
+  }
+}
+
+TEST(LargeImage, OfTheGreatestAreaIsReachedAtItsCorners) {
+  const auto side = [](cl_device_info name) {
+    return std::min<size_t>(DeviceValue<size_t>(name), 16384);
+  };
+  CheckCorners(CL_MEM_OBJECT_IMAGE2D,
+               {side(CL_DEVICE_IMAGE2D_MAX_WIDTH), side(CL_DEVICE_IMAGE2D_MAX_HEIGHT), 1});
+}
+
+TEST(LargeImage, OfFiveGibibytesIsReachedAtItsCorners) {
+  CheckCorners(CL_MEM_OBJECT_IMAGE2D_ARRAY, {512, 320, 2048});
 }
 
 }  // namespace
