@@ -29,9 +29,10 @@ constexpr Shape kGenTiled = {
     .group_width = 1, .group_items = 32, .block_steps = 16, .steps = 16, .alignment_rows = 32};
 static_assert(kGenLinear.group_width * kBlockBytes % kernels::kMaxPatternBytes == 0,
               "a work-item fills all its blocks of a row with the same bytes");
-// A thread that reads tiles takes all their rows.
+// A tile's cache line spans four rows, so four threads read it side by side. Each writes a page of
+// its row before it moves down.
 constexpr Shape kGenFromTiled = {
-    .group_width = 16, .group_items = 16, .steps = 32, .alignment_bytes = 64};
+    .group_width = 16, .group_items = 64, .block_steps = 16, .steps = 128, .alignment_bytes = 64};
 // On NVIDIA one block for each work-item is fastest, and the kernels have no loop. A warp that
 // stores to an array should cover several rows of its tiles, which are 64 bytes by 8 rows.
 constexpr Shape kPtxLinear = {.group_width = 256, .group_items = 256, .alignment_bytes = 128};
@@ -75,12 +76,17 @@ void Flatten(Side& source, Side& destination, Region& region) {
   }
 }
 
+// The OR of the pitches that the region steps by. An image has none.
+uint64_t PitchBits(const Side& side, const Region& region) {
+  return (region.rows > 1 ? side.place.row_pitch_bytes : 0) |
+         (region.slices > 1 ? side.place.slice_pitch_bytes : 0);
+}
+
 // The OR of every offset at which one of the side's rows starts.
 uint64_t RowStartBits(const Side& side, const Region& region) {
   if (!side.buffer.memory) return side.place.x_bytes;
   return (side.buffer.memory->device_address() + side.buffer.offset_bytes) |
-         (region.rows > 1 ? side.place.row_pitch_bytes : 0) |
-         (region.slices > 1 ? side.place.slice_pitch_bytes : 0);
+         PitchBits(side, region);
 }
 
 uint32_t Alignment(uint64_t bits) {
@@ -113,9 +119,9 @@ uint32_t BlockLimit(const Side& source, uint64_t width_bytes) {
   return std::max<int64_t>(end_bytes - (kBlockBytes - 1), 0);
 }
 
-// The rows of a buffer have no one margin that would align them all.
+// No one margin aligns all the rows of a buffer whose pitches are not aligned.
 uint32_t MarginBytes(const Side& destination, const Region& region, const Shape& shape) {
-  if (!destination.image && region.rows * region.slices > 1) return 0;
+  if (PitchBits(destination, region) % shape.alignment_bytes != 0) return 0;
   return AlignDown(RowStartBits(destination, region) % shape.alignment_bytes, kBlockBytes);
 }
 

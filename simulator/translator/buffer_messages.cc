@@ -249,7 +249,7 @@ class LaneAccess {
     const auto whole = [&] {
       // Local and private memory are soon read again.
       if (m_.a64 || m_.surface < hardware::kBindingTableEntries) {
-        StoreRun(e_, pointer, groups);
+        StoreRun(e_, pointer, groups, kLinearAheadBytes);
       } else {
         b_.CreateAlignedStore(Concatenate(b_, groups), pointer, llvm::Align(1));
       }

@@ -70,7 +70,7 @@ class Texels {
     };
     const std::optional<Run> run = FindRun(at, nullptr);
     const auto store = [&] {
-      StoreRun(e_, Start(*run), texels);
+      StoreRun(e_, Start(*run), texels, AheadBytes());
       e_.CountWritten(nullptr, lanes_, format_.texel_bytes());
       return Values();
     };

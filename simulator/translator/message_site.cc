@@ -40,6 +40,14 @@ void Prefetch(Builder& b, Value* pointer, int64_t offset_bytes) {
 
 int BytesOf(const llvm::Type* type) { return static_cast<int>(type->getPrimitiveSizeInBits() / 8); }
 
+// Fetches the lines that lie `ahead_bytes` beyond `count` vectors, if the vectors are wide.
+void PrefetchRun(Builder& b, Value* pointer, llvm::Type* type, int count, int ahead_bytes) {
+  if (BytesOf(type) < static_cast<int>(kWideLaneBytes) * kGroupLanes) return;
+  for (int offset = 0; offset < count * BytesOf(type); offset += kCacheLineBytes) {
+    Prefetch(b, pointer, ahead_bytes + offset);
+  }
+}
+
 void EmitUnitsCall(MessageSite& site) {
   Emitter& e = site.e;
   for (int number = 0; number < site.layout.payload(); ++number) {
@@ -170,10 +178,7 @@ std::pair<Value*, Value*> Confirm(Emitter& e, Value* lanes, const Progression& p
 }
 
 Values LoadRun(Emitter& e, Value* pointer, llvm::Type* type, int count, int ahead_bytes) {
-  const bool wide = BytesOf(type) >= static_cast<int>(kWideLaneBytes) * kGroupLanes;
-  for (int offset = 0; wide && offset < count * BytesOf(type); offset += kCacheLineBytes) {
-    Prefetch(e.b, pointer, ahead_bytes + offset);
-  }
+  PrefetchRun(e.b, pointer, type, count, ahead_bytes);
   Values vectors;
   for (int i = 0; i < count; ++i) {
     vectors.push_back(e.b.CreateAlignedLoad(
@@ -182,10 +187,14 @@ Values LoadRun(Emitter& e, Value* pointer, llvm::Type* type, int count, int ahea
   return vectors;
 }
 
-void StoreRun(Emitter& e, Value* pointer, llvm::ArrayRef<Value*> vectors) {
+void StoreRun(Emitter& e, Value* pointer, llvm::ArrayRef<Value*> vectors, int ahead_bytes) {
   Builder& b = e.b;
   const int bytes = BytesOf(vectors[0]->getType());
   const auto store = [&](bool past_cache) {
+    // Stores retire in order, so one that misses holds up every spill behind it.
+    if (!past_cache) {
+      PrefetchRun(b, pointer, vectors[0]->getType(), static_cast<int>(vectors.size()), ahead_bytes);
+    }
     int offset = 0;
     for (Value* vector : vectors) {
       llvm::StoreInst* stored =

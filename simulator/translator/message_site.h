@@ -51,10 +51,11 @@ llvm::Value* HoldsFor(Emitter& e, llvm::Value* conditions, llvm::Value* mask);
 std::pair<llvm::Value*, llvm::Value*> Confirm(Emitter& e, llvm::Value* lanes,
                                               const Progression& progression, llvm::Value* mask);
 
-// Move consecutive vectors. Wide loads prefetch `ahead_bytes` further on. Whole cache lines are
+// Move consecutive vectors. Wide ones prefetch `ahead_bytes` further on. Whole cache lines are
 // stored past the cache if the context says so.
 Values LoadRun(Emitter& e, llvm::Value* pointer, llvm::Type* type, int count, int ahead_bytes);
-void StoreRun(Emitter& e, llvm::Value* pointer, llvm::ArrayRef<llvm::Value*> vectors);
+void StoreRun(Emitter& e, llvm::Value* pointer, llvm::ArrayRef<llvm::Value*> vectors,
+              int ahead_bytes);
 
 void PrefetchLanes(Emitter& e, llvm::ArrayRef<llvm::Value*> pointers, int ahead_bytes);
 

@@ -72,6 +72,15 @@ TEST(Plan, AlignsGroupsWithTheDestinationOnNvidia) {
   EXPECT_GE(steps.at(0).global_size[0] * 16, 53u + 4060);
 }
 
+TEST(Plan, AlignsGroupsWithRowsOnlyIfOneMarginSuitsThemAll) {
+  const auto margin = [](const Side& destination, const Region& region) {
+    return Steps({}, destination, region).at(0).walk.margin_bytes;
+  };
+  EXPECT_EQ(margin(Buffer(16, 1024, 8208), {1000, 8}), 16);
+  EXPECT_EQ(margin(Buffer(16, 1024, 8208), {1000, 8, 2}), 0);
+  EXPECT_EQ(margin(Buffer(16, 1040), {1000, 8}), 0);
+}
+
 TEST(Plan, SplitsAlongEveryAxisAndCoversEachByteOnce) {
   constexpr uint64_t kRowPitch = 401, kSlicePitch = 4010;
   for (const uint64_t most_bytes : {128, 1024, 8192}) {
