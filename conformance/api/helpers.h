@@ -74,6 +74,8 @@ inline Size3 Clip(Size3 size, cl_mem_object_type type, size_t absent) {
   return size;
 }
 
+inline constexpr cl_mem_properties kDeviceListProperty = 0x2051;  // Headers differ on its name.
+
 inline constexpr char kAddSource[] =
     "kernel void add(global int* data, int amount) { data[get_global_id(0)] += amount; }";
 

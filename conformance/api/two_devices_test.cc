@@ -1,5 +1,9 @@
 // One context over two simulated devices, which each have their own copy of a memory object.
+#include <CL/cl_ext.h>
+#include <fcntl.h>
 #include <gtest/gtest.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstdlib>
 
@@ -85,6 +89,44 @@ TEST_F(TwoDevices, AnImageMigrates) {
   CHECK_CL(clEnqueueReadImage(queues_[1], image, CL_TRUE, &kOrigin[0], &kExtent[0], 0, 0, &got[0],
                               NO_EVENTS));
   EXPECT_EQ(got, data);
+}
+
+TEST_F(TwoDevices, HaveTheirOwnUuids) {
+  using Uuid = std::array<cl_uchar, CL_UUID_SIZE_KHR>;
+  EXPECT_NE(Query<Uuid>(clGetDeviceInfo, devices_[0], CL_DEVICE_UUID_KHR),
+            Query<Uuid>(clGetDeviceInfo, devices_[1], CL_DEVICE_UUID_KHR));
+}
+
+TEST_F(TwoDevices, BothUseSharedVirtualMemoryInPlace) {
+  auto* const shared = static_cast<int*>(clSVMAlloc(context_, 0, 8, 0));
+  const Memory buffer(Create(clCreateBuffer, context_, CL_MEM_USE_HOST_PTR, 8, shared));
+  const Event stored = Store(queues_[0], buffer, 0, 6);
+  CHECK_CL(
+      clEnqueueSVMMemcpy(queues_[1], CL_TRUE, shared + 1, shared, 4, 1, stored.list(), nullptr));
+  for (int i : {0, 1}) EXPECT_EQ(Read(i, buffer, 2), (std::vector{6, 6}));
+}
+
+TEST_F(TwoDevices, AnImportIsOnlyForTheListedOnes) {
+  // The simulator takes this for a dma-buf.
+  const int file = memfd_create("", MFD_ALLOW_SEALING);
+  ASSERT_EQ(ftruncate(file, 4096) | fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK), 0);
+  const cl_mem_properties list[] = {CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR,
+                                    cl_mem_properties(dup(file)),
+                                    kDeviceListProperty,
+                                    cl_mem_properties(devices_[1]),
+                                    0,
+                                    0};
+  const Memory buffer(Create(clCreateBufferWithProperties, context_, list, 0, 8, nullptr));
+  const auto acquire = EXTENSION_FUNCTION(clEnqueueAcquireExternalMemObjectsKHR);
+  EXPECT_EQ(acquire(queues_[0], 1, buffer.list(), NO_EVENTS), CL_INVALID_COMMAND_QUEUE);
+  EXPECT_THROW(Read(0, buffer, 1), std::runtime_error);
+  CHECK_CL(acquire(queues_[1], 1, buffer.list(), NO_EVENTS));
+  Store(queues_[1], buffer, 1, 9);
+  CHECK_CL(clFinish(queues_[1]));
+  int value = 0;
+  EXPECT_EQ(pread(file, &value, 4, 4), 4);
+  EXPECT_EQ(value, 9);
+  close(file);
 }
 
 TEST_F(TwoDevices, AKernelRunsOnlyWhereItWasBuilt) {

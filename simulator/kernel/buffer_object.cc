@@ -59,6 +59,7 @@ void BufferObject::SetCoherent(bool coherent) {
   memory_ = cache();
   owned_.swap(cache_);
   retired_ = std::move(cache_);
+  if (dma_buffer != nullptr) dma_buffer->Replace(memory_, /*keep=*/true);
 }
 
 void BufferObject::MoveToCpuDomain(Access access) {

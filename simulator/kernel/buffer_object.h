@@ -6,6 +6,7 @@
 #include <memory>
 #include <span>
 
+#include "simulator/kernel/dma_buffer.h"
 #include "simulator/memory/pages.h"
 
 namespace cruller::simulator {
@@ -36,7 +37,8 @@ class BufferObject {
   // False if the cache holds writes that Linux was not told of, and so does not flush.
   bool LeaveCpuDomain();
 
-  uint64_t last_use = 0;  // The numbers of the last batches that listed it.
+  std::unique_ptr<DmaBuffer> dma_buffer;  // Holds its pages once it is exported, or if imported.
+  uint64_t last_use = 0;                  // The numbers of the last batches that listed it.
   uint64_t last_write = 0;
   uint32_t tiling_mode = 0;
 

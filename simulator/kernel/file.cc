@@ -71,6 +71,8 @@ int File::Route(unsigned long request, void* argument) {
     CRULLER_ROUTE(I915_REG_READ, on_gpu, ReadRegister);
     CRULLER_ROUTE(I915_GEM_GET_APERTURE, on_gpu, GetAperture);
     CRULLER_ROUTE(GEM_CLOSE, on_file, File::Close);
+    CRULLER_ROUTE(PRIME_HANDLE_TO_FD, on_file, File::Export);
+    CRULLER_ROUTE(PRIME_FD_TO_HANDLE, on_file, File::Import);
     CRULLER_ROUTE(I915_GEM_CREATE, on_file, File::Create);
     CRULLER_ROUTE(I915_GEM_USERPTR, on_file, File::Userptr);
     CRULLER_ROUTE(I915_GEM_MMAP, on_file, File::Mmap);

@@ -56,6 +56,10 @@ class File final : public hardware::RenderNode {
   int Wait(drm_i915_gem_wait& call, Lock&);
   int Busy(drm_i915_gem_busy& call, Lock&);
 
+  // prime.cc
+  int Export(drm_prime_handle& call, Lock&);
+  int Import(drm_prime_handle& call, Lock&);
+
   // contexts.cc
   std::shared_ptr<Context> FindContext(uint32_t id) const;
   int CreateContext(drm_i915_gem_context_create_ext& call, Lock&);
