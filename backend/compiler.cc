@@ -7,6 +7,7 @@
 #include "backend/lowering/lower.h"
 #include "backend/program/format.h"
 #include "backend/ptx/compile.h"
+#include "backend/spirv/read.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/Module.h"
@@ -75,6 +76,11 @@ class Job {
  private:
   absl::StatusOr<std::unique_ptr<llvm::Module>> MakeModule(std::string_view source_name) {
     if (request_.action == BuildAction::kLink) return frontend::Link(request_.inputs, context_);
+    if (!request_.spirv.empty()) {
+      auto module = spirv::Read(request_, options_, context_);
+      dependencies_.are_complete = module.ok();  // The translator may have been killed.
+      return module;
+    }
     std::unique_ptr<llvm::Module> module =
         frontend::Compile({source_name, request_.source, request_.headers, request_.directory},
                           options_, context_, log_, dependencies_);

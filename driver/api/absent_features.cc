@@ -45,10 +45,8 @@ void AddAbsentFeatureEntries(cl_icd_dispatch& table) {
   RefuseAll<CL_INVALID_OPERATION>(table.clCreatePipe, table.clSetDefaultDeviceCommandQueue,
                                   table.clEnqueueNativeKernel, table.clSetCommandQueueProperty);
   Refuse<CL_INVALID_MEM_OBJECT>(table.clGetPipeInfo);
-  // Intermediate languages, program destructors and sub-groups.
-  RefuseAll<CL_INVALID_OPERATION>(table.clCreateProgramWithIL,
-                                  table.clSetProgramSpecializationConstant,
-                                  table.clSetProgramReleaseCallback, table.clGetKernelSubGroupInfo,
+  // Program destructors and sub-groups.
+  RefuseAll<CL_INVALID_OPERATION>(table.clSetProgramReleaseCallback, table.clGetKernelSubGroupInfo,
                                   table.clGetKernelSubGroupInfoKHR);
   // No way of partitioning a device, and no name of a built-in kernel, is valid.
   RefuseAll<CL_INVALID_VALUE>(table.clCreateSubDevices, table.clCreateSubDevicesEXT,

@@ -6,6 +6,7 @@
 #include <iterator>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "backend/program/language.h"
 #include "driver/api/answer.h"
 #include "driver/api/entries.h"
@@ -13,7 +14,9 @@
 #include "driver/api/handles.h"
 #include "driver/api/platform.h"
 #include "driver/core/build_id.h"
+#include "driver/core/compiler.h"
 #include "driver/core/printf.h"
+#include "driver/core/spirv_module.h"
 
 namespace cruller::api {
 namespace {
@@ -55,6 +58,25 @@ std::vector<cl_name_version> LanguageVersions() {
     list.push_back(NameVersion("OpenCL C", CL_MAKE_VERSION(major_version, minor_version, 0)));
   }
   return list;
+}
+
+std::vector<cl_name_version> SpirvVersions() {
+  std::vector<cl_name_version> list;
+  if (core::SpirvReaderPath().empty()) return list;
+  for (uint32_t minor_version = 0; minor_version <= core::kLatestSpirvMinorVersion;
+       ++minor_version) {
+    list.push_back(NameVersion("SPIR-V", CL_MAKE_VERSION(1, minor_version, 0)));
+  }
+  return list;
+}
+
+std::string JoinWithVersions(std::span<const cl_name_version> list) {
+  std::string text;
+  for (const auto& [version, name] : list) {
+    absl::StrAppend(&text, text.empty() ? "" : " ", name, "_", CL_VERSION_MAJOR(version), ".",
+                    CL_VERSION_MINOR(version));
+  }
+  return text;
 }
 
 cl_device_atomic_capabilities AtomicCapabilities() {
@@ -241,11 +263,13 @@ absl::Status GetDeviceInfo(cl_device_id handle, cl_device_info name, size_t capa
     case CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR:
     case CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR:
       return answer.Array<cl_uint>(ImportableTypes(std::array{&device}));
-    case CL_DEVICE_BUILT_IN_KERNELS:
     case CL_DEVICE_IL_VERSION:
+      return answer.Text(JoinWithVersions(SpirvVersions()));
+    case CL_DEVICE_ILS_WITH_VERSION:
+      return answer.Array<cl_name_version>(SpirvVersions());
+    case CL_DEVICE_BUILT_IN_KERNELS:
       return answer.Text("");
     case CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION:
-    case CL_DEVICE_ILS_WITH_VERSION:
     case CL_DEVICE_PARTITION_TYPE:
       return answer.Bytes(nullptr, 0);
   }

@@ -119,6 +119,8 @@ void* CL_API_CALL GetExtensionFunctionAddress(const char* text) {
   if (name == "clCreateCommandQueueWithPropertiesKHR") {
     return reinterpret_cast<void*>(table.clCreateCommandQueueWithProperties);
   }
+  if (name == "clCreateProgramWithILKHR")
+    return reinterpret_cast<void*>(table.clCreateProgramWithIL);
   for (const auto find :
        {FindExternalMemoryFunction, FindImageCopyFunction, FindKernelCommandFunction}) {
     if (void* const function = find(name)) return function;
@@ -187,6 +189,7 @@ std::vector<cl_name_version> ApiExtensions(std::span<core::Device* const> device
         "cl_khr_pci_bus_info", "cl_khr_suggested_local_work_size"}) {
     list.push_back(NameVersion(name, kFirst));
   }
+  if (!core::SpirvReaderPath().empty()) list.push_back(NameVersion("cl_khr_il_program", kFirst));
   if (!ImportableTypes(devices).empty()) {
     list.push_back(NameVersion("cl_khr_external_memory", CL_MAKE_VERSION(1, 0, 1)));
     list.push_back(NameVersion("cl_khr_external_memory_dma_buf", kFirst));

@@ -10,6 +10,7 @@
 #include "driver/api/entries.h"
 #include "driver/api/handles.h"
 #include "driver/api/platform.h"
+#include "driver/core/compiler.h"
 #include "support/status.h"
 
 namespace cruller::api {
@@ -46,6 +47,30 @@ absl::StatusOr<cl_program> CreateProgramWithSource(cl_context handle, cl_uint co
     source.append(strings[i], strnlen(strings[i], limit));
   }
   return Publish<cl_program>(std::make_shared<Program>(context, std::move(source)));
+}
+
+absl::Status CheckSpirvIsReadable() {
+  if (!core::SpirvReaderPath().empty()) return absl::OkStatus();
+  return Error(CL_INVALID_OPERATION, "SPIR-V needs llvm-spirv-15, which is not installed");
+}
+
+absl::StatusOr<cl_program> CreateProgramWithIl(cl_context handle, const void* bytes, size_t size) {
+  LOOK_UP(context, handle);
+  auto spirv = [&]() -> absl::StatusOr<core::SpirvModule> {
+    RETURN_IF_ERROR(CheckSpirvIsReadable());
+    if (!bytes) return Error(CL_INVALID_VALUE, "the module is null");
+    return core::SpirvModule::Read({static_cast<const char*>(bytes), size});
+  }();
+  context.Report(spirv.status());
+  RETURN_IF_ERROR(spirv.status());
+  return Publish<cl_program>(std::make_shared<Program>(context, *std::move(spirv)));
+}
+
+absl::Status SetProgramSpecializationConstant(cl_program handle, cl_uint id, size_t size_bytes,
+                                              const void* value) {
+  LOOK_UP(program, handle);
+  RETURN_IF_ERROR(CheckSpirvIsReadable());
+  return program.Specialize(id, size_bytes, value);
 }
 
 absl::StatusOr<cl_program> CreateProgramWithBinary(cl_context handle, cl_uint count,
@@ -213,7 +238,7 @@ absl::Status GetProgramInfo(cl_program handle, cl_program_info name, size_t capa
     case CL_PROGRAM_SOURCE:
       return answer.Text(program.source().value_or(""));
     case CL_PROGRAM_IL:
-      return answer.Bytes(nullptr, 0);
+      return answer.Array<char>(program.spirv());
     case CL_PROGRAM_BINARY_SIZES:
       return AnswerBinarySizes(program, answer);
     case CL_PROGRAM_BINARIES:
@@ -267,6 +292,8 @@ absl::Status GetProgramBuildInfo(cl_program handle, cl_device_id device_handle,
 
 void AddProgramEntries(cl_icd_dispatch& table) {
   table.clCreateProgramWithSource = kEntry<CreateProgramWithSource>;
+  table.clCreateProgramWithIL = kEntry<CreateProgramWithIl>;
+  table.clSetProgramSpecializationConstant = kEntry<SetProgramSpecializationConstant>;
   table.clCreateProgramWithBinary = kEntry<CreateProgramWithBinary>;
   table.clRetainProgram = kEntry<Retain<cl_program>>;
   table.clReleaseProgram = kEntry<Release<cl_program>>;
