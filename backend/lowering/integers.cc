@@ -5,6 +5,9 @@
 #include "backend/lowering/passes.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/IR/CFG.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/PatternMatch.h"
+#include "llvm/Transforms/Utils/Local.h"
 
 namespace cruller::lowering {
 namespace {
@@ -300,9 +303,31 @@ class Rewriter {
   std::vector<Instruction*> replaced_;
 };
 
+// LLVM takes part of a vector by recasting it as one with lanes of that size, such as 128 bits. This
+// makes that a shift of one long integer.
+void RemoveUnusualLanes(llvm::Function& function) {
+  llvm::SmallVector<llvm::WeakTrackingVH> replaced;
+  for (Instruction& instruction : llvm::instructions(function)) {
+    using namespace llvm::PatternMatch;
+    Value* whole = nullptr;
+    uint64_t lane = 0;
+    if (!match(&instruction, m_ExtractElt(m_BitCast(m_Value(whole)), m_ConstantInt(lane))) ||
+        (!IsUnusual(&instruction) && Bits(&instruction) != 1)) {
+      continue;
+    }
+    llvm::IRBuilder<> builder(&instruction);
+    Value* bits = builder.CreateBitCast(whole, builder.getIntNTy(Bits(whole)));
+    instruction.replaceAllUsesWith(builder.CreateTrunc(
+        builder.CreateLShr(bits, lane * Bits(&instruction)), instruction.getType()));
+    replaced.emplace_back(&instruction);
+  }
+  llvm::RecursivelyDeleteTriviallyDeadInstructions(replaced);
+}
+
 }  // namespace
 
 absl::Status SplitUnusualIntegers(llvm::Function& function) {
+  RemoveUnusualLanes(function);
   std::vector<Instruction*> unusual;
   for (llvm::BasicBlock* block : llvm::ReversePostOrderTraversal(&function)) {
     for (Instruction& instruction : *block) {

@@ -137,6 +137,17 @@ TEST(Vectors, SwizzleShuffleAndReduce) {
             (Ints{15, -15, 10, -14, 13, 1, 8, 15, 1, 0, 1, 0, 15, 30, 45, 60}));
 }
 
+TEST(Vectors, EachHalfOfAStoredOneIsReadBack) {
+  EXPECT_EQ(RunOn(Counting(16), R"(
+    kernel void run(global int* data) {
+      vstore8(vload8(1, data) + 100, 0, data);
+      vstore4(2 * vload4(1, data), 2, data);
+      vstore4(3 * vload4(0, data), 3, data);
+    })",
+                  "", 1, 1),
+            (Ints{108, 109, 110, 111, 112, 113, 114, 115, 224, 226, 228, 230, 324, 327, 330, 333}));
+}
+
 TEST(Vectors, LoadAndStoreAtAnyElementInEveryAddressSpace) {
   for (const Type& type : {kUchar, kShort, kFloat, kUlong}) {
     const std::string source = std::string("typedef ") + type.name + R"( T;
