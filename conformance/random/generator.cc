@@ -16,6 +16,7 @@ using std::to_string;
 constexpr size_t kGroups = 2;
 constexpr size_t kInputBytes = 1024;
 constexpr size_t kArrayLength = 16;
+constexpr size_t kPunnedBytes = 64;
 constexpr size_t kMostStepsPerLoop = 4;
 constexpr size_t kVectorWidths[] = {2, 3, 4, 8, 16};
 
@@ -125,6 +126,12 @@ local ulong shared[40];
       arrays_.push_back(array);
     }
     for (size_t i = random_.Below(3); i > 0; --i) DeclareVector();
+    if (vectors_.empty()) return;
+    punned_ = NewVariable(kUint, false, kPunnedBytes).index;
+    kernel_.source += OneIn(2)
+                          ? "ulong punned[8] = {0};\n"
+                          : "local ulong slices[40][8];\nlocal ulong* punned = slices[local_id];\n"
+                            "vstore8(0, 0, punned);\n";
   }
 
   // Each lane is also a scalar variable.
@@ -135,10 +142,12 @@ local ulong shared[40];
     const Expression from = Index(kInputBytes / first.type->bytes - width, OneIn(4), 0);
     const std::string load = Substitute("$T$0 $1 = vload$0(0, (global const $T*)in + $2);\n",
                                         *first.type, {to_string(width), first.name, from.text});
-    const std::string quiet = Substitute("$0 = $0 != $0 ? ($T)NAN : $0;\n", *first.type, {first.name});
+    const std::string quiet =
+        Substitute("$0 = $0 != $0 ? ($T)NAN : $0;\n", *first.type, {first.name});
     Execute({first.type->is_float ? load + quiet : load, [&](Variables& item) {
                for (size_t i = 0; i < width; ++i) {
-                 item[first.index + i] = InputAt(*first.type, (from.evaluate(item) + i) * first.type->bytes);
+                 item[first.index + i] =
+                     InputAt(*first.type, (from.evaluate(item) + i) * first.type->bytes);
                }
                return kNext;
              }});
@@ -297,6 +306,13 @@ local ulong shared[40];
         }};
   }
 
+  Expression RandomVector(const ScalarType& type, size_t width, int depth, size_t lane_index) {
+    const OperandSource scalar = [&](const ScalarType& of) {
+      return RandomExpression(of, false, 0);
+    };
+    return VectorExpressions{random_, vectors_, scalar, lane_index}.Make(type, width, depth);
+  }
+
   // To all of a vector, or to some of its lanes in any order.
   Statement VectorUpdate() {
     const VectorVariable vector = Pick(vectors_);
@@ -308,17 +324,70 @@ local ulong shared[40];
       lanes.resize(std::min(vector.width, kVectorWidths[random_.Below(4)]));
     }
     const size_t lane_index = NewVariable(kUint, false).index;
-    const OperandSource scalar = [&](const ScalarType& type) {
-      return RandomExpression(type, false, 0);
-    };
-    const Expression value = VectorExpressions{random_, vectors_, scalar, lane_index}.Make(
-        *vector.type, lanes.size(), random_.Below(3));
+    const Expression value = RandomVector(*vector.type, lanes.size(), random_.Below(3), lane_index);
     return {(is_whole ? vector.name : Swizzle(vector, lanes)) + " = " + value.text + ";\n",
             [=](Variables& item) {
               Variables before = item;
               for (size_t i = 0; i < lanes.size(); ++i) {
                 before[lane_index] = i;
                 item[vector.index + lanes[i]] = value.evaluate(before);
+              }
+              return kNext;
+            }};
+  }
+
+  // Stores vectors in a few bytes of memory, and loads one of another shape from the same bytes.
+  Statement Pun() {
+    struct Access {
+      const ScalarType* type;
+      size_t width;
+      size_t offset_bytes;
+      Expression value;
+    };
+    const VectorVariable vector = Pick(vectors_);
+    const size_t lane_index = NewVariable(kUint, false).index;
+    const auto choose = [&](size_t width) {
+      const ScalarType* type = nullptr;
+      do {
+        type = &kScalarTypes[random_.Below(kScalarTypes.size())];
+      } while (type->is_float || width * type->bytes > kPunnedBytes);
+      const size_t step = type->bytes * (OneIn(3) ? 1 : width);
+      return Access{type, width,
+                    step * random_.Below((kPunnedBytes - width * type->bytes) / step + 1)};
+    };
+    const auto call = [](const char* pattern, const Access& access, const std::string& value) {
+      return Substitute(
+          pattern, *access.type,
+          {to_string(access.width), to_string(access.offset_bytes / access.type->bytes), value});
+    };
+    std::string text;
+    std::vector<Access> stores(random_.Below(3));
+    for (Access& store : stores) {
+      store = choose(kVectorWidths[random_.Below(std::size(kVectorWidths))]);
+      store.value = RandomVector(*store.type, store.width, 0, lane_index);
+      text += call("vstore$0($2, 0, ($T*)punned + $1);\n", store, store.value.text);
+    }
+    const Access load = choose(vector.width);
+    text += call("$2$0(vload$0(0, ($T*)punned + $1));\n", load,
+                 vector.name + " = convert_" + vector.type->name);
+    const auto read = [=, punned = punned_](const Variables& item) {
+      const size_t first = punned + load.offset_bytes + item[lane_index] * load.type->bytes;
+      uint64_t bits = 0;
+      for (size_t i = load.type->bytes; i-- > 0;) bits = bits << 8 | item[first + i];
+      return FromBits(*load.type, bits);
+    };
+    const Expression loaded = Converted({"", read}, *load.type, *vector.type);
+    return {text, [=, punned = punned_](Variables& item) {
+              for (const Access& store : stores) {
+                for (size_t i = 0; i < store.width * store.type->bytes; ++i) {
+                  item[lane_index] = i / store.type->bytes;
+                  item[punned + store.offset_bytes + i] =
+                      store.value.evaluate(item) >> 8 * (i % store.type->bytes) & 0xFF;
+                }
+              }
+              for (size_t i = 0; i < vector.width; ++i) {
+                item[lane_index] = i;
+                item[vector.index + i] = loaded.evaluate(item);
               }
               return kNext;
             }};
@@ -426,6 +495,7 @@ local ulong shared[40];
     if (choice >= 13 && choice < 16 && !arrays_.empty()) return ArrayUpdate();
     if (choice == 16) return Accumulate();
     if (choice >= 17 && choice < 20 && !vectors_.empty()) return VectorUpdate();
+    if (choice >= 20 && choice < 22 && !vectors_.empty()) return Pun();
     const Variable variable = Pick(writable_);
     return Assign(variable,
                   RandomExpression(*variable.type, variable.is_uniform, random_.Below(4)));
@@ -476,6 +546,7 @@ barrier(CLK_LOCAL_MEM_FENCE);
   std::vector<Variable> writable_;
   std::vector<Variable> arrays_;
   std::vector<VectorVariable> vectors_;
+  size_t punned_ = 0;  // Where Variables has its bytes, one in each.
   size_t variable_count_ = 0;
   std::vector<Jump> labels_;
   Jump label_count_ = 0;
