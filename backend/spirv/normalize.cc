@@ -1,7 +1,11 @@
 // Gives a translated module what Clang would have made of the build options, and replaces the
-// instructions and calls that Clang never emits.
+// variables, instructions and calls that Clang never emits.
+#include <string>
+#include <vector>
+
 #include "backend/frontend/annotations.h"
 #include "backend/library/builtin.h"
+#include "backend/lowering/operations.h"
 #include "backend/program/image_types.h"
 #include "backend/spirv/steps.h"
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -9,6 +13,7 @@
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/ReplaceConstant.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
 namespace cruller::spirv {
@@ -153,6 +158,34 @@ void Replace(Instruction& instruction) {
   instruction.eraseFromParent();
 }
 
+// The translator makes a global of a function's variable that has an initial value.
+void MakePrivate(llvm::GlobalVariable& global) {
+  llvm::Module& module = *global.getParent();
+  Type* const type = global.getValueType();
+  const llvm::Align alignment = module.getDataLayout().getPreferredAlign(&global);
+  auto* const initial_value = new llvm::GlobalVariable(
+      module, type, /*isConstant=*/true, llvm::GlobalValue::PrivateLinkage, global.getInitializer(),
+      "", &global, llvm::GlobalValue::NotThreadLocal, lowering::kConstantSpace);
+  initial_value->setAlignment(alignment);
+  llvm::convertUsersOfConstantsToInstructions({&global});
+  llvm::DenseMap<llvm::Function*, llvm::AllocaInst*> variables;
+  for (llvm::Use& use : llvm::make_early_inc_range(global.uses())) {
+    auto* const user = llvm::dyn_cast<Instruction>(use.getUser());
+    if (user == nullptr) continue;
+    llvm::AllocaInst*& variable = variables[user->getFunction()];
+    if (variable == nullptr) {
+      IRBuilder<> builder(&*user->getFunction()->getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+      variable = builder.CreateAlloca(type);
+      variable->setAlignment(alignment);
+      builder.CreateMemCpy(variable, alignment, initial_value, alignment,
+                           module.getDataLayout().getTypeAllocSize(type));
+    }
+    use.set(variable);
+  }
+  global.setInitializer(nullptr);  // A use that is left is then an undefined variable.
+  global.setLinkage(llvm::GlobalValue::ExternalLinkage);
+}
+
 }  // namespace
 
 absl::Status Normalize(llvm::Module& module, const frontend::Options& options) {
@@ -162,6 +195,13 @@ absl::Status Normalize(llvm::Module& module, const frontend::Options& options) {
   llvm::StripDebugInfo(module);
   SetProperty(module, frontend::Property::kOptimize, options.optimize);
   SetProperty(module, frontend::Property::kArgumentInfo, options.argument_info);
+  for (llvm::GlobalVariable& global : module.globals()) {
+    if (global.getAddressSpace() == lowering::kConstantSpace) global.setConstant(true);
+    if (global.getAddressSpace() == lowering::kPrivateSpace && global.hasInitializer() &&
+        !global.hasAppendingLinkage()) {
+      MakePrivate(global);
+    }
+  }
 
   std::vector<Instruction*> instructions;
   for (llvm::Function& function : module) {

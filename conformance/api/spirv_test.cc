@@ -351,6 +351,34 @@ TEST_F(Spirv, StructuresAreValuesAcrossBranches) {
             (Integers{1, 2, 1, 2, 7, 9, 0, 0, 0, 9}));
 }
 
+TEST_F(Spirv, EachItemHasItsOwnInitializedVariables) {
+  const Program program = Build({.declarations = R"(
+      %two = OpTypeArray %int %n2  %values = OpConstantComposite %two %n2 %n3
+      %own_two = OpTypePointer Function %two  %own_int = OpTypePointer Function %int)",
+                                 .variables = R"(
+      %table = OpVariable %own_two Function %values  %count = OpVariable %own_int Function %n1)",
+                                 .body = R"(
+      %at = OpPtrAccessChain %ints %out %id  %index = OpLoad %int %at
+      %a = OpLoad %int %count  %b = OpIAdd %int %a %index  OpStore %count %b
+      %entry_at = OpAccessChain %own_int %table %index  %c = OpLoad %int %entry_at
+      %d = OpLoad %int %count  %e = OpIMul %int %c %d  OpStore %at %e)"});
+  EXPECT_EQ(RunOn(program, {0, 1, 1, 0}, 4), (Integers{2, 6, 6, 2}));
+}
+
+TEST_F(Spirv, PrintsWithAConstantFormat) {
+  const Program program = Build({.declarations = R"(
+      %percent = OpConstant %char 37  %d = OpConstant %char 100  %end = OpConstant %char 0
+      %three = OpTypeArray %char %n3  %text = OpConstantComposite %three %percent %d %end
+      %array = OpTypePointer UniformConstant %three  %chars = OpTypePointer UniformConstant %char
+      %format = OpVariable %array UniformConstant %text)",
+                                 .body = R"(
+      %start = OpBitcast %chars %format  %x = OpLoad %int %o0
+      %result = OpExtInst %int %cl printf %start %x)"});
+  testing::internal::CaptureStdout();
+  RunOn(program, {-12}, 1);
+  EXPECT_EQ(testing::internal::GetCapturedStdout(), "-12");
+}
+
 TEST_F(Spirv, AGroupSizeCanBeSpecialized) {
   Module module = kTriple;
   module.modes = "OpExecutionModeId %k LocalSizeId %width %n2 %n1";
