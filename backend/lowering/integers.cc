@@ -1,11 +1,12 @@
-// Rewrites integers of unusual widths, which come from parts of structs and from _BitInt, as
-// 32-bit words.
+// Rewrites integers of unusual widths, which come from parts of structs and vectors, from LLVM's
+// idioms and from _BitInt, as 32-bit words.
 #include "backend/frontend/annotations.h"
 #include "backend/library/builtin.h"
 #include "backend/lowering/passes.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/IR/CFG.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Transforms/Utils/Local.h"
 
@@ -303,23 +304,109 @@ class Rewriter {
   std::vector<Instruction*> replaced_;
 };
 
-// LLVM takes part of a vector by recasting it as one with lanes of that size, such as 128 bits. This
-// makes that a shift of one long integer.
-void RemoveUnusualLanes(llvm::Function& function) {
-  llvm::SmallVector<llvm::WeakTrackingVH> replaced;
-  for (Instruction& instruction : llvm::instructions(function)) {
+// LLVM's idioms, as plain arithmetic on integers of any width.
+class IdiomExpander {
+ public:
+  explicit IdiomExpander(Instruction& instruction)
+      : instruction_(instruction), builder_(&instruction) {}
+
+  // Null for any other instruction.
+  Value* Expand() {
     using namespace llvm::PatternMatch;
     Value* whole = nullptr;
     uint64_t lane = 0;
-    if (!match(&instruction, m_ExtractElt(m_BitCast(m_Value(whole)), m_ConstantInt(lane))) ||
-        (!IsUnusual(&instruction) && Bits(&instruction) != 1)) {
-      continue;
+    // LLVM takes part of a vector by recasting it as one with lanes of that size.
+    if (match(&instruction_, m_ExtractElt(m_BitCast(m_Value(whole)), m_ConstantInt(lane)))) {
+      Value* bits = builder_.CreateBitCast(whole, builder_.getIntNTy(Bits(whole)));
+      return builder_.CreateTrunc(builder_.CreateLShr(bits, lane * Bits(&instruction_)),
+                                  instruction_.getType());
     }
-    llvm::IRBuilder<> builder(&instruction);
-    Value* bits = builder.CreateBitCast(whole, builder.getIntNTy(Bits(whole)));
-    instruction.replaceAllUsesWith(builder.CreateTrunc(
-        builder.CreateLShr(bits, lane * Bits(&instruction)), instruction.getType()));
-    replaced.emplace_back(&instruction);
+    auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction_);
+    return call != nullptr && IsUnusual(call) ? ExpandIntrinsic(*call) : nullptr;
+  }
+
+ private:
+  Value* ExpandIntrinsic(llvm::IntrinsicInst& call) {
+    Value* a = call.getOperand(0);
+    Value* b = call.getOperand(1);
+    if (const auto* extreme = llvm::dyn_cast<llvm::MinMaxIntrinsic>(&call)) {
+      return Extreme(extreme->getPredicate(), a, b);
+    }
+    switch (const llvm::Intrinsic::ID id = call.getIntrinsicID()) {
+      case llvm::Intrinsic::abs:
+        return Extreme(llvm::CmpInst::ICMP_SGT, a, builder_.CreateNeg(a));
+      case llvm::Intrinsic::uadd_sat:
+        return builder_.CreateAdd(Extreme(llvm::CmpInst::ICMP_ULT, a, builder_.CreateNot(b)), b);
+      case llvm::Intrinsic::usub_sat:
+        return builder_.CreateSub(Extreme(llvm::CmpInst::ICMP_UGT, a, b), b);
+      case llvm::Intrinsic::bitreverse:
+      case llvm::Intrinsic::bswap:
+        return Reverse(id, a);
+      case llvm::Intrinsic::ctpop:
+        return CountOnes(a);
+      case llvm::Intrinsic::fshl:
+      case llvm::Intrinsic::fshr:
+        return FunnelShift(a, b, call.getOperand(2), id == llvm::Intrinsic::fshl);
+      default:
+        return nullptr;
+    }
+  }
+
+  Value* Extreme(llvm::CmpInst::Predicate predicate, Value* a, Value* b) {
+    return builder_.CreateSelect(builder_.CreateICmp(predicate, a, b), a, b);
+  }
+
+  Value* OnWord(llvm::Intrinsic::ID id, Value* value, unsigned at, Type* result) {
+    Value* word = builder_.CreateZExtOrTrunc(builder_.CreateLShr(value, at), builder_.getInt32Ty());
+    return builder_.CreateZExtOrTrunc(builder_.CreateUnaryIntrinsic(id, word), result);
+  }
+
+  Value* Reverse(llvm::Intrinsic::ID id, Value* value) {
+    const unsigned padded_bits = WordCount(Bits(value)) * kWordBits;
+    Value* result = builder_.getIntN(padded_bits, 0);
+    for (unsigned at = 0; at < padded_bits; at += kWordBits) {
+      Value* word = OnWord(id, value, at, result->getType());
+      result = builder_.CreateOr(builder_.CreateShl(word, padded_bits - kWordBits - at), result);
+    }
+    return builder_.CreateTrunc(builder_.CreateLShr(result, padded_bits - Bits(value)),
+                                value->getType());
+  }
+
+  Value* CountOnes(Value* value) {
+    Value* count = builder_.getIntN(Bits(value), 0);
+    for (unsigned at = 0; at < Bits(value); at += kWordBits) {
+      count =
+          builder_.CreateAdd(OnWord(llvm::Intrinsic::ctpop, value, at, value->getType()), count);
+    }
+    return count;
+  }
+
+  // The amount counts modulo the width, which LLVM makes a power of two unless it is a constant.
+  Value* FunnelShift(Value* high, Value* low, Value* amount, bool is_left) {
+    const unsigned bits = Bits(high);
+    Type* wide = builder_.getIntNTy(2 * bits);
+    Value* both = builder_.CreateOr(builder_.CreateShl(builder_.CreateZExt(high, wide), bits),
+                                    builder_.CreateZExt(low, wide));
+    amount = builder_.CreateZExt(llvm::isPowerOf2_32(bits)
+                                     ? builder_.CreateAnd(amount, bits - 1)
+                                     : builder_.CreateURem(amount, builder_.getIntN(bits, bits)),
+                                 wide);
+    if (is_left) amount = builder_.CreateSub(builder_.getIntN(2 * bits, bits), amount);
+    return builder_.CreateTrunc(builder_.CreateLShr(both, amount), high->getType());
+  }
+
+  Instruction& instruction_;
+  llvm::IRBuilder<> builder_;
+};
+
+void ExpandIdioms(llvm::Function& function) {
+  llvm::SmallVector<llvm::WeakTrackingVH> replaced;
+  for (Instruction& instruction : llvm::instructions(function)) {
+    if (!IsUnusual(&instruction) && !instruction.getType()->isIntegerTy(1)) continue;
+    if (Value* plain = IdiomExpander(instruction).Expand()) {
+      instruction.replaceAllUsesWith(plain);
+      replaced.emplace_back(&instruction);
+    }
   }
   llvm::RecursivelyDeleteTriviallyDeadInstructions(replaced);
 }
@@ -327,7 +414,7 @@ void RemoveUnusualLanes(llvm::Function& function) {
 }  // namespace
 
 absl::Status SplitUnusualIntegers(llvm::Function& function) {
-  RemoveUnusualLanes(function);
+  ExpandIdioms(function);
   std::vector<Instruction*> unusual;
   for (llvm::BasicBlock* block : llvm::ReversePostOrderTraversal(&function)) {
     for (Instruction& instruction : *block) {

@@ -110,7 +110,8 @@ void ExpandMemoryIntrinsics(llvm::Function& function) {
 void RemoveHints(llvm::Function& function) {
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
     const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
-    if (call != nullptr && call->isAssumeLikeIntrinsic() && call->use_empty()) {
+    if (call != nullptr && call->use_empty() &&
+        (call->isAssumeLikeIntrinsic() || call->getIntrinsicID() == llvm::Intrinsic::prefetch)) {
       instruction.eraseFromParent();
     }
   }

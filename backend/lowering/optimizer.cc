@@ -60,6 +60,13 @@ class GpuCosts : public llvm::TargetTransformInfoImplCRTPBase<GpuCosts> {
  public:
   explicit GpuCosts(const llvm::DataLayout& layout) : TargetTransformInfoImplCRTPBase(layout) {}
 
+  // At the usual cost, LLVM would make this of a clamped conversion, with a result of any width.
+  llvm::InstructionCost getIntrinsicInstrCost(const llvm::IntrinsicCostAttributes& call,
+                                              llvm::TTI::TargetCostKind kind) const {
+    if (call.getID() == llvm::Intrinsic::fptosi_sat) return llvm::TTI::TCC_Expensive;
+    return TargetTransformInfoImplCRTPBase::getIntrinsicInstrCost(call, kind);
+  }
+
   bool hasBranchDivergence(const llvm::Function*) const { return true; }
   unsigned getFlatAddressSpace() const { return kGenericSpace; }
   bool hasVolatileVariant(llvm::Instruction*, unsigned) const { return true; }

@@ -114,6 +114,33 @@ SAME_AS_HOST(IntegersOfUnusualWidths,
     return (ulong)(wide >> 36) ^ (ulong)wide ^ (ulong)narrow;
   })
 
+SAME_AS_HOST(IdiomsThatLlvmNarrows,
+  ulong Run(uint x, uint shared) {
+    const ulong y = (ulong)x * shared;
+    const ulong six_bytes = (y & 0xFF) << 40 | (y & 0xFF00) << 24 | (y & 0xFF0000) << 8 |
+                            (y >> 8 & 0xFF0000) | (y >> 24 & 0xFF00) | (y >> 40 & 0xFF);
+    const uint four_bits = (x & 1) << 3 | (x & 2) << 1 | (x & 4) >> 1 | (x & 8) >> 3;
+    const int whole = (int)((float)(x % 9000) - 4500.5f);
+    const int clamped = whole > 2047 ? 2047 : whole < -2048 ? -2048 : whole;
+    return six_bytes * 3 + four_bits * 5 + clamped;
+  })
+
+SAME_AS_HOST(IdiomsOnUnusualWidths,
+  typedef unsigned _BitInt(128) Wide;
+  typedef unsigned _BitInt(40) Narrow;
+  ulong Run(uint x, uint shared) {
+    Wide wide = (Wide)(x * 0x123456789ULL) << 64 | (ulong)x * shared;
+    wide = wide << (x & 127) | wide >> (-x & 127);
+    Narrow a = (Narrow)wide, b = (Narrow)(wide >> 70);
+    a = a << 7 | b >> 33;
+    const Narrow sum = a + b < a ? ~(Narrow)0 : a + b;
+    const Narrow difference = a > b ? a - b : (Narrow)0;
+    const _BitInt(40) size = (_BitInt(40))b < 0 ? -(_BitInt(40))b : (_BitInt(40))b;
+    const Narrow bit = a & b & (Narrow)0x1100000011;
+    return (ulong)sum + 3 * (ulong)difference + 5 * (ulong)size + 7 * (ulong)(a < b ? a : b) +
+           ((bit & (bit - 1)) == 0);
+  })
+
 SAME_AS_HOST(PrivateArraysWithRunTimeIndices,
   ulong Run(uint x, uint shared) {
     const short primes[] = {2, 3, 5, -7, 11};
