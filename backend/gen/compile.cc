@@ -120,13 +120,13 @@ absl::Status CheckMemory(const char* kind, uint64_t bytes, uint64_t most_bytes) 
 
 absl::Status Compile(lowering::LoweredKernel& lowered, const Options& options) {
   program::Kernel& kernel = lowered.kernel;
-  RETURN_IF_ERROR(CheckMemory("local memory", kernel.local_bytes, kMostLocalBytes));
   if (kernel.images.size() > hardware::kBindingTableEntries) {
     return absl::ResourceExhaustedError(
         absl::StrFormat("it needs %d image bindings, and the device has %d", kernel.images.size(),
                         hardware::kBindingTableEntries));
   }
-  const uint64_t private_bytes = LegalizeMemory(*lowered.function);
+  const uint64_t private_bytes = LegalizeMemory(*lowered.function, kernel);
+  RETURN_IF_ERROR(CheckMemory("local memory", kernel.local_bytes, kMostLocalBytes));
   RETURN_IF_ERROR(CheckMemory("private memory", private_bytes, kMostScratchBytes / 8));
   kernel.private_bytes = private_bytes;
   ExpandOperations(*lowered.function, kernel);

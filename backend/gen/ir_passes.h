@@ -22,7 +22,11 @@ namespace cruller::gen {
 
 // Leaves each load, store and atomic as one message can do it, in a named address space, and all
 // arithmetic on pointers as arithmetic on integers. Returns the bytes of private memory.
-uint64_t LegalizeMemory(llvm::Function& function);
+uint64_t LegalizeMemory(llvm::Function& function, program::Kernel& kernel);
+
+// A step of LegalizeMemory. Replaces the 64-bit atomics of local memory by plain accesses under a
+// lock, which it adds to the kernel's local variables.
+void LockWideLocalAtomics(llvm::Function& function, program::Kernel& kernel);
 
 // Rewrites the arithmetic that Gen has no instruction for, and gives the sampler float coordinates.
 void ExpandOperations(llvm::Function& function, const program::Kernel& kernel);

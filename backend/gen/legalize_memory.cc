@@ -55,7 +55,7 @@ class MemoryLegalizer {
   explicit MemoryLegalizer(llvm::Function& function)
       : function_(function), layout_(function.getDataLayout()), b_(function) {}
 
-  uint64_t Run() {
+  uint64_t Run(program::Kernel& kernel) {
     std::vector<llvm::Instruction*> accesses;
     for (llvm::Instruction& instruction : llvm::instructions(function_)) {
       if (instruction.getType()->isPointerTy()) spaces_.insert(SpaceOf(&instruction));
@@ -70,6 +70,7 @@ class MemoryLegalizer {
          llvm::make_early_inc_range(llvm::instructions(function_))) {
       if (PointerOf(instruction) != nullptr && instruction.isAtomic()) LegalizeAtomic(instruction);
     }
+    LockWideLocalAtomics(function_, kernel);
     b_.RewriteAll([&](llvm::Instruction& instruction) { return Rewrite(instruction); });
     return llvm::alignTo(private_bytes_, 4);
   }
@@ -382,6 +383,8 @@ unsigned BitsOf(const llvm::Type& type) {
   return type.getPrimitiveSizeInBits();
 }
 
-uint64_t LegalizeMemory(llvm::Function& function) { return MemoryLegalizer(function).Run(); }
+uint64_t LegalizeMemory(llvm::Function& function, program::Kernel& kernel) {
+  return MemoryLegalizer(function).Run(kernel);
+}
 
 }  // namespace cruller::gen

@@ -52,20 +52,32 @@ AtomicRMWInst::BinOp ModifyOperation(llvm::StringRef name, bool is_signed) {
       .Default(AtomicRMWInst::BAD_BINOP);
 }
 
-// Every atomic object that the compiler enables has 32 bits. Floats move as their bits.
-constexpr llvm::Align kAtomicAlignment = llvm::Align::Constant<4>();
+// The bits of the atomic object that the first parameter points to, or 0 for another type.
+unsigned ObjectBits(const BuiltinCall& call) {
+  llvm::StringRef object = call.prototype.parameters[0];
+  object.consume_front("unsigned ");
+  return llvm::StringSwitch<unsigned>(object.split(' ').first)
+      .Cases("int", "float", 32)
+      .Cases("long", "double", 64)
+      .Default(0);
+}
 
-Value* AsWord(IRBuilderBase& builder, Value* value) {
-  return builder.CreateBitCast(value, builder.getInt32Ty());
+// Floats move as their bits.
+Type* WordType(BuiltinCall& call) { return call.builder.getIntNTy(ObjectBits(call)); }
+llvm::Align WordAlignment(const BuiltinCall& call) { return llvm::Align(ObjectBits(call) / 8); }
+
+Value* AsWord(BuiltinCall& call, Value* value) {
+  return call.builder.CreateBitCast(value, WordType(call));
 }
 
 Value* Modify(BuiltinCall& call, llvm::StringRef name, AtomicOrdering order) {
   IRBuilderBase& builder = call.builder;
   const AtomicRMWInst::BinOp operation = ModifyOperation(name, call.prototype.IsSigned(0));
   if (operation == AtomicRMWInst::BAD_BINOP) return nullptr;
-  Value* operand = call.size() == 1 ? builder.getInt32(1) : AsWord(builder, call[1]);
+  Value* operand =
+      call.size() == 1 ? llvm::ConstantInt::get(WordType(call), 1) : AsWord(call, call[1]);
   return builder.CreateBitCast(
-      builder.CreateAtomicRMW(operation, call[0], operand, kAtomicAlignment, order),
+      builder.CreateAtomicRMW(operation, call[0], operand, WordAlignment(call), order),
       call.result_type());
 }
 
@@ -74,7 +86,7 @@ Value* ExpandRelaxedAtomic(BuiltinCall& call, llvm::StringRef name) {
   constexpr AtomicOrdering kRelaxed = AtomicOrdering::Monotonic;
   if (name != "cmpxchg") return Modify(call, name, kRelaxed);
   return call.builder.CreateExtractValue(
-      call.builder.CreateAtomicCmpXchg(call[0], call[1], call[2], kAtomicAlignment, kRelaxed,
+      call.builder.CreateAtomicCmpXchg(call[0], call[1], call[2], WordAlignment(call), kRelaxed,
                                        kRelaxed),
       0);
 }
@@ -110,18 +122,18 @@ AtomicOrdering ForStore(AtomicOrdering order) {
 
 Value* Store(BuiltinCall& call, Value* value, AtomicOrdering order) {
   llvm::StoreInst* store =
-      call.builder.CreateAlignedStore(AsWord(call.builder, value), call[0], kAtomicAlignment);
+      call.builder.CreateAlignedStore(AsWord(call, value), call[0], WordAlignment(call));
   store->setAtomic(ForStore(order));
   return store;
 }
 
 Value* CompareExchange(BuiltinCall& call) {
   IRBuilderBase& builder = call.builder;
-  Value* expected = builder.CreateAlignedLoad(builder.getInt32Ty(), call[1], kAtomicAlignment);
+  Value* expected = builder.CreateAlignedLoad(WordType(call), call[1], WordAlignment(call));
   Value* outcome =
-      builder.CreateAtomicCmpXchg(call[0], expected, AsWord(builder, call[2]), kAtomicAlignment,
+      builder.CreateAtomicCmpXchg(call[0], expected, AsWord(call, call[2]), WordAlignment(call),
                                   Order(call, 3), ForLoad(Order(call, 4)));
-  builder.CreateAlignedStore(builder.CreateExtractValue(outcome, 0), call[1], kAtomicAlignment);
+  builder.CreateAlignedStore(builder.CreateExtractValue(outcome, 0), call[1], WordAlignment(call));
   return builder.CreateExtractValue(outcome, 1);
 }
 
@@ -133,15 +145,15 @@ Value* ExpandOrderedAtomic(BuiltinCall& call, llvm::StringRef name) {
   if (name == "compare_exchange_strong" || name == "compare_exchange_weak") {
     return CompareExchange(call);
   }
-  if (name == "init") return builder.CreateAlignedStore(call[1], call[0], kAtomicAlignment);
+  if (name == "init") return builder.CreateAlignedStore(call[1], call[0], WordAlignment(call));
   if (name == "store") return Store(call, call[1], Order(call, 2));
   if (name == "flag_clear") return Store(call, builder.getInt32(0), Order(call, 1));
   if (name == "flag_test_and_set") {
     return builder.CreateIsNotNull(builder.CreateAtomicRMW(
-        AtomicRMWInst::Xchg, call[0], builder.getInt32(1), kAtomicAlignment, Order(call, 1)));
+        AtomicRMWInst::Xchg, call[0], builder.getInt32(1), WordAlignment(call), Order(call, 1)));
   }
   if (name != "load") return nullptr;
-  llvm::LoadInst* load = builder.CreateAlignedLoad(builder.getInt32Ty(), call[0], kAtomicAlignment);
+  llvm::LoadInst* load = builder.CreateAlignedLoad(WordType(call), call[0], WordAlignment(call));
   load->setAtomic(ForLoad(Order(call, 1)));
   return builder.CreateBitCast(load, call.result_type());
 }
@@ -149,12 +161,8 @@ Value* ExpandOrderedAtomic(BuiltinCall& call, llvm::StringRef name) {
 Value* ExpandAtomic(BuiltinCall& call) {
   llvm::StringRef name = call.name;
   if (!name.consume_front("atomic_") && !name.consume_front("atom_")) return nullptr;
-  if (call.size() == 0) return nullptr;
+  if (call.size() == 0 || ObjectBits(call) == 0) return nullptr;
   const llvm::StringRef object = call.prototype.parameters[0];
-  if (!object.starts_with("int ") && !object.starts_with("unsigned int ") &&
-      !object.starts_with("float ")) {
-    return nullptr;
-  }
   return object.contains("_Atomic") ? ExpandOrderedAtomic(call, name)
                                     : ExpandRelaxedAtomic(call, name);
 }
