@@ -81,9 +81,9 @@ class Job {
       dependencies_.are_complete = module.ok();  // The translator may have been killed.
       return module;
     }
-    std::unique_ptr<llvm::Module> module =
-        frontend::Compile({source_name, request_.source, request_.headers, request_.directory},
-                          options_, context_, log_, dependencies_);
+    std::unique_ptr<llvm::Module> module = frontend::Compile(
+        {source_name, request_.source, request_.headers, request_.directory, request_.target},
+        options_, context_, log_, dependencies_);
     if (module == nullptr) return absl::InvalidArgumentError("");
     return module;
   }

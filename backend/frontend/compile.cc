@@ -26,6 +26,8 @@ namespace {
 constexpr char kSystemFolder[] = "/<built-in>";
 constexpr char kHeaderFolder[] = "/<headers>";
 
+constexpr char kIntelHeader[] = "/<built-in>/intel_sub_groups.h";
+
 constexpr const char* kFixedArguments[] = {
     "-triple=spir64",
     "-xcl",
@@ -54,9 +56,11 @@ constexpr const char* kFixedArguments[] = {
     "-Wno-null-character",
 };
 
-std::vector<std::string> ClangArguments(const Options& options) {
+std::vector<std::string> ClangArguments(const Options& options, program::Target target) {
   std::vector<std::string> arguments(std::begin(kFixedArguments), std::end(kFixedArguments));
-  llvm::append_range(arguments, LanguageArguments(options.version));
+  llvm::append_range(arguments, LanguageArguments(options.version, target));
+  if (program::HasIntelSubGroups(target))
+    arguments.insert(arguments.end(), {"-include", kIntelHeader});
   llvm::append_range(arguments, options.clang_arguments);
   arguments.emplace_back("-I.");
   return arguments;
@@ -67,6 +71,7 @@ llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> MakeFileSystem(
   auto memory = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
   memory->addFile(llvm::Twine(kSystemFolder) + "/opencl-c-base.h", 0,
                   llvm::MemoryBuffer::getMemBuffer(BaseHeader()));
+  memory->addFile(kIntelHeader, 0, llvm::MemoryBuffer::getMemBuffer(IntelSubGroupsHeader()));
   // Of two headers with one name the first stays, as clCompileProgram specifies.
   for (const program::Header& header : source.headers) {
     llvm::SmallString<128> path(header.name);
@@ -181,7 +186,7 @@ std::unique_ptr<llvm::Module> Compile(const Source& source, const Options& optio
   compiler.setVerboseOutputStream(log_stream);
   clang::TextDiagnosticPrinter printer(log_stream, &compiler.getDiagnosticOpts());
 
-  const std::vector<std::string> arguments = ClangArguments(options);
+  const std::vector<std::string> arguments = ClangArguments(options, source.target);
   std::vector<const char*> pointers;
   for (const std::string& argument : arguments) pointers.push_back(argument.c_str());
   clang::DiagnosticsEngine option_diagnostics(

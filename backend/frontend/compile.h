@@ -21,6 +21,7 @@ struct Source {
   std::string_view text;
   std::span<const program::Header> headers;
   std::string_view directory;  // What relative include paths start from.
+  program::Target target;      // Decides the extensions.
 };
 
 // Adds to `dependencies`, and Clang's diagnostics to `log`. Returns null if one is an error. The

@@ -121,7 +121,8 @@ bool IsPreprocessorOption(llvm::StringRef word) {
 
 }  // namespace
 
-std::vector<std::string> LanguageArguments(program::LanguageVersion version) {
+std::vector<std::string> LanguageArguments(program::LanguageVersion version,
+                                           program::Target target) {
   std::vector<std::string> arguments = {
       absl::StrFormat("-cl-std=CL%d.%d", version.major_version, version.minor_version),
       // With these defined, Clang's header claims every extension that it knows.
@@ -131,13 +132,17 @@ std::vector<std::string> LanguageArguments(program::LanguageVersion version) {
       "-D__IMAGE_SUPPORT__=1",
   };
   std::string extensions = "-cl-ext=-all";
-  for (std::string_view name : program::kLanguageExtensions) extensions.append(",+").append(name);
-  if (version.major_version >= 3) {
-    for (std::string_view name : program::kLanguageFeatures) {
-      extensions.append(",+").append(name);
-      // Clang leaves some features to its header, and ignores them in -cl-ext.
+  const auto enable = [&](std::string_view name) {
+    extensions.append(",+").append(name);
+    // Clang leaves some names to its header, and ignores them in -cl-ext.
+    if (version.major_version > 1 || version.minor_version >= 2) {
       arguments.push_back(absl::StrFormat("-D%s=1", name));
     }
+  };
+  for (std::string_view name : program::LanguageExtensions(target)) enable(name);
+  for (std::string_view name : program::kLanguageFeatures) {
+    // Those of the dot product come with their extension.
+    if (version.major_version >= 3 || name.starts_with("__opencl_c_integer_dot")) enable(name);
   }
   arguments.push_back(extensions);
   return arguments;

@@ -26,7 +26,8 @@ struct Options {
 };
 
 // The arguments that make Clang accept a version of the language, with our extensions and features.
-std::vector<std::string> LanguageArguments(program::LanguageVersion version);
+std::vector<std::string> LanguageArguments(program::LanguageVersion version,
+                                           program::Target target);
 
 // Splits `text` as a shell would. An error's message is a line for the build log.
 absl::StatusOr<Options> ParseOptions(std::string_view text, Stage stage);

@@ -18,6 +18,8 @@ using program::Access;
 using program::ArgumentKind;
 using program::Geometry;
 
+constexpr char kRequiredSubGroupSize[] = "intel_reqd_sub_group_size";
+
 constexpr uint64_t kMaxValueArgumentBytes = 4096;
 
 // Kernels cast `local char*` and `local void*` to wider types.
@@ -121,6 +123,9 @@ std::string Attributes(const llvm::Function& function) {
     const llvm::Type& type = *llvm::cast<llvm::ValueAsMetadata>(node->getOperand(0))->getType();
     attributes.push_back("vec_type_hint(" + TypeName(type, Number(*node, 1) != 0) + ")");
   }
+  if (const llvm::MDNode* node = function.getMetadata(kRequiredSubGroupSize)) {
+    attributes.push_back(absl::StrFormat("%s(%d)", kRequiredSubGroupSize, Number(*node, 0)));
+  }
   return absl::StrJoin(attributes, " ");
 }
 
@@ -137,6 +142,9 @@ absl::StatusOr<program::Kernel> ReadSignature(const llvm::Function& function) {
   }
   if (const llvm::MDNode* node = function.getMetadata("reqd_work_group_size")) {
     kernel.required_group_size = {Number(*node, 0), Number(*node, 1), Number(*node, 2)};
+  }
+  if (const llvm::MDNode* node = function.getMetadata(kRequiredSubGroupSize)) {
+    kernel.required_sub_group_size = Number(*node, 0);
   }
   kernel.requires_uniform_groups =
       function.getFnAttribute("uniform-work-group-size").getValueAsString() != "false";

@@ -65,7 +65,9 @@ absl::StatusOr<Allocated> ChooseWidthAndAllocate(StructuredKernel& structured,
   const bool low_power = options.target == program::Target::kGen9Lp;
   // Half of the scratch memory is kept in case of spills.
   const bool fits_wide = 16 * uint64_t{kernel.private_bytes} <= kMostScratchBytes / 2;
-  uint32_t width = options.simd_width != 0 ? options.simd_width : fits_wide ? 16 : 8;
+  const uint32_t fixed_width =
+      kernel.required_sub_group_size != 0 ? kernel.required_sub_group_size : options.simd_width;
+  uint32_t width = fixed_width != 0 ? fixed_width : fits_wide ? 16 : 8;
   for (bool is_first_try = true;; is_first_try = false) {
     ASSIGN_OR_RETURN(Function function, SelectAndSimplify(structured, kernel, width, low_power));
     const uint32_t registers = UsableRegisters(kernel, width, options.register_count);
@@ -74,7 +76,7 @@ absl::StatusOr<Allocated> ChooseWidthAndAllocate(StructuredKernel& structured,
       return Allocated{std::move(function), *std::move(assignment)};
     }
     if (is_first_try && RecomputeAddresses(structured)) continue;
-    if (width == 16 && options.simd_width == 0) {
+    if (width == 16 && fixed_width == 0) {
       width = 8;
     } else if (registers != 0) {
       return SpillAndAllocate(function, registers);

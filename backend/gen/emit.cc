@@ -207,6 +207,12 @@ class Emitter {
         AppendUnmasked(kMov, 1, Locate(instruction.dst, Region::Destination()),
                        isa::Immediate(kD, function_.spill_bytes));
         break;
+      case Instruction::Kind::kShuffle:
+        TranslateShuffle(instruction);
+        break;
+      case Instruction::Kind::kBallot:
+        TranslateBallot(instruction);
+        break;
       case Instruction::Kind::kPhi:
         return absl::InternalError("a phi outlived SSA form");
       case Instruction::Kind::kUndefined:
@@ -240,6 +246,40 @@ class Emitter {
                             instruction.sources[0].stride_bytes == instruction.dst.stride_bytes;
       if (!in_place) code_.push_back(piece);
     }
+  }
+
+  void TranslateShuffle(const Instruction& shuffle) {
+    const Operand& row = shuffle.sources[0];
+    const Operand offsets = shuffle.sources[1].As(kUW);
+    code_.push_back(
+        {.opcode = kAdd,
+         .execution_size = shuffle.lanes,
+         .no_mask = shuffle.no_mask,
+         .dst = isa::Register(isa::RegisterFile::kAddress, 0, 0, kUW, Region::Destination()),
+         .src = {Locate(offsets, SourceRegion(offsets, shuffle.lanes)),
+                 isa::Immediate(kUW, assignment_[row.variable] + row.offset_bytes)}});
+    isa::Operand source = isa::Grf(
+        0, 0, kD, shuffle.lanes == 1 ? Region::Scalar() : Region::Strided(Region::kAddressPerRow));
+    source.indirect = true;
+    code_.push_back({.opcode = kMov,
+                     .execution_size = shuffle.lanes,
+                     .no_mask = shuffle.no_mask,
+                     .dst = Locate(shuffle.dst, Region::Destination()),
+                     .src = {source}});
+  }
+
+  // A cmp leaves the bits of the other lanes as they were.
+  void TranslateBallot(const Instruction& ballot) {
+    const auto flag = [&](Region region) {
+      return isa::Register(isa::RegisterFile::kFlag, ballot.flag / 2, ballot.flag % 2 * 2, kUW,
+                           region);
+    };
+    AppendUnmasked(kMov, 1, flag(Region::Destination()), isa::Immediate(kUW, 0));
+    Instruction test = ballot;
+    test.no_mask = false;
+    test.dst = {.type = kD, .stride_bytes = 4};
+    TranslateAlu(test);
+    AppendUnmasked(kMov, 1, Locate(ballot.dst, Region::Destination()), flag(Region::Scalar()));
   }
 
   absl::Status SetMessage(isa::Instruction& send, const hardware::Message& message,

@@ -38,6 +38,10 @@ std::string NameOf(const Instruction& instruction) {
       return "square root";
     case Instruction::Kind::kSpillBytes:
       return "spill bytes";
+    case Instruction::Kind::kShuffle:
+      return "shuffle";
+    case Instruction::Kind::kBallot:
+      return "ballot";
   }
   return "";
 }
@@ -139,6 +143,7 @@ bool MayClobber(const Function& function, const Instruction& instruction, const 
   if (!instruction.dst.is_variable()) return false;
   if (instruction.kind != Instruction::Kind::kAlu) return true;
   if (instruction.lanes == 1) return false;
+  if (source.is_uniform()) return true;  // It may be one lane of a row.
   // Rows are aligned to their size, so two of one kind coincide or are apart.
   const int lane_bytes = function.variables[source.variable].lane_bytes;
   return lane_bytes == 0 || lane_bytes != function.variables[instruction.dst.variable].lane_bytes;

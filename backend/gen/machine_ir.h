@@ -93,6 +93,8 @@ struct Instruction {
     kExactDivide,
     kExactSquareRoot,
     kSpillBytes,  // Writes the final size of the spill area.
+    kShuffle,     // Reads dwords of its first source, a block, at the byte offsets in its second.
+    kBallot,      // A cmp of the running lanes, whose flag goes to a scalar.
   };
 
   Kind kind = Kind::kAlu;

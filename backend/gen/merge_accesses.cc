@@ -50,7 +50,8 @@ class Merger {
       ++position;
       if (llvm::isa<llvm::LoadInst, llvm::StoreInst>(instruction) && !instruction.isVolatile()) {
         Add(instruction, position);
-      } else if (instruction.mayHaveSideEffects()) {
+      } else if (instruction.mayHaveSideEffects() ||
+                 lowering::OperationOf(instruction) == lowering::Operation::kBlockLoad) {
         CloseIf([](const Key& key, const Group&) { return key.space != lowering::kConstantSpace; });
       }
     }

@@ -30,6 +30,8 @@ bool IsBoundary(const isa::Instruction& instruction) {
            instruction.message.function == isa::SharedFunction::kGateway;
   }
   if (format != kBasic && format != kThreeSource) return true;
+  if (instruction.src[0].indirect || instruction.src[0].file == isa::RegisterFile::kFlag)
+    return true;
   if (instruction.dst.file == isa::RegisterFile::kNull) {
     return instruction.condition == Condition::kNone;  // It waits for a fence.
   }

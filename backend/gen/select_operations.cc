@@ -123,6 +123,7 @@ std::optional<Operands> Selector::SelectAtomic(const llvm::Instruction& atomic) 
 }
 
 Operands Selector::SelectOperation(const llvm::CallInst& call, Operation operation) {
+  if (lowering::IsOfSubGroup(operation)) return SelectSubGroupOperation(call, operation);
   switch (operation) {
     case Operation::kSlot:
       return {SelectSlot(call)};

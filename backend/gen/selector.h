@@ -1,4 +1,5 @@
-// Instruction selection's state. select.cc has its arithmetic, and select_operations.cc the rest.
+// Instruction selection's state. select.cc has its arithmetic, select_sub_groups.cc what lanes do
+// together, and select_operations.cc the rest.
 #pragma once
 
 #include <array>
@@ -73,6 +74,11 @@ class Selector {
   void SelectImageWrite(const llvm::CallInst& call);
   Operands CoordinatesOf(const llvm::CallInst& call, const program::ImageBinding& image);
 
+  Operands SelectSubGroupOperation(const llvm::CallInst& call, lowering::Operation operation);
+  Operand SelectShuffle(const llvm::CallInst& call);
+  Operand SelectCombination(const llvm::CallInst& call, bool is_scan);
+  Operands SelectBlockAccess(const llvm::CallInst& call, lowering::Operation operation);
+
   const StructuredKernel& structured_;
   program::Kernel& kernel_;
   Function function_;
@@ -83,6 +89,8 @@ class Selector {
   VariableId arguments_ = 0;
   std::array<VariableId, 3> local_ids_ = {};
   llvm::DenseMap<const llvm::Value*, Operands> values_;
+  const llvm::CallInst* last_shuffle_ = nullptr;
+  Operand last_shuffle_offsets_;
 
   // For the current block: the flags, and the instructions that can set one to a condition.
   std::array<FlagContents, kFlagCount> flags_;

@@ -7,12 +7,19 @@
 namespace cruller::gen {
 namespace {
 
+using lowering::Operation;
+
 // Whether the result differs by lane, or has no scalar instruction, whatever the operands.
 bool AlwaysVaries(const llvm::Instruction& instruction) {
-  using lowering::Operation;
   if (const std::optional<Operation> operation = lowering::OperationOf(instruction)) {
-    return operation == Operation::kLocalId || operation == Operation::kImageSample ||
-           operation == Operation::kImageLoad;
+    if (operation == Operation::kReduce) {
+      return lowering::ConstantArgument(llvm::cast<llvm::CallInst>(instruction), 3) !=
+             0;  // In clusters.
+    }
+    return llvm::is_contained(
+        {Operation::kLocalId, Operation::kImageSample, Operation::kImageLoad, Operation::kLane,
+         Operation::kScan, Operation::kBlockLoad, Operation::kImageBlockLoad},
+        *operation);
   }
   if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction)) {
     return load->getPointerAddressSpace() == lowering::kPrivateSpace;
@@ -22,6 +29,16 @@ bool AlwaysVaries(const llvm::Instruction& instruction) {
                              (call->getIntrinsicID() == llvm::Intrinsic::fma ||
                               call->getIntrinsicID() == llvm::Intrinsic::fmuladd);
   return is_double_mad || instruction.isAtomic() || IsExact(instruction);
+}
+
+// Whether the result differs by lane, given that an operand does.
+bool FollowsOperand(const llvm::Instruction& instruction, const StructuredKernel& structured) {
+  const std::optional<Operation> operation = lowering::OperationOf(instruction);
+  if (operation == Operation::kShuffle) {
+    return structured.varying.contains(instruction.getOperand(0)) &&
+           structured.varying.contains(instruction.getOperand(1));
+  }
+  return operation != Operation::kBallot && operation != Operation::kReduce;
 }
 
 }  // namespace
@@ -41,7 +58,10 @@ void AnalyzeUniformity(StructuredKernel& structured) {
   while (!work.empty()) {
     const llvm::Instruction& instruction = *work.back();
     work.pop_back();
-    for (const llvm::User* user : instruction.users()) mark(*llvm::cast<llvm::Instruction>(user));
+    for (const llvm::User* user : instruction.users()) {
+      const auto& reader = *llvm::cast<llvm::Instruction>(user);
+      if (FollowsOperand(reader, structured)) mark(reader);
+    }
     if (!instruction.isTerminator()) continue;
     const BlockId block = structured.block_ids[instruction.getParent()];
     if (structured.flow.nodes[block].successors.size() < 2) continue;

@@ -57,6 +57,13 @@ llvm::Value* ExpandWorkItem(BuiltinCall& call);
 llvm::Value* ExpandArithmetic(BuiltinCall& call);
 llvm::Value* ExpandConversion(BuiltinCall& call);
 llvm::Value* ExpandMemory(BuiltinCall& call);
+llvm::Value* ExpandSubGroup(BuiltinCall& call);
+// `where` is a pointer, or else an image binding with `coordinates`.
+llvm::Value* ExpandBlockAccess(BuiltinCall& call, llvm::Value* where,
+                               llvm::Value* coordinates = nullptr);
+
+// The FLAGS of a barrier or a fence, from the argument of a built-in function.
+llvm::Value* FenceFlags(llvm::IRBuilderBase& builder, const llvm::Value* flags);
 
 enum class Rounding { kNearestEven, kTowardZero, kUp, kDown };
 

@@ -43,7 +43,8 @@ void ReplaceCalls(Function& function, llvm::function_ref<Value*(BuiltinCall&)> e
 void ExpandCalls(llvm::Module& module) {
   for (Function* function : BuiltinDeclarations(module)) {
     ReplaceCalls(*function, [](BuiltinCall& call) -> Value* {
-      for (const auto expand : {ExpandWorkItem, ExpandArithmetic, ExpandConversion, ExpandMemory}) {
+      for (const auto expand :
+           {ExpandWorkItem, ExpandArithmetic, ExpandConversion, ExpandMemory, ExpandSubGroup}) {
         if (Value* result = expand(call)) return result;
       }
       return nullptr;

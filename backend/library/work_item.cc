@@ -94,14 +94,17 @@ Value* LinearId(IRBuilderBase& builder, Reader id, Reader size) {
   return result;
 }
 
-// Flags that are not constant may be any.
 Value* Synchronize(IRBuilderBase& builder, Operation operation, const Value* flags) {
-  const auto* known = llvm::dyn_cast<llvm::ConstantInt>(flags);
-  const uint32_t bits = known == nullptr ? kAllFences : known->getZExtValue() & kAllFences;
-  return CreateOperation(builder, operation, builder.getVoidTy(), {builder.getInt32(bits)});
+  return CreateOperation(builder, operation, builder.getVoidTy(), {FenceFlags(builder, flags)});
 }
 
 }  // namespace
+
+// Flags that are not constant may be any.
+Value* FenceFlags(IRBuilderBase& builder, const Value* flags) {
+  const auto* known = llvm::dyn_cast<llvm::ConstantInt>(flags);
+  return builder.getInt32(known == nullptr ? kAllFences : known->getZExtValue() & kAllFences);
+}
 
 Value* ExpandWorkItem(BuiltinCall& call) {
   IRBuilderBase& builder = call.builder;

@@ -46,6 +46,10 @@ class ImageCall {
     if (name.consume_front("get_image_")) return Query(name);
     if (name.starts_with("read_image")) return Read();
     if (name.starts_with("write_image")) return Write();
+    if (name.consume_front("intel_sub_group_block_")) {
+      const uint32_t binding = Bind(name.starts_with("read") ? Access::kRead : Access::kWrite);
+      return library::ExpandBlockAccess(call_, builder_.getInt32(binding), call_[1]);
+    }
     if (name == "__cruller_load_raw") return LoadRaw();
     if (name == "__cruller_store_raw") return StoreRaw();
     return nullptr;

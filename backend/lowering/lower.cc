@@ -64,7 +64,8 @@ absl::Status CheckCallees(const Function& function) {
 // barrier or an atomic.
 void DropRestrictIfShared(Function& function) {
   const bool synchronizes =
-      Calls(function, Operation::kBarrier) || Calls(function, Operation::kFence) ||
+      Calls(function, Operation::kBarrier) || Calls(function, Operation::kSubGroupBarrier) ||
+      Calls(function, Operation::kFence) ||
       llvm::any_of(llvm::instructions(function), std::mem_fn(&llvm::Instruction::isAtomic));
   if (!synchronizes) return;
   for (llvm::Argument& parameter : function.args()) parameter.removeAttr(llvm::Attribute::NoAlias);
@@ -88,6 +89,7 @@ absl::Status LowerBody(Function& function, program::Kernel& kernel, bool optimiz
 
   DropRestrictIfShared(function);
   ConstrainGroupSize(function, kernel);
+  RETURN_IF_ERROR(ConstrainSubGroups(function, kernel, program.target));
   optimizer.Run(Pipeline::kSimplify, function);
   FoldAddressSpaceTests(function);
   ExpandMemoryIntrinsics(function);

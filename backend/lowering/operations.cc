@@ -12,13 +12,22 @@ namespace {
 constexpr llvm::StringLiteral kPrefix = "cruller.";
 
 // What the optimiser may assume about a call.
-enum class Effect { kPure, kReadsImage, kWritesImage, kOrdersMemory, kSynchronizes };
+enum class Effect {
+  kPure,
+  kReadsImage,
+  kWritesImage,
+  kOrdersMemory,
+  kExchanges,
+  kReadsBuffer,
+  kWritesBuffer
+};
 
 struct Description {
   Operation operation;
   llvm::StringLiteral name;
   Effect effect;
   bool is_overloaded = false;
+  bool is_convergent = false;  // It matters which work-items call it together.
 };
 
 constexpr Description kDescriptions[] = {
@@ -27,7 +36,7 @@ constexpr Description kDescriptions[] = {
     {Operation::kGroupId, "group_id", Effect::kPure},
     {Operation::kLocalBase, "local_base", Effect::kPure},
     {Operation::kIsInSpace, "is_in_space", Effect::kPure},
-    {Operation::kBarrier, "barrier", Effect::kSynchronizes},
+    {Operation::kBarrier, "barrier", Effect::kOrdersMemory, false, true},
     {Operation::kFence, "fence", Effect::kOrdersMemory},
     {Operation::kImageSample, "image.sample", Effect::kReadsImage, true},
     {Operation::kImageLoad, "image.load", Effect::kReadsImage, true},
@@ -39,7 +48,24 @@ constexpr Description kDescriptions[] = {
     {Operation::kNativeRsqrt, "native.rsqrt", Effect::kPure},
     {Operation::kNativeSqrt, "native.sqrt", Effect::kPure},
     {Operation::kNativeRecip, "native.recip", Effect::kPure},
+    {Operation::kLane, "sub_group.lane", Effect::kPure},
+    {Operation::kWidthLog2, "sub_group.width_log2", Effect::kPure},
+    {Operation::kMemberId, "sub_group.member_id", Effect::kPure},
+    {Operation::kBallot, "sub_group.ballot", Effect::kExchanges, false, true},
+    {Operation::kShuffle, "sub_group.shuffle", Effect::kExchanges, false, true},
+    {Operation::kReduce, "sub_group.reduce", Effect::kExchanges, true, true},
+    {Operation::kScan, "sub_group.scan", Effect::kExchanges, true, true},
+    {Operation::kSubGroupBarrier, "sub_group.barrier", Effect::kOrdersMemory, false, true},
+    {Operation::kBlockLoad, "sub_group.load", Effect::kReadsBuffer, true, true},
+    {Operation::kBlockStore, "sub_group.store", Effect::kWritesBuffer, true, true},
+    {Operation::kImageBlockLoad, "sub_group.image_load", Effect::kReadsImage, true, true},
+    {Operation::kImageBlockStore, "sub_group.image_store", Effect::kWritesImage, true, true},
 };
+
+const Description& DescriptionOf(Operation operation) {
+  return *std::find_if(std::begin(kDescriptions), std::end(kDescriptions),
+                       [&](const Description& each) { return each.operation == operation; });
+}
 
 // Spelled as in the names of LLVM's intrinsics: i32, f16, p1, v4f32.
 std::string TypeSuffix(const llvm::Type* type) {
@@ -50,12 +76,13 @@ std::string TypeSuffix(const llvm::Type* type) {
   return (type->isIntegerTy() ? "i" : "f") + std::to_string(type->getScalarSizeInBits());
 }
 
-void Describe(llvm::Function& function, Effect effect) {
+void Describe(llvm::Function& function, const Description& description) {
+  if (description.is_convergent) function.setConvergent();
   function.setDoesNotThrow();
   function.setWillReturn();
   // Keeps the optimiser from merging two calls into one whose constant argument is a phi.
   function.addFnAttr(llvm::Attribute::NoMerge);
-  switch (effect) {
+  switch (description.effect) {
     case Effect::kPure:
       function.setDoesNotAccessMemory();
       function.setSpeculatable();
@@ -67,8 +94,14 @@ void Describe(llvm::Function& function, Effect effect) {
     case Effect::kWritesImage:
       function.setMemoryEffects(llvm::MemoryEffects::inaccessibleMemOnly(llvm::ModRefInfo::Mod));
       break;
-    case Effect::kSynchronizes:
-      function.setConvergent();
+    case Effect::kExchanges:
+      function.setDoesNotAccessMemory();
+      break;
+    case Effect::kReadsBuffer:
+      function.setMemoryEffects(llvm::MemoryEffects::argMemOnly(llvm::ModRefInfo::Ref));
+      break;
+    case Effect::kWritesBuffer:
+      function.setMemoryEffects(llvm::MemoryEffects::argMemOnly(llvm::ModRefInfo::Mod));
       break;
     case Effect::kOrdersMemory:
       break;
@@ -88,6 +121,10 @@ std::optional<Operation> OperationOf(const llvm::Value& value) {
   return std::nullopt;
 }
 
+bool IsOfSubGroup(Operation operation) {
+  return DescriptionOf(operation).name.starts_with("sub_group.");
+}
+
 uint32_t ConstantArgument(const llvm::CallInst& call, unsigned position) {
   return llvm::cast<llvm::ConstantInt>(call.getArgOperand(position))->getZExtValue();
 }
@@ -99,9 +136,7 @@ SlotReference SlotOf(const llvm::CallInst& call) {
 
 llvm::CallInst* CreateOperation(llvm::IRBuilderBase& builder, Operation operation,
                                 llvm::Type* result, std::initializer_list<llvm::Value*> arguments) {
-  const Description& description =
-      *std::find_if(std::begin(kDescriptions), std::end(kDescriptions),
-                    [&](const Description& each) { return each.operation == operation; });
+  const Description& description = DescriptionOf(operation);
   std::string name = (kPrefix + description.name).str();
   if (description.is_overloaded && !result->isVoidTy()) name += "." + TypeSuffix(result);
   llvm::SmallVector<llvm::Type*> types;
@@ -117,7 +152,7 @@ llvm::CallInst* CreateOperation(llvm::IRBuilderBase& builder, Operation operatio
   if (function == nullptr) {
     function = llvm::Function::Create(llvm::FunctionType::get(result, types, false),
                                       llvm::Function::ExternalLinkage, name, module);
-    Describe(*function, description.effect);
+    Describe(*function, description);
   }
   return builder.CreateCall(function, arguments);
 }
@@ -127,6 +162,21 @@ llvm::CallInst* CreateSlotRead(llvm::IRBuilderBase& builder, llvm::Type* type,
   return CreateOperation(
       builder, Operation::kSlot, type,
       {builder.getInt32(uint32_t(kind)), builder.getInt32(index), builder.getInt32(offset_bytes)});
+}
+
+llvm::Value* MapDwords(llvm::IRBuilderBase& builder, llvm::Value* value,
+                       llvm::function_ref<llvm::Value*(llvm::Value* dword)> map) {
+  llvm::IntegerType* integer = builder.getIntNTy(value->getType()->getScalarSizeInBits());
+  llvm::Value* bits = builder.CreateBitCast(value, integer);
+  const auto map_low = [&](llvm::Value* part) {
+    return builder.CreateZExtOrTrunc(map(builder.CreateZExtOrTrunc(part, builder.getInt32Ty())),
+                                     integer);
+  };
+  llvm::Value* result = map_low(bits);
+  if (integer->getBitWidth() > 32) {
+    result = builder.CreateOr(result, builder.CreateShl(map_low(builder.CreateLShr(bits, 32)), 32));
+  }
+  return builder.CreateBitCast(result, value->getType());
 }
 
 }  // namespace cruller::lowering

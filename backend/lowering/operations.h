@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "backend/program/program.h"
+#include "llvm/ADT/STLFunctionalExtras.h"
 
 namespace llvm {
 class CallInst;
@@ -46,7 +47,35 @@ enum class Operation : uint8_t {
   kNativeRsqrt,
   kNativeSqrt,
   kNativeRecip,
+  kLane,
+  kWidthLog2,
+  kMemberId,
+  kBallot,
+  kShuffle,
+  kReduce,
+  kScan,
+  kSubGroupBarrier,
+  kBlockLoad,
+  kBlockStore,
+  kImageBlockLoad,
+  kImageBlockStore,
 };
+
+// A reduction's or a scan's COMBINER.
+enum class Combiner : uint8_t {
+  kAdd,
+  kMultiply,
+  kMin,
+  kMax,
+  kUnsignedMin,
+  kUnsignedMax,
+  kAnd,
+  kOr,
+  kXor,
+};
+
+// Whether README.md lists it under sub-groups.
+bool IsOfSubGroup(Operation operation);
 
 // The operation that `value` calls, if it is such a call.
 std::optional<Operation> OperationOf(const llvm::Value& value);
@@ -70,5 +99,9 @@ llvm::CallInst* CreateOperation(llvm::IRBuilderBase& builder, Operation operatio
 llvm::CallInst* CreateSlotRead(llvm::IRBuilderBase& builder, llvm::Type* type,
                                program::SlotKind kind, uint32_t index = 0,
                                uint32_t offset_bytes = 0);
+
+// Passes the bits of a scalar through `map`, 32 at a time.
+llvm::Value* MapDwords(llvm::IRBuilderBase& builder, llvm::Value* value,
+                       llvm::function_ref<llvm::Value*(llvm::Value* dword)> map);
 
 }  // namespace cruller::lowering

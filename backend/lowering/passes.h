@@ -37,6 +37,11 @@ absl::Status LowerPrintf(llvm::Function& function, std::vector<program::PrintfFo
 // Tells the optimiser what is known of local sizes and IDs.
 void ConstrainGroupSize(llvm::Function& function, const program::Kernel& kernel);
 
+// Tells it the size of sub-groups where that is fixed. Fails if the kernel needs one that `target`
+// lacks.
+absl::Status ConstrainSubGroups(llvm::Function& function, program::Kernel& kernel,
+                                program::Target target);
+
 // Answers `Operation::kIsInSpace` where the pointer's origin is known.
 void FoldAddressSpaceTests(llvm::Function& function);
 

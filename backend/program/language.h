@@ -2,7 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string_view>
+#include <vector>
+
+#include "backend/program/program.h"
 
 namespace cruller::program {
 
@@ -24,9 +28,39 @@ inline constexpr std::string_view kLanguageExtensions[] = {
     "cl_khr_global_int32_extended_atomics",
     "cl_khr_int64_base_atomics",
     "cl_khr_int64_extended_atomics",
+    "cl_khr_integer_dot_product",
     "cl_khr_local_int32_base_atomics",
     "cl_khr_local_int32_extended_atomics",
+    "cl_khr_subgroup_ballot",
+    "cl_khr_subgroup_clustered_reduce",
+    "cl_khr_subgroup_extended_types",
+    "cl_khr_subgroup_non_uniform_arithmetic",
+    "cl_khr_subgroup_non_uniform_vote",
+    "cl_khr_subgroup_rotate",
+    "cl_khr_subgroup_shuffle",
+    "cl_khr_subgroup_shuffle_relative",
+    "cl_khr_subgroups",
 };
+
+constexpr bool HasIntelSubGroups(Target target) { return target != Target::kPtx; }
+
+// Those of every target, and then its own.
+inline std::vector<std::string_view> LanguageExtensions(Target target) {
+  std::vector<std::string_view> names(std::begin(kLanguageExtensions),
+                                      std::end(kLanguageExtensions));
+  if (HasIntelSubGroups(target)) {
+    names.insert(names.end(), {"cl_intel_required_subgroup_size", "cl_intel_subgroups",
+                               "cl_intel_subgroups_short"});
+  }
+  return names;
+}
+
+// In rising order. A kernel's sub-groups have its `simd_width`.
+inline std::span<const uint32_t> SubGroupSizes(Target target) {
+  static constexpr uint32_t kGenSizes[] = {8, 16}, kPtxSizes[] = {32};
+  if (target == Target::kPtx) return kPtxSizes;
+  return kGenSizes;
+}
 
 // OpenCL C 3.0's optional features.
 inline constexpr std::string_view kLanguageFeatures[] = {
@@ -39,8 +73,12 @@ inline constexpr std::string_view kLanguageFeatures[] = {
     "__opencl_c_generic_address_space",
     "__opencl_c_images",
     "__opencl_c_int64",
+    "__opencl_c_integer_dot_product_input_4x8bit",
+    "__opencl_c_integer_dot_product_input_4x8bit_packed",
     "__opencl_c_program_scope_global_variables",
     "__opencl_c_read_write_images",
+    "__opencl_c_subgroups",
+    "__opencl_c_work_group_collective_functions",
 };
 
 }  // namespace cruller::program

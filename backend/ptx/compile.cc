@@ -27,7 +27,6 @@ constexpr char kTriple[] = "nvptx64-nvidia-cuda";
 // The oldest GPU with funnel shifts and read-only loads. Drivers compile its PTX for later ones.
 constexpr char kProcessor[] = "sm_35";
 constexpr char kFeatures[] = "+ptx60";
-constexpr uint32_t kWarpSize = 32;
 constexpr uint32_t kMaxParameterBytes = 4096;
 constexpr uint32_t kMaxLocalBytes = 48 << 10;
 constexpr uint64_t kMaxPrivateBytes = 512 << 10;
@@ -72,6 +71,7 @@ absl::Status Compile(lowering::LoweredKernel& lowered) {
   module.setTargetTriple(kTriple);
   module.setDataLayout(machine->createDataLayout());
 
+  RETURN_IF_ERROR(LowerSubGroups(*lowered.function));
   LowerArithmetic(*lowered.function);
   LowerImages(*lowered.function, kernel);
   LowerInstructions(*lowered.function, kernel);

@@ -224,9 +224,7 @@ class InstructionLowering : public llvm::InstVisitor<InstructionLowering> {
         // The driver counts the gap among the kernel's variables.
         if (lowering::SlotOf(call).kind != program::SlotKind::kLocalOffset) break;
         return b_.CreateSub(b_.Insert(call.clone()), b_.getInt32(local_gap_bytes_));
-      case Operation::kImageSample:
-      case Operation::kImageLoad:
-      case Operation::kImageStore:
+      default:
         break;
     }
     return nullptr;

@@ -1,6 +1,7 @@
 // The passes that turn a lowered kernel into IR for LLVM's NVPTX target, in the order they run.
 #pragma once
 
+#include "absl/status/status.h"
 #include "backend/program/program.h"
 
 namespace llvm {
@@ -8,6 +9,11 @@ class Function;
 }  // namespace llvm
 
 namespace cruller::ptx {
+
+inline constexpr uint32_t kWarpSize = 32;
+
+// Replaces the operations of sub-groups. Fails on block reads and writes.
+absl::Status LowerSubGroups(llvm::Function& function);
 
 // Replaces the scalar arithmetic that NVPTX makes slow or inexact.
 void LowerArithmetic(llvm::Function& function);

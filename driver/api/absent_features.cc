@@ -45,9 +45,7 @@ void AddAbsentFeatureEntries(cl_icd_dispatch& table) {
   RefuseAll<CL_INVALID_OPERATION>(table.clCreatePipe, table.clSetDefaultDeviceCommandQueue,
                                   table.clEnqueueNativeKernel, table.clSetCommandQueueProperty);
   Refuse<CL_INVALID_MEM_OBJECT>(table.clGetPipeInfo);
-  // Program destructors and sub-groups.
-  RefuseAll<CL_INVALID_OPERATION>(table.clSetProgramReleaseCallback, table.clGetKernelSubGroupInfo,
-                                  table.clGetKernelSubGroupInfoKHR);
+  Refuse<CL_INVALID_OPERATION>(table.clSetProgramReleaseCallback);  // Program destructors.
   // No way of partitioning a device, and no name of a built-in kernel, is valid.
   RefuseAll<CL_INVALID_VALUE>(table.clCreateSubDevices, table.clCreateSubDevicesEXT,
                               table.clCreateProgramWithBuiltInKernels);

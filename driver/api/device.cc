@@ -38,8 +38,9 @@ uint64_t IfEnabled(std::string_view name, uint64_t value) {
 
 std::vector<cl_name_version> Extensions(core::Device& device) {
   std::vector<cl_name_version> list = ApiExtensions(std::array{&device});
-  for (std::string_view name : program::kLanguageExtensions) {
-    list.push_back(NameVersion(name, CL_MAKE_VERSION(1, 0, 0)));
+  for (std::string_view name : program::LanguageExtensions(device.info().target)) {
+    const int major_version = name == "cl_khr_integer_dot_product" ? 2 : 1;
+    list.push_back(NameVersion(name, CL_MAKE_VERSION(major_version, 0, 0)));
   }
   return list;
 }
@@ -125,6 +126,14 @@ std::vector<Number> Numbers(const core::Device& device) {
       {CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE, kSize,
        info.target == program::Target::kPtx ? 32u : 16u},
       {CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT, kBool, CL_TRUE},
+      {CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT, kBool,
+       IfEnabled("__opencl_c_work_group_collective_functions", CL_TRUE)},
+      {CL_DEVICE_MAX_NUM_SUB_GROUPS, kUint,
+       info.max_group_size / program::SubGroupSizes(info.target).front()},
+      {CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS, kBool, CL_TRUE},
+      {CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR, kBits,
+       CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR |
+           CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR},
       {CL_DEVICE_EXECUTION_CAPABILITIES, kBits, CL_EXEC_KERNEL},
       {CL_DEVICE_QUEUE_ON_HOST_PROPERTIES, kBits,
        CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE},
@@ -211,10 +220,6 @@ std::vector<Number> Numbers(const core::Device& device) {
       {CL_DEVICE_MAX_PIPE_ARGS, kUint, 0},
       {CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS, kUint, 0},
       {CL_DEVICE_PIPE_MAX_PACKET_SIZE, kUint, 0},
-      {CL_DEVICE_MAX_NUM_SUB_GROUPS, kUint, 0},
-      {CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS, kBool, CL_FALSE},
-      {CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT, kBool,
-       IfEnabled("__opencl_c_work_group_collective_functions", CL_TRUE)},
   };
 }
 
@@ -263,6 +268,14 @@ absl::Status GetDeviceInfo(cl_device_id handle, cl_device_info name, size_t capa
     case CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR:
     case CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR:
       return answer.Array<cl_uint>(ImportableTypes(std::array{&device}));
+    case CL_DEVICE_SUB_GROUP_SIZES_INTEL: {
+      if (!program::HasIntelSubGroups(info.target)) break;
+      const std::span<const uint32_t> sizes = program::SubGroupSizes(info.target);
+      return answer.Array<size_t>(std::vector<size_t>(sizes.begin(), sizes.end()));
+    }
+    case CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR:
+    case CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR:
+      return answer.Value<cl_device_integer_dot_product_acceleration_properties_khr>({});
     case CL_DEVICE_IL_VERSION:
       return answer.Text(JoinWithVersions(SpirvVersions()));
     case CL_DEVICE_ILS_WITH_VERSION:

@@ -1,6 +1,9 @@
 // Entry points for kernels and their arguments.
 #include "driver/core/kernel.h"
 
+#include <CL/cl_ext.h>
+
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -8,6 +11,7 @@
 #include "driver/api/entries.h"
 #include "driver/api/handles.h"
 #include "driver/core/sampler.h"
+#include "support/arithmetic.h"
 #include "support/status.h"
 
 namespace cruller::api {
@@ -169,14 +173,18 @@ absl::Status GetKernelArgInfo(cl_kernel handle, cl_uint index, cl_kernel_arg_inf
   }
 }
 
+// A kernel's only device need not be named.
+const Kernel::Code* FindCode(const Kernel& kernel, cl_device_id handle) {
+  const auto devices = kernel.program().devices();
+  const core::Device* device = !handle && devices.size() == 1 ? devices[0] : Find(handle);
+  return device ? kernel.CodeFor(*device) : nullptr;
+}
+
 absl::Status GetKernelWorkGroupInfo(cl_kernel handle, cl_device_id device_handle,
                                     cl_kernel_work_group_info name, size_t capacity, void* value,
                                     size_t* size) {
   LOOK_UP(kernel, handle);
-  const auto devices = kernel.program().devices();
-  const core::Device* device =
-      !device_handle && devices.size() == 1 ? devices[0] : Find(device_handle);
-  const Kernel::Code* const code = device ? kernel.CodeFor(*device) : nullptr;
+  const Kernel::Code* const code = FindCode(kernel, device_handle);
   if (!code) return Error(CL_INVALID_DEVICE);
   const Answer answer = {capacity, value, size};
   switch (name) {
@@ -196,8 +204,63 @@ absl::Status GetKernelWorkGroupInfo(cl_kernel handle, cl_device_id device_handle
       return answer.Value<cl_ulong>(kernel.LocalMemoryBytes(*code));
     case CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE:
       return answer.Value<size_t>(code->definition().simd_width);
+    case CL_KERNEL_SPILL_MEM_SIZE_INTEL:
+      return answer.Value<cl_ulong>(code->definition().spill_bytes);
     default:
       return Error(CL_INVALID_VALUE);
+  }
+}
+
+bool HoldsOneToThreeSizes(size_t size_bytes) {
+  return size_bytes != 0 && size_bytes % sizeof(size_t) == 0 && size_bytes <= 3 * sizeof(size_t);
+}
+
+// The answer has as many dimensions as there is room for.
+absl::Status AnswerGroupSize(const Answer& answer, size_t items) {
+  const size_t rest = items == 0 ? 0 : 1;
+  const std::array<size_t, 3> size = {items, rest, rest};
+  const size_t dimensions = answer.capacity_bytes / sizeof(size_t);
+  return answer.Bytes(
+      size.data(),
+      sizeof(size_t) * (dimensions == 0 ? size.size() : std::min(dimensions, size.size())));
+}
+
+absl::Status GetKernelSubGroupInfo(cl_kernel handle, cl_device_id device_handle,
+                                   cl_kernel_sub_group_info name, size_t input_bytes,
+                                   const void* input, size_t capacity, void* value, size_t* size) {
+  LOOK_UP(kernel, handle);
+  const Kernel::Code* const code = FindCode(kernel, device_handle);
+  if (!code) return Error(CL_INVALID_DEVICE, "the kernel was not built for the device");
+  ASSIGN_OR_RETURN(const hal::KernelLimits limits, kernel.Limits(*code));
+  const size_t width = code->definition().simd_width;
+  const std::span inputs(static_cast<const size_t*>(input),
+                         input ? input_bytes / sizeof(size_t) : 0);
+  const Answer answer = {capacity, value, size};
+  switch (name) {
+    case CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE:
+    case CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE: {
+      if (!input || !HoldsOneToThreeSizes(input_bytes)) {
+        return Error(CL_INVALID_VALUE, "the input is not a local size");
+      }
+      if (name == CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE) return answer.Value<size_t>(width);
+      size_t items = 1;
+      for (const size_t extent : inputs) items *= extent;
+      return answer.Value<size_t>(CeilDiv(items, width));
+    }
+    case CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT:
+      if (!input || input_bytes != sizeof(size_t)) {
+        return Error(CL_INVALID_VALUE, "the input is not a count");
+      }
+      return AnswerGroupSize(answer,
+                             inputs[0] <= limits.max_group_size / width ? inputs[0] * width : 0);
+    case CL_KERNEL_MAX_NUM_SUB_GROUPS:
+      return answer.Value<size_t>(CeilDiv(size_t{limits.max_group_size}, width));
+    case CL_KERNEL_COMPILE_NUM_SUB_GROUPS:
+      return answer.Value<size_t>(0);
+    case CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL:
+      return answer.Value<size_t>(code->definition().required_sub_group_size);
+    default:
+      return Error(CL_INVALID_VALUE, "no such query");
   }
 }
 
@@ -213,6 +276,7 @@ void AddKernelEntries(cl_icd_dispatch& table) {
   table.clGetKernelInfo = kEntry<GetKernelInfo>;
   table.clGetKernelArgInfo = kEntry<GetKernelArgInfo>;
   table.clGetKernelWorkGroupInfo = kEntry<GetKernelWorkGroupInfo>;
+  table.clGetKernelSubGroupInfo = table.clGetKernelSubGroupInfoKHR = kEntry<GetKernelSubGroupInfo>;
 }
 
 }  // namespace cruller::api

@@ -116,6 +116,9 @@ void* CL_API_CALL GetExtensionFunctionAddress(const char* text) {
   const std::string_view name = text ? text : "";
   const cl_icd_dispatch& table = DispatchTable();
   if (name == "clIcdGetPlatformIDsKHR") return reinterpret_cast<void*>(table.clGetPlatformIDs);
+  if (name == "clGetKernelSubGroupInfoKHR") {
+    return reinterpret_cast<void*>(table.clGetKernelSubGroupInfo);
+  }
   if (name == "clCreateCommandQueueWithPropertiesKHR") {
     return reinterpret_cast<void*>(table.clCreateCommandQueueWithProperties);
   }

@@ -7,12 +7,11 @@
 
 namespace cruller::backend {
 
-// Builds for PTX, whose back end is the quicker.
+// PTX's back end is the quicker.
 inline program::BuildReply BuildSource(const std::string& source, const std::string& options = "",
-                                       Output output = Output::kProgram) {
-  return Build(
-      {.target = program::Target::kPtx, .options = options, .directory = ".", .source = source},
-      output);
+                                       Output output = Output::kProgram,
+                                       program::Target target = program::Target::kPtx) {
+  return Build({.target = target, .options = options, .directory = ".", .source = source}, output);
 }
 
 }  // namespace cruller::backend

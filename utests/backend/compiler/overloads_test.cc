@@ -16,6 +16,9 @@
 namespace cruller::backend {
 namespace {
 
+// It has every extension.
+constexpr program::Target kTarget = program::Target::kGen9;
+
 struct Declaration {
   std::string name;
   std::vector<std::string> parameter_types;
@@ -25,7 +28,7 @@ struct Declaration {
 std::vector<Declaration> Declarations(program::LanguageVersion version) {
   const std::string command =
       absl::StrCat("echo '#include <opencl-c.h>' | clang-19 -cc1 -triple=spir64 -xcl -ast-dump ",
-                   absl::StrJoin(frontend::LanguageArguments(version), " "),
+                   absl::StrJoin(frontend::LanguageArguments(version, kTarget), " "),
                    " -I\"$(clang-19 -print-resource-dir)/include\" | grep -e -FunctionDecl");
   const std::unique_ptr<FILE, int (*)(FILE*)> pipe(popen(command.c_str(), "r"), pclose);
   std::vector<Declaration> declarations;
@@ -72,7 +75,7 @@ program::BuildReply Lower(std::span<const Declaration> declarations, const std::
     const size_t count = std::min(kCallsPerKernel, declarations.size() - first);
     source += KernelCalling(declarations.subspan(first, count), first);
   }
-  return BuildSource(source, "-w -cl-opt-disable -cl-std=" + standard, Output::kLowered);
+  return BuildSource(source, "-w -cl-opt-disable -cl-std=" + standard, Output::kLowered, kTarget);
 }
 
 TEST(Overloads, AllOfOpenClC12Link) {

@@ -1,0 +1,192 @@
+// cl_intel_subgroups, cl_intel_subgroups_short and cl_intel_required_subgroup_size.
+#include <CL/cl_ext.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "absl/strings/str_format.h"
+#include "conformance/groups/collective.h"
+#include "conformance/harness/model.h"
+
+namespace cruller::conformance {
+namespace {
+
+class IntelTest : public testing::Test {
+ protected:
+  void SetUp() override {
+    constexpr cl_uint kIntel = 0x8086;
+    if (DeviceValue<cl_uint>(CL_DEVICE_VENDOR_ID) != kIntel) GTEST_SKIP() << "Not Intel's GPU";
+    for (const char* name :
+         {"cl_intel_subgroups", "cl_intel_subgroups_short", "cl_intel_required_subgroup_size"}) {
+      ASSERT_TRUE(HasExtension(name)) << name;
+    }
+  }
+};
+
+TEST_F(IntelTest, Shuffles) {
+  const std::vector<Case> cases = {
+      {"intel_sub_group_shuffle(x, n % size)",
+       [](const Team& team, const Item& own) { return ValueOf(team, own.n % own.size); }},
+      {"intel_sub_group_shuffle_xor(x, n % 8)",
+       [](const Team& team, const Item& own) { return ValueOf(team, own.lane ^ own.n % 8); }},
+      {"intel_sub_group_shuffle_down(x, y, n % width)",
+       [](const Team& team, const Item& own) {
+         const uint32_t lane = own.lane + own.n % own.width;
+         return ValueOf(team, lane % own.width, lane < own.width ? &Item::x : &Item::y);
+       }},
+      {"intel_sub_group_shuffle_up(y, x, 3)", [](const Team& team, const Item& own) {
+         return ValueOf(team, (own.lane - 3) % own.width, own.lane < 3 ? &Item::y : &Item::x);
+       }}};
+  for (const Type& type : {kShort, kUint, kLong, kHalf, kFloat, kDouble}) {
+    ExpectModelled(type, Teams::kSubGroups, cases);
+  }
+}
+
+TEST_F(IntelTest, ShufflesVectorsAndCombinesShorts) {
+  std::vector<Case> cases = Combinations(kUshort, "intel_sub_group_", {"add", "min", "max"});
+  cases.push_back({"intel_sub_group_broadcast((ushort2)(y, x), 4).y",
+                   [](const Team& team, const Item&) { return team[4].x; }});
+  cases.push_back(
+      {"({ uint4 v = intel_sub_group_shuffle((uint4)(x, 1, y, 2), n % size); v.x ^ v.z; })",
+       [](const Team& team, const Item& own) {
+         const Item& source = team[own.n % own.size];
+         return uint32_t(source.x) ^ uint32_t(source.y);
+       }});
+  ExpectModelled(kUshort, Teams::kSubGroups, cases);
+}
+
+struct Shape {
+  size_t element_bytes;
+  size_t rows;
+  const char* suffix;
+
+  // Defines READ and WRITE, and the types T of an element and V of a work-item's elements.
+  std::string Definitions() const {
+    return absl::StrFormat(
+        "#define READ intel_sub_group_block_read%1$s%2$s\n"
+        "#define WRITE intel_sub_group_block_write%1$s%2$s\n"
+        "typedef %3$s T; typedef %3$s%2$s V;\n",
+        suffix, rows == 1 ? "" : std::to_string(rows), element_bytes == 2 ? "ushort" : "uint");
+  }
+};
+
+constexpr Shape kShapes[] = {{4, 1, ""},    {4, 2, "_ui"}, {4, 4, ""},    {4, 8, ""},
+                             {2, 1, "_us"}, {2, 2, "_us"}, {2, 4, "_us"}, {2, 8, "_us"}};
+constexpr size_t kItems = 64;
+
+// Each kernel reads a block and gives it back by work-item, and writes a block that it is given so.
+class BlockTest : public IntelTest {
+ protected:
+  // Where a work-item's element of a row lies, in the memory that is read and that is written.
+  using Offsets = std::function<std::pair<size_t, size_t>(size_t width, size_t item, size_t row)>;
+
+  template <typename... Others>
+  void Run(cl_kernel kernel, const Shape& shape, const Bytes& source, Bytes& destination,
+           const Offsets& offsets, const Others&... others) {
+    const size_t size = shape.element_bytes;
+    ModelBuffer items(random_.Data(kItems * shape.rows * size));
+    SetArguments(kernel, items.memory, others...);
+    Launch(kernel, {kItems}, {kItems});
+    const size_t width = SubGroupInfo(kernel, CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, {kItems});
+    for (size_t i = 0; i < kItems * shape.rows; ++i) {
+      const auto [from, to] = offsets(width, i / shape.rows, i % shape.rows);
+      std::memcpy(&destination.at(to), &items.model[i * size], size);
+      std::memcpy(&items.model[i * size], &source.at(from), size);
+    }
+    EXPECT_EQ(items.Difference(), "");
+  }
+
+  Random random_;
+};
+
+TEST_F(BlockTest, Buffers) {
+  for (const Variant& variant : Variants()) {
+    for (const Shape& shape : kShapes) {
+      SCOPED_TRACE(shape.Definitions() + variant.Name());
+      // The first address is uniform, and the second only happens to be.
+      const Kernel kernel = variant.Build(shape.Definitions() + R"(
+        KERNEL void run(global V* items, global T* from, global T* to) {
+          const uint i = get_local_id(0), rows = sizeof(V) / sizeof(T);
+          const V given = items[i];
+          items[i] = READ(from + get_sub_group_id() * get_max_sub_group_size() * rows + 2);
+          WRITE(to + (i - get_sub_group_local_id()) * rows + 8, given);
+        })");
+      const ModelBuffer from(random_.Data(4096));
+      ModelBuffer to(random_.Data(4096));
+      const auto offsets = [&](size_t width, size_t item, size_t row) {
+        const size_t index = (item / width * shape.rows + row) * width + item % width;
+        return std::pair{(index + 2) * shape.element_bytes, (index + 8) * shape.element_bytes};
+      };
+      Run(kernel, shape, from.model, to.model, offsets, from.memory, to.memory);
+      EXPECT_EQ(to.Difference(), "");
+    }
+  }
+}
+
+TEST_F(BlockTest, Images) {
+  constexpr size_t kRowBytes = 320, kRows = 12;
+  for (const Variant& variant : Variants()) {
+    for (const Shape& shape : kShapes) {
+      SCOPED_TRACE(shape.Definitions() + variant.Name());
+      const Kernel kernel = variant.Build(shape.Definitions() + R"(
+        KERNEL void run(global V* items, read_only image2d_t from, write_only image2d_t to) {
+          const uint i = get_local_id(0), x = (i - get_sub_group_local_id()) * sizeof(T);
+          const V given = items[i];
+          items[i] = READ(from, (int2)(x + 8, 7));
+          WRITE(to, (int2)(x + 4, 1), given);
+        })");
+      const ModelImage from(CL_MEM_OBJECT_IMAGE2D, {CL_RGBA, CL_UNORM_INT8},
+                            {kRowBytes / 4, kRows, 1}, random_.Data(kRowBytes * kRows));
+      ModelImage to(CL_MEM_OBJECT_IMAGE2D, {CL_R, CL_UNSIGNED_INT8}, {kRowBytes, kRows, 1},
+                    random_.Data(kRowBytes * kRows));
+      // A read repeats the last row.
+      const auto offsets = [&](size_t, size_t item, size_t row) {
+        const size_t x = item * shape.element_bytes;
+        return std::pair{std::min(row + 7, kRows - 1) * kRowBytes + x + 8,
+                         (row + 1) * kRowBytes + x + 4};
+      };
+      Run(kernel, shape, from.model, to.model, offsets, from.memory, to.memory);
+      EXPECT_EQ(to.Difference(), "");
+    }
+  }
+}
+
+TEST_F(IntelTest, ABlockReadSeesEarlierStoresAndNotLaterOnes) {
+  const Kernel kernel = Variant{8}.Build(R"(
+    KERNEL void run(global uint* data) {
+      global uint* pair = data + 2 * get_local_id(0);
+      pair[0] = 5;
+      const uint first = intel_sub_group_block_read(data);
+      pair[1] = 7;
+      data[16 + get_local_id(0)] = first + 10 * intel_sub_group_block_read(data);
+    })");
+  const Memory data = MakeBuffer(std::vector<uint32_t>(24, 1));
+  SetArguments(kernel, data);
+  Launch(kernel, {8}, {8});
+  const std::vector<uint32_t> got = ReadBuffer<uint32_t>(data, 24);
+  for (size_t i = 16; i < 24; ++i) EXPECT_EQ(got[i], i % 2 == 0 ? 55 : 71);
+}
+
+TEST_F(IntelTest, AKernelReportsItsRequiredSize) {
+  const char* source = "KERNEL void run(global uint* p) { *p = get_max_sub_group_size(); }";
+  for (const Variant& variant : Variants()) {
+    const Kernel kernel = variant.Build(source);
+    EXPECT_EQ(SubGroupInfo(kernel, CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL), variant.required_size);
+    cl_ulong spill_bytes = 1;
+    CHECK_CL(clGetKernelWorkGroupInfo(kernel, TheDevice(), CL_KERNEL_SPILL_MEM_SIZE_INTEL,
+                                      sizeof(spill_bytes), &spill_bytes, nullptr));
+    EXPECT_EQ(spill_bytes, 0);
+    if (variant.required_size == 0) continue;
+    EXPECT_EQ(SubGroupInfo(kernel, CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, {64}),
+              variant.required_size);
+    char attributes[256] = {};
+    CHECK_CL(
+        clGetKernelInfo(kernel, CL_KERNEL_ATTRIBUTES, sizeof(attributes), attributes, nullptr));
+    EXPECT_EQ(attributes, absl::StrFormat("intel_reqd_sub_group_size(%d)", variant.required_size));
+  }
+  EXPECT_ANY_THROW(Variant{64}.Build(source));
+}
+
+}  // namespace
+}  // namespace cruller::conformance
