@@ -3,7 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
+
+#include "hardware/batch_checks.h"
 
 namespace cruller::hardware {
 
@@ -17,8 +20,16 @@ class RenderNode {
   virtual int Map(uint64_t offset, size_t size_bytes, void** address) = 0;
   // Ends a mapping from `Map` or from DRM_IOCTL_I915_GEM_MMAP.
   virtual int Unmap(void* address, size_t size_bytes) = 0;
-  // Why a context last hung, if the node can tell. Only the simulator can.
+
+  // The rest have no ioctl, and only the simulator does anything for them.
+
+  // Why a context last hung, if the node can tell.
   virtual std::string ExplainHang(uint32_t /*context_id*/) { return {}; }
+  // Keeps kernels from the rest of a userptr object's pages, which hold the application's own data.
+  virtual void LimitUserObject(uint32_t /*handle*/, Bound /*part*/) {}
+  virtual bool ChecksAccesses() const { return false; }
+  // For the next batch that is submitted in the context.
+  virtual void AttachChecks(uint32_t /*context_id*/, std::shared_ptr<BatchChecks> /*checks*/) {}
 };
 
 }  // namespace cruller::hardware

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <span>
 
+#include "hardware/batch_checks.h"
 #include "simulator/memory/address_space.h"
 
 namespace cruller::simulator {
@@ -25,7 +26,8 @@ struct Dispatch {
   const AddressSpace* memory = nullptr;
   bool low_power = false;  // Apollo or Gemini Lake.
   Strictness strictness = Strictness::kHardware;
-  bool check_accesses = false;  // A stray access is a fault.
+  bool check_accesses = false;                     // A stray access is a fault.
+  const hardware::WalkerBounds* bounds = nullptr;  // If the driver gave any for those checks.
 
   // STATE_BASE_ADDRESS.
   Heap general_state;  // Stateless 32-bit messages and scratch are relative to this.

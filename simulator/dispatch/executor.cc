@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cfenv>
 #include <limits>
+#include <new>
 #include <vector>
 
 #include "absl/strings/str_format.h"
@@ -95,13 +96,18 @@ class Job {
       profiles_.resize(workers_.size(), {std::vector<uint64_t>(Steps() + 1)});
   }
 
+  ~Job() {
+    for (Worker& worker : workers_) worker.End();
+  }
+
   absl::Status Run(Translator* translator, RunRecord& record) {
     const absl::Status status = RunEngines(translator, record);
     kernel_.interpreted_instructions += instructions_;
     record.threads += next_group_ * dispatch_.threads_per_group;
     for (Worker& worker : workers_) {
-      if (worker.has_begun()) worker.End(record.footprint);
+      if (worker.has_begun()) record.footprint.Merge(worker.footprint());
     }
+    record.thread_fault = thread_fault_;
     for (const Profile& profile : profiles_) AddProfile(profile, record);
     return status;
   }
@@ -204,11 +210,18 @@ class Job {
     absl::Status first_fault;
     pool_.Run(count, [&](int number) {
       Worker& worker = workers_[number];
-      if (!worker.has_begun()) {
-        worker.Begin(dispatch_, number, profiles_.empty() ? nullptr : &profiles_[number]);
+      absl::Status status;
+      try {
+        if (!worker.has_begun()) {
+          worker.Begin(dispatch_, number, profiles_.empty() ? nullptr : &profiles_[number]);
+        }
+        status = work(worker);
+      } catch (const std::bad_alloc&) {
+        status = absl::ResourceExhaustedError("");  // With no message, it allocates nothing.
       }
-      absl::Status status = work(worker);
-      if (!status.ok() && !failed_.exchange(true)) first_fault = std::move(status);
+      if (status.ok() || failed_.exchange(true)) return;
+      first_fault = std::move(status);
+      if (worker.has_begun()) thread_fault_ = worker.thread_fault();
     });
     if (first_fault.ok() && GroupsLeft() != 0 && Stopped()) {
       return absl::CancelledError("the dispatch was cancelled");
@@ -241,6 +254,7 @@ class Job {
   std::atomic<uint64_t> next_group_ = 0;
   std::atomic<uint64_t> instructions_ = 0;
   std::atomic<bool> failed_ = false;
+  std::optional<hardware::ThreadFault> thread_fault_;
 };
 
 }  // namespace

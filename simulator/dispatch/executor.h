@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -31,6 +32,7 @@ struct RunRecord {
   bool translated = false;
   uint64_t code_hash = 0;  // Equal for equal machine code, within one process.
   Footprint footprint;
+  std::optional<hardware::ThreadFault> thread_fault;  // If the interpreter found the fault.
 
   // With record_forms only.
   uint64_t instructions = 0;

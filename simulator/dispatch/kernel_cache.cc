@@ -52,12 +52,11 @@ absl::StatusOr<CachedKernel*> KernelCache::Get(const Dispatch& dispatch) {
     entries_.splice(entries_.begin(), entries_, found);
   } else {
     ASSIGN_OR_RETURN(std::shared_ptr<const Kernel> kernel, Kernel::Decode(memory, rules));
-    steps_ += kernel->steps().size();
-    while (!entries_.empty() && (entries_.size() >= kMaxEntries || steps_ > kMaxSteps)) {
+    steps_ += entries_.emplace_front(std::move(kernel), rules).kernel->steps().size();
+    while (entries_.size() > 1 && (entries_.size() > kMaxEntries || steps_ > kMaxSteps)) {
       steps_ -= entries_.back().kernel->steps().size();
       entries_.pop_back();
     }
-    entries_.emplace_front(std::move(kernel), rules);
   }
 
   const size_t code_bytes = entries_.front().kernel->code().size();

@@ -1,19 +1,16 @@
 // Host threads that lend a hand with one job at a time.
 #pragma once
 
-#include <pthread.h>
-#include <sys/types.h>
-
-#include <vector>
+#include <memory>
 
 #include "absl/functional/function_ref.h"
-#include "absl/synchronization/mutex.h"
 
 namespace cruller::simulator {
 
-// The threads start when they are first needed, and take no signals.
+// The threads start when they are first needed, again after a fork, and take no signals.
 class ThreadPool {
  public:
+  ThreadPool();
   ~ThreadPool();
 
   // The cores that this process may use.
@@ -21,22 +18,15 @@ class ThreadPool {
 
   // Calls job(0), while each helper that gets there before that returns calls job(n) with an n of
   // its own, below `workers`. Then waits for those. So a job shares out its work as it goes, and
-  // still finishes if no helper comes, as in the child of a fork.
+  // still finishes if no helper comes. A job must not throw.
   void Run(int workers, absl::FunctionRef<void(int)> job);
 
  private:
-  void StartHelpers(int count);
-  void Help();
+  class Crew;
 
-  std::vector<pthread_t> helpers_;
-  pid_t process_ = 0;  // The one that the helpers run in.
+  void ForgetParentsCrew();
 
-  absl::Mutex mutex_;
-  const absl::FunctionRef<void(int)>* job_ = nullptr;
-  int next_worker_ = 0;
-  int workers_ = 0;
-  int busy_ = 0;
-  bool stopping_ = false;
+  std::unique_ptr<Crew> crew_;
 };
 
 }  // namespace cruller::simulator

@@ -49,6 +49,7 @@ void Worker::Begin(const Dispatch& dispatch, int number, Profile* profile) {
   if (local_memory_.size() < dispatch.local_memory_bytes) {
     local_memory_.resize(dispatch.local_memory_bytes, std::byte{kJunkByte});
   }
+  thread_fault_.reset();
   group_ = {.dispatch = &dispatch,
             .functions = &units_.emplace(dispatch),
             .local_memory = std::span(local_memory_).first(dispatch.local_memory_bytes),
@@ -66,11 +67,6 @@ void Worker::Begin(const Dispatch& dispatch, int number, Profile* profile) {
     thread.scratch_slot = dispatch.scratch_slots - 1 - (number * count + i);
     thread.definedness = strict ? &definedness_[i] : nullptr;
   }
-}
-
-void Worker::End(Footprint& footprint) {
-  footprint.Merge(units_->footprint());
-  units_.reset();
 }
 
 void Worker::StartThread(Thread& thread) {
@@ -119,16 +115,22 @@ Group& Worker::StartGroup(uint64_t index) {
   return group_;
 }
 
-absl::Status Worker::Locate(const absl::Status& fault, const Kernel& kernel,
-                            const Thread& thread) const {
+absl::Status Worker::Locate(const absl::Status& fault, const Kernel& kernel, const Thread& thread) {
   const int channel = group_.faulting_channel;
-  const std::string who =
-      channel < 0
-          ? absl::StrFormat("thread %d", thread.index)
-          : absl::StrFormat("work-item %d", thread.index * group_.dispatch->simd_width + channel);
+  const uint32_t step = group_.misses_barrier ? group_.barrier_step : thread.next;
+  const uint32_t channel_in_group =
+      thread.index * group_.dispatch->simd_width + std::max(channel, 0);
+  thread_fault_ = {
+      .group = group_.id,
+      .channel_in_group = channel_in_group,
+      .code_offset_bytes = kernel.steps()[std::min<size_t>(step, kernel.steps().size() - 1)].offset,
+      .misses_barrier = group_.misses_barrier,
+      .access = group_.bad_access};
+  const std::string who = channel < 0 ? absl::StrFormat("thread %d", thread.index)
+                                      : absl::StrFormat("work-item %d", channel_in_group);
   return {fault.code(),
           absl::StrFormat("%s; in %s of group (%d, %d, %d), %s", fault.message(), who, group_.id[0],
-                          group_.id[1], group_.id[2], kernel.Describe(thread.next))};
+                          group_.id[1], group_.id[2], kernel.Describe(step))};
 }
 
 absl::Status Worker::Interpret(const Kernel& kernel, const Interpreter& interpreter,
@@ -146,10 +148,12 @@ absl::Status Worker::Interpret(const Kernel& kernel, const Interpreter& interpre
     }
     running_.resize(kept);
     if (group_.instructions == instructions_before) {
+      const auto absent = std::ranges::find(group_.threads, false, &Thread::at_barrier);
+      group_.misses_barrier = group_.barrier_arrivals != 0 && absent != group_.threads.end();
       return Locate(
           absl::InvalidArgumentError(
               "divergent-barrier: some threads wait for a barrier that the others never reach"),
-          kernel, *running_.front());
+          kernel, group_.misses_barrier ? *absent : *running_.front());
     }
   }
   return absl::OkStatus();

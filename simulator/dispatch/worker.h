@@ -22,8 +22,9 @@ class Worker {
   // Joins a dispatch. Workers with different numbers use different scratch slots.
   void Begin(const Dispatch& dispatch, int number, Profile* profile);
   bool has_begun() const { return units_.has_value(); }
-  // Adds what the dispatch wrote and sampled.
-  void End(Footprint& footprint);
+  // What it has written and sampled since it began.
+  const Footprint& footprint() const { return units_->footprint(); }
+  void End() { units_.reset(); }
 
   // Makes the threads ready to start the group with this linear index.
   Group& StartGroup(uint64_t index);
@@ -31,12 +32,15 @@ class Worker {
   // Runs the threads of the started group in turn, until all have ended or `stopped` says so.
   absl::Status Interpret(const Kernel& kernel, const Interpreter& interpreter,
                          absl::FunctionRef<bool()> stopped);
+  // Where `Interpret` found a fault.
+  const std::optional<hardware::ThreadFault>& thread_fault() const { return thread_fault_; }
 
  private:
   void StartThread(Thread& thread);
-  absl::Status Locate(const absl::Status& fault, const Kernel& kernel, const Thread& thread) const;
+  absl::Status Locate(const absl::Status& fault, const Kernel& kernel, const Thread& thread);
 
   Group group_;
+  std::optional<hardware::ThreadFault> thread_fault_;
   std::optional<Units> units_;
   std::vector<Thread> threads_;
   std::vector<Definedness> definedness_;

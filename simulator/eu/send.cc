@@ -32,9 +32,12 @@ Stop SignalBarrier(const Operation& op, Thread& thread, Group& group) {
   if (thread.at_barrier) {
     return Fault(group, "barrier-without-wait", "the thread has not waited for its last barrier");
   }
-  if (const uint32_t absent = thread.dispatch_mask & ~thread.active;
+  if (group.barrier_arrivals == 0) group.barrier_step = thread.next;
+  const uint32_t present = thread.next == group.barrier_step ? thread.active : 0;
+  if (const uint32_t absent = thread.dispatch_mask & ~present;
       dispatch.check_accesses && absent != 0) {
     group.faulting_channel = std::countr_zero(absent);
+    group.misses_barrier = true;
     return Fault(group, "divergent-barrier", "a work-item does not reach a barrier that others do");
   }
   thread.at_barrier = true;
@@ -61,6 +64,14 @@ Stop EndThread(const Operation& op, Thread& thread, Group& group) {
   return Stop::kEnded;
 }
 
+hardware::Bound PrivateMemoryOf(const Dispatch& dispatch, const Thread& thread, int channel) {
+  if (dispatch.bounds == nullptr) return {};
+  const auto [start, size_bytes] = dispatch.bounds->first_private;
+  const uint64_t slot =
+      dispatch.scratch_offset + uint64_t{thread.scratch_slot} * dispatch.scratch_bytes_per_thread;
+  return {slot + start + channel * size_bytes, size_bytes};
+}
+
 Stop SendToUnits(const Operation& op, const hardware::Message& message,
                  hardware::Descriptors descriptors, uint32_t lanes, Thread& thread, Group& group) {
   const isa::Instruction& in = op.step.instruction;
@@ -76,7 +87,8 @@ Stop SendToUnits(const Operation& op, const hardware::Message& message,
                .response = registers(in.dst, descriptors.response_registers()),
                .lanes = lanes,
                .execution_size = in.execution_size,
-               .local_memory = group.local_memory};
+               .local_memory = group.local_memory,
+               .first_private = PrivateMemoryOf(*group.dispatch, thread, in.first_channel)};
   if (!fits) return Fault(group, "message-registers", "a payload or response runs past r127");
   std::array<std::byte, isa::ResponseLength(~0U) * isa::kRegisterBytes> discarded;
   if (in.dst.file == isa::RegisterFile::kNull) {
@@ -86,7 +98,11 @@ Stop SendToUnits(const Operation& op, const hardware::Message& message,
   absl::Status status = group.functions->Execute(message, send);
   if (status.ok()) return Stop::kNone;
   group.fault = std::move(status);
-  group.faulting_channel = in.first_channel + group.functions->faulting_lane();
+  // A message with no mask is sent for all the active channels.
+  group.faulting_channel = in.no_mask && thread.active != 0
+                               ? std::countr_zero(thread.active)
+                               : in.first_channel + group.functions->faulting_lane();
+  group.bad_access = group.functions->bad_access();
   return Stop::kFaulted;
 }
 

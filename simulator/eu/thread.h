@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <span>
 
 #include "absl/status/status.h"
@@ -71,11 +72,14 @@ struct Group {
 
   uint32_t barrier_id = 0;        // As r0.2 holds it.
   uint32_t barrier_arrivals = 0;  // Threads that have signalled the barrier since it last opened.
+  uint32_t barrier_step = 0;      // Where the first of them did.
 
   uint64_t instructions = 0;   // Executed by the interpreter, over all this host thread's groups.
   Profile* profile = nullptr;  // Null unless forms are recorded.
   absl::Status fault;
-  int faulting_channel = -1;  // Negative if the fault is the whole thread's.
+  int faulting_channel = -1;                      // Negative if the fault is the whole thread's.
+  bool misses_barrier = false;                    // The fault is a work-item's absence there.
+  std::optional<hardware::BadAccess> bad_access;  // Or this.
 };
 
 // Why a thread is no longer running.

@@ -41,6 +41,8 @@ class BufferObject {
   uint64_t last_use = 0;                  // The numbers of the last batches that listed it.
   uint64_t last_write = 0;
   uint32_t tiling_mode = 0;
+  uint32_t withheld_head_bytes = 0;  // As in `Mapping`.
+  uint32_t withheld_tail_bytes = 0;
 
  private:
   enum class Domain { kCpuWrite, kCpuRead, kOther };

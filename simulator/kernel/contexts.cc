@@ -136,6 +136,11 @@ int File::GetResetStats(drm_i915_reset_stats& call, Lock&) {
   return 0;
 }
 
+void File::AttachChecks(uint32_t context_id, std::shared_ptr<hardware::BatchChecks> checks) {
+  const Lock lock(mutex_);
+  if (const auto context = FindContext(context_id)) context->next_checks = std::move(checks);
+}
+
 std::string File::ExplainHang(uint32_t context_id) {
   const Lock lock(mutex_);
   const std::shared_ptr<Context> context = FindContext(context_id);

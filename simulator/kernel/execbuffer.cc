@@ -70,7 +70,8 @@ int File::Bind(const drm_i915_gem_exec_object2& entry, Request& request,
     return EINVAL;
   }
   if (!Pin(*object)) return EFAULT;
-  bound.push_back({address, memory.size(), memory.data(), object->writable()});
+  bound.push_back({address, memory.size(), memory.data(), object->writable(),
+                   object->withheld_head_bytes, object->withheld_tail_bytes});
   request.objects.push_back(std::move(object));
   return 0;
 }
@@ -106,6 +107,7 @@ int File::Execbuffer(drm_i915_gem_execbuffer2& call, Lock&) {
         "processor-cache: the object at 0x", absl::Hex(entries[i].offset),
         " is not snooped, and was written through a cached mapping outside the CPU domain"));
   }
+  request.checks = std::move(request.context->next_checks);
   const uint64_t number = gpu_->Submit(std::move(request));
   for (const auto& entry : entries) {
     BufferObject& object = *objects_.at(entry.handle);

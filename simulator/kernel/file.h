@@ -29,6 +29,9 @@ class File final : public hardware::RenderNode {
   int Map(uint64_t offset, size_t size_bytes, void** address) override;
   int Unmap(void* address, size_t size_bytes) override;
   std::string ExplainHang(uint32_t context_id) override;
+  void LimitUserObject(uint32_t handle, hardware::Bound part) override;
+  bool ChecksAccesses() const override { return gpu_->configuration().check_accesses; }
+  void AttachChecks(uint32_t context_id, std::shared_ptr<hardware::BatchChecks> checks) override;
 
  private:
   // Each handler runs with the lock held, and returns 0 or an errno value.

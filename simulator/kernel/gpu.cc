@@ -2,7 +2,10 @@
 #include "simulator/kernel/gpu.h"
 
 #include <new>
+#include <tuple>
+#include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_format.h"
 #include "simulator/translator/translator.h"
 #include "support/arithmetic.h"
@@ -44,51 +47,67 @@ Gpu::Gpu(const Configuration& configuration, const hardware::Part& part,
       report_(std::move(report)),
       scheduler_(std::chrono::nanoseconds(int64_t(configuration.time_limit_seconds * 1e9))) {}
 
-Gpu::~Gpu() = default;
+Gpu::~Gpu() {
+  scheduler_.Stop(std::chrono::seconds(0));
+  ForgetInterruptedExecutor();
+}
 
 uint64_t Gpu::Submit(Request request) {
-  return scheduler_.Submit([this, request = std::move(request)](const auto& cancelled) {
-    Run(request, cancelled);
-    if (report_) report_->Write();
-  });
+  return scheduler_.Submit(
+      [this, request = std::move(request)](const auto& cancelled) { Run(request, cancelled); });
 }
 
 void Gpu::Run(const Request& request, const std::atomic<bool>& cancelled) {
   Context& context = *request.context;
   if (context.banned()) return;
-  if (report_) report_->Add("batches");
-  if (++batches_ == configuration_.inject.hang_at) {
-    return Reset(context, absl::AbortedError("injected-hang: CRULLER_SIM_INJECT asked for it"),
-                 /*ban=*/true);
+  const bool hangs = ++batches_ == configuration_.inject.hang_at;
+  std::string fault = "out of memory";  // So short that it needs none.
+  try {
+    if (report_) report_->Add("batches");
+    const absl::Status status =
+        hangs ? absl::AbortedError("injected-hang: CRULLER_SIM_INJECT asked for it")
+              : Execute(request, cancelled);
+    if (report_) report_->Write();
+    if (status.ok()) return;
+    if (!absl::IsResourceExhausted(status)) fault = std::string(status.message());
+    if (!absl::IsCancelled(status)) Announce(request, fault);
+  } catch (const std::bad_alloc&) {
   }
-  absl::Status status = request.fault.ok() ? Execute(request, cancelled) : request.fault;
-  if (absl::IsCancelled(status) && !scheduler_.abandoning()) {
-    status = absl::AbortedError(absl::StrFormat(
-        "time-limit: the batch ran for longer than CRULLER_SIM_TIME_LIMIT, %g seconds",
-        configuration_.time_limit_seconds));
-  }
-  if (!status.ok()) Reset(context, status, /*ban=*/!context.recoverable);
+  Reset(context, std::move(fault), /*ban=*/hangs || !context.recoverable);
 }
 
-absl::Status Gpu::Execute(const Request& request, const std::atomic<bool>& cancelled) try {
+absl::Status Gpu::Execute(const Request& request, const std::atomic<bool>& cancelled) {
+  RETURN_IF_ERROR(request.fault);
+  ForgetInterruptedExecutor();
+  executing_ = true;
+  const absl::Cleanup done = [this] { executing_ = false; };
   if (!executor_) executor_ = std::make_unique<Executor>(CreateTranslator());
   const RenderEngine engine = {configuration_, part_, clock_, *executor_, report_.get()};
-  return RunBatch(engine, request.context->hardware_state_, request.memory, request.start_address,
-                  cancelled);
-} catch (const std::bad_alloc&) {
-  return absl::ResourceExhaustedError("out of memory");
+  absl::Status status = RunBatch(engine, request.context->hardware_state_, request.memory,
+                                 request.start_address, request.checks.get(), cancelled);
+  if (!absl::IsCancelled(status) || scheduler_.abandoning()) return status;
+  return absl::AbortedError(absl::StrFormat(
+      "time-limit: the batch ran for longer than CRULLER_SIM_TIME_LIMIT, %g seconds",
+      configuration_.time_limit_seconds));
 }
 
-void Gpu::Reset(Context& context, const absl::Status& fault, bool ban) {
-  const std::string text(fault.message());
-  if (!absl::IsCancelled(fault)) {
-    if (listener_) listener_(text);
-    if (report_) report_->Add("faults");
-  }
-  if (report_) report_->Write();
+// A fork that came during a batch left the child's executor in the middle of it.
+void Gpu::ForgetInterruptedExecutor() {
+  if (executing_) std::ignore = executor_.release();
+}
+
+void Gpu::Announce(const Request& request, const std::string& fault) {
+  if (request.checks) request.checks->fault = fault;
+  if (listener_) listener_(fault);
+  if (!report_) return;
+  report_->Add("faults");
+  report_->Write();
+}
+
+void Gpu::Reset(Context& context, std::string fault, bool ban) {
   context.hardware_state_ = ContextState(configuration_.strict);
   const std::lock_guard lock(context.mutex_);
-  context.last_hang_ = text;
+  context.last_hang_ = std::move(fault);
   context.banned_ = ban || context.hangs_ + 1 >= kHangsBeforeBan;
   ++context.hangs_;
 }

@@ -29,6 +29,7 @@ class Context {
   std::atomic<bool> persistent = true;
   std::atomic<bool> error_capture = true;
   std::atomic<int64_t> priority = 0;  // Kept, but batches run in the order of submission.
+  std::shared_ptr<hardware::BatchChecks> next_checks;  // Under the file's lock.
 
   bool banned() const { return banned_; }
   uint32_t hangs() const { return hangs_; }
@@ -50,6 +51,7 @@ struct Request {
   AddressSpace memory;
   uint64_t start_address = 0;
   absl::Status fault;  // One that was found on submission.
+  std::shared_ptr<hardware::BatchChecks> checks;
 };
 
 class Gpu {
@@ -87,7 +89,9 @@ class Gpu {
 
   void Run(const Request& request, const std::atomic<bool>& cancelled);
   absl::Status Execute(const Request& request, const std::atomic<bool>& cancelled);
-  void Reset(Context& context, const absl::Status& fault, bool ban);
+  void Announce(const Request& request, const std::string& fault);
+  void Reset(Context& context, std::string fault, bool ban);
+  void ForgetInterruptedExecutor();
 
   const Configuration configuration_;
   const hardware::Part& part_;
@@ -101,9 +105,10 @@ class Gpu {
   // Only the batch that is running uses these.
   std::unique_ptr<Report> report_;
   std::unique_ptr<Executor> executor_;
+  bool executing_ = false;
   uint64_t batches_ = 0;
 
-  Scheduler scheduler_;  // Last, so that it stops first.
+  Scheduler scheduler_;
 };
 
 }  // namespace cruller::simulator

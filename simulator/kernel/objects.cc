@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <chrono>
 #include <climits>
+#include <new>
 
 #include "hardware/surface/surface_layout.h"
 #include "simulator/kernel/file.h"
@@ -72,6 +73,14 @@ int File::Userptr(drm_i915_gem_userptr& call, Lock&) {
   return 0;
 }
 
+void File::LimitUserObject(uint32_t handle, hardware::Bound part) {
+  const Lock lock(mutex_);
+  const std::shared_ptr<BufferObject> object = FindObject(handle);
+  if (object == nullptr) return;
+  object->withheld_head_bytes = part.start;
+  object->withheld_tail_bytes = object->memory().size() - part.start - part.size_bytes;
+}
+
 int File::Close(drm_gem_close& call, Lock& lock) {
   const auto closed = objects_.extract(call.handle);
   if (closed.empty()) return EINVAL;
@@ -123,13 +132,15 @@ int File::MmapOffset(drm_i915_gem_mmap_offset& call, Lock&) {
   return 0;
 }
 
-int File::Map(uint64_t offset, size_t size_bytes, void** address) {
+int File::Map(uint64_t offset, size_t size_bytes, void** address) try {
   const uint64_t page = offset / kPageBytes;
   if (offset % kPageBytes != 0 || page / kMappingKinds > UINT32_MAX) return EINVAL;
   const Lock lock(mutex_);
   const bool write_back = page % kMappingKinds == I915_MMAP_OFFSET_WB;
   const int error = MapObject(page / kMappingKinds, write_back, 0, size_bytes, address);
   return error == 0 || error == ENOMEM ? error : EINVAL;
+} catch (const std::bad_alloc&) {
+  return ENOMEM;
 }
 
 int File::Unmap(void* address, size_t size_bytes) {

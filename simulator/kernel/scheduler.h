@@ -18,7 +18,7 @@ namespace cruller::simulator {
 // saves two context switches when a program launches a small kernel and waits.
 class Scheduler {
  public:
-  // It should end soon after its argument turns true.
+  // It should end soon after its argument turns true, and must not throw.
   using Job = std::function<void(const std::atomic<bool>& cancelled)>;
 
   // A job that runs for longer than a `time_limit` other than zero is cancelled.
@@ -34,6 +34,9 @@ class Scheduler {
   bool WaitFor(uint64_t number, std::chrono::nanoseconds limit);
   // Whether jobs are being cancelled because the GPU is going away, and not for their time.
   bool abandoning() const { return abandoning_; }
+  // Cancels what is left after `grace`, and ends the threads. From then on each job runs as it is
+  // submitted.
+  void Stop(std::chrono::nanoseconds grace);
 
  private:
   using Lock = std::unique_lock<std::mutex>;
@@ -45,8 +48,6 @@ class Scheduler {
   void Watch();
   void RunNext(Lock& lock);
   void RunUntil(uint64_t number, Lock& lock);
-  // Ends the threads. From then on each job runs as it is submitted.
-  void Stop(std::chrono::nanoseconds grace);
   void ForgetThreadsAfterFork();
 
   const std::chrono::nanoseconds time_limit_;

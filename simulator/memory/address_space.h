@@ -15,6 +15,9 @@ struct Mapping {
   uint64_t size_bytes = 0;
   std::byte* host = nullptr;
   bool writable = true;
+  // The bytes at each end that are not the GPU's, though they share its pages.
+  uint32_t withheld_head_bytes = 0;
+  uint32_t withheld_tail_bytes = 0;
 
   bool Contains(uint64_t address, uint64_t bytes) const {
     const uint64_t offset = address - gpu_address;

@@ -48,10 +48,11 @@ EngineChoice ChoiceOf(Configuration::Engine engine) {
 class BatchRun {
  public:
   BatchRun(const RenderEngine& engine, ContextState& state, const AddressSpace& memory,
-           uint64_t start_address, const std::atomic<bool>& cancelled)
+           uint64_t start_address, BatchChecks* checks, const std::atomic<bool>& cancelled)
       : engine_(engine),
         state_(state),
         memory_(memory),
+        checks_(checks),
         cancelled_(cancelled),
         next_(start_address) {}
 
@@ -342,16 +343,28 @@ class BatchRun {
     ASSIGN_OR_RETURN(Dispatch dispatch, ResolveWalker(command, state_, memory_, engine_.part));
     dispatch.strictness = strict() ? Strictness::kManual : Strictness::kHardware;
     dispatch.check_accesses = engine_.configuration.check_accesses;
-    const RunOptions options = {.engine = ChoiceOf(engine_.configuration.engine),
-                                .record_forms = records_forms(),
-                                .cancel = &cancelled_};
     RunRecord record;
-    RETURN_IF_ERROR(engine_.executor.Run(dispatch, options, record));
+    RETURN_IF_ERROR(RunWalker(dispatch, record));
     if (engine_.report) Count(record);
     RETURN_IF_ERROR(InspectSurfaces(dispatch, record.footprint));
     RETURN_IF_ERROR(InspectSamplers(dispatch, record.footprint));
     return state_.hazards.Walker(dispatch.instructions.base + dispatch.kernel_offset,
                                  record.code_hash, record.footprint);
+  }
+
+  absl::Status RunWalker(Dispatch& dispatch, RunRecord& record) {
+    const size_t place = walkers_++;
+    const bool is_checked = checks_ != nullptr && place < checks_->walkers.size();
+    if (is_checked && checks_->walkers[place]) dispatch.bounds = &*checks_->walkers[place];
+    const RunOptions options = {.engine = ChoiceOf(engine_.configuration.engine),
+                                .record_forms = records_forms(),
+                                .cancel = &cancelled_};
+    absl::Status status = engine_.executor.Run(dispatch, options, record);
+    if (is_checked && !status.ok()) {
+      checks_->faulting_walker = place;
+      checks_->thread_fault = record.thread_fault;
+    }
+    return status;
   }
 
   // Only the run tells which entries of these tables are in use.
@@ -403,6 +416,8 @@ class BatchRun {
   const RenderEngine& engine_;
   ContextState& state_;
   const AddressSpace& memory_;
+  BatchChecks* const checks_;
+  size_t walkers_ = 0;
   const std::atomic<bool>& cancelled_;
   uint64_t next_;
   std::optional<uint64_t> return_address_;
@@ -419,8 +434,9 @@ uint64_t Clock::Ticks() const {
 }
 
 absl::Status RunBatch(const RenderEngine& engine, ContextState& state, const AddressSpace& memory,
-                      uint64_t start_address, const std::atomic<bool>& cancelled) {
-  return BatchRun(engine, state, memory, start_address, cancelled).Run();
+                      uint64_t start_address, BatchChecks* checks,
+                      const std::atomic<bool>& cancelled) {
+  return BatchRun(engine, state, memory, start_address, checks, cancelled).Run();
 }
 
 }  // namespace cruller::simulator

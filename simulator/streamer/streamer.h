@@ -36,8 +36,10 @@ struct RenderEngine {
 };
 
 // Returns at the batch's end, at its first fault, or soon after `cancelled` turns true. The report
-// is up to date before any write that could tell the host that a walker has finished.
+// is up to date before any write that could tell the host that a walker has finished. `checks` may
+// be null; it gives the walkers their bounds, and learns where a fault was.
 absl::Status RunBatch(const RenderEngine& engine, ContextState& state, const AddressSpace& memory,
-                      uint64_t start_address, const std::atomic<bool>& cancelled);
+                      uint64_t start_address, hardware::BatchChecks* checks,
+                      const std::atomic<bool>& cancelled);
 
 }  // namespace cruller::simulator

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "llvm/IR/Module.h"
+#include "simulator/translator/waiting.h"
 #include "support/status.h"
 
 namespace cruller::simulator::jit {
@@ -202,13 +203,9 @@ class Walk {
   // The last write in the loop says what shape a register has.
   void EnterLoop(const Block& block, Meeting& meeting) {
     Shapes shapes = {};
-    bool yields = false;
     for (const int index : block.loop) {
       for (uint32_t step = flow_.blocks[index].first; step <= flow_.blocks[index].last; ++step) {
         const Operation& op = e_.outline.operations[step];
-        // Only an atomic that returns a value can be waiting for another thread.
-        yields = yields || (op.message && op.message->returns &&
-                            op.message->kind != hardware::MessageKind::kFence);
         const Touches touches = TouchesOf(op);
         for (const auto* list : {&touches.writes, &touches.flag_writes}) {
           for (const Touch& touch : *list) {
@@ -228,7 +225,7 @@ class Walk {
     const Edge entry = Here();
     meeting = AddPhis(block, shapes, entry.contents);
     meeting.control = control_is_known ? control : nullptr;
-    meeting.yields = yields;
+    meeting.yields = MayWaitForAnotherThread(e_.outline, flow_, block);
     const Edge inside = Here();
     Connect(block, entry, meeting);
     GoTo(inside);

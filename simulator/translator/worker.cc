@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <new>
 
 #include "absl/strings/str_format.h"
 #include "simulator/units/units.h"
@@ -158,7 +159,8 @@ void Worker::Fail(const absl::Status& fault) {
   context_->stop = &faulted_;
 }
 
-void Worker::Assist(uint32_t site, uint32_t lanes) {
+// No exception can pass through the translated code that calls it.
+void Worker::Assist(uint32_t site, uint32_t lanes) try {
   const uint32_t step = code_.sites[site].step;
   absl::Status status;
   if (outline_.operations[step].message) {
@@ -172,6 +174,10 @@ void Worker::Assist(uint32_t site, uint32_t lanes) {
     Fail({status.code(),
           absl::StrFormat("%s, %s", status.message(), outline_.kernel->Describe(step))});
   }
+} catch (const std::bad_alloc&) {
+  faulted_ = true;
+  fault_ = absl::ResourceExhaustedError("");
+  context_->stop = &faulted_;
 }
 
 uint64_t Worker::LaneAddress(const Message& message, int lane) const {

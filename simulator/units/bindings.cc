@@ -223,8 +223,10 @@ Window Bindings::WindowAt(const Extent& extent, uint64_t address, bool write) {
     write ? footprint_.AddWritten(mapping->gpu_address) : footprint_.AddRead(mapping->gpu_address);
   }
   const uint64_t offset = gpu_address - mapping->gpu_address;
-  const uint64_t before = std::min(offset, address);
-  const uint64_t after = std::min(mapping->size_bytes - offset, extent.size_bytes - address);
+  const uint64_t end = mapping->size_bytes - mapping->withheld_tail_bytes;
+  if (offset < mapping->withheld_head_bytes || offset >= end) return {};
+  const uint64_t before = std::min(offset - mapping->withheld_head_bytes, address);
+  const uint64_t after = std::min(end - offset, extent.size_bytes - address);
   return {address - before, before + after, mapping->host + (offset - before)};
 }
 
@@ -279,7 +281,9 @@ absl::StatusOr<const Sampler*> Bindings::SamplerAt(uint32_t offset) {
   return samplers_.emplace_back(std::make_unique<Sampler>(sampler)).get();
 }
 
-absl::Status Bindings::Fault(int lane, const std::string& text) {
+absl::Status Bindings::Fault(int lane, const std::string& text,
+                             const std::optional<hardware::BadAccess>& access) {
+  bad_access_ = access;
   faulting_lane_ = lane;
   return absl::OutOfRangeError(text);
 }

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -118,8 +119,10 @@ class Bindings {
   // `offset` is from the dynamic state base.
   absl::StatusOr<const Sampler*> SamplerAt(uint32_t offset);
 
-  // Notes the lane, and returns the fault.
-  absl::Status Fault(int lane, const std::string& text);
+  // Notes the lane and the access, and returns the fault.
+  absl::Status Fault(int lane, const std::string& text,
+                     const std::optional<hardware::BadAccess>& access = std::nullopt);
+  std::optional<hardware::BadAccess> bad_access() const { return bad_access_; }
   int faulting_lane() const { return faulting_lane_; }
 
  private:
@@ -132,6 +135,7 @@ class Bindings {
   std::vector<std::unique_ptr<Surface>> surfaces_;  // By binding table index.
   std::vector<std::unique_ptr<Sampler>> samplers_;
   int faulting_lane_ = 0;
+  std::optional<hardware::BadAccess> bad_access_;
 };
 
 }  // namespace cruller::simulator

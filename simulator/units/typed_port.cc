@@ -53,9 +53,14 @@ absl::StatusOr<std::byte*> FindTexel(const Request& request, Bindings& bindings,
   std::byte* texel = image.Find(at);
   if (texel != nullptr || !bindings.dispatch().check_accesses) return texel;
   return bindings.Fault(
-      lane, absl::StrFormat("stray %s of texel (%d, %d, %d) of surface %d, which is %d x %d x %d",
-                            request.message.write ? "write" : "read", at[0], at[1], at[2],
-                            request.message.surface, image.size[0], image.size[1], image.size[2]));
+      lane,
+      absl::StrFormat("stray %s of texel (%d, %d, %d) of surface %d, which is %d x %d x %d",
+                      request.message.write ? "write" : "read", at[0], at[1], at[2],
+                      request.message.surface, image.size[0], image.size[1], image.size[2]),
+      hardware::BadAccess{.memory = hardware::BadAccess::Memory::kImage,
+                          .write = request.message.write,
+                          .surface = request.message.surface,
+                          .texel = at});
 }
 
 }  // namespace

@@ -40,6 +40,7 @@ absl::Status Units::Execute(const hardware::Message& message, const Send& send) 
 }
 
 int Units::faulting_lane() const { return bindings_->faulting_lane(); }
+std::optional<hardware::BadAccess> Units::bad_access() const { return bindings_->bad_access(); }
 const Footprint& Units::footprint() const { return bindings_->footprint(); }
 
 }  // namespace cruller::simulator

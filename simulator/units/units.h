@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "absl/status/status.h"
@@ -24,6 +25,7 @@ struct Send {
   uint32_t lanes = 0;  // Bit 0 is the instruction's first channel, after masks and predicate.
   int execution_size = 0;
   std::span<std::byte> local_memory;  // The thread's group's.
+  hardware::Bound first_private;      // Lane 0's stateless addresses, if the dispatch has bounds.
 };
 
 // Each host thread makes its own for a dispatch, which must outlive it.
@@ -37,6 +39,8 @@ class Units {
 
   // The lane of the message that the last fault belongs to.
   int faulting_lane() const;
+  // The access that it was for, if it was for one.
+  std::optional<hardware::BadAccess> bad_access() const;
 
   const Footprint& footprint() const;
   Bindings& bindings() { return *bindings_; }

@@ -1,4 +1,6 @@
 // The data port's messages that address bytes: of buffers, local memory, scratch or all memory.
+#include <algorithm>
+
 #include "absl/strings/str_format.h"
 #include "simulator/units/atomic.h"
 #include "simulator/units/request.h"
@@ -7,6 +9,7 @@
 namespace cruller::simulator {
 namespace {
 
+using hardware::BadAccess;
 using hardware::Message;
 using hardware::MessageKind;
 namespace header = hardware::header;
@@ -54,7 +57,7 @@ class Port {
       uint64_t address = LaneAddress(lane);
       RETURN_IF_ERROR(Align(address, sizeof(T), lane));
       T result = 0;
-      if (std::byte* host = Find(address, sizeof(T))) {
+      if (std::byte* host = Find(address, sizeof(T), lane)) {
         if (reinterpret_cast<uintptr_t>(host) % sizeof(T) != 0) {
           return bindings_.Fault(lane, "an atomic on a misaligned buffer");
         }
@@ -114,13 +117,42 @@ class Port {
   absl::Status Align(uint64_t& address, uint64_t alignment, int lane) {
     if ((address & (alignment - 1)) != 0 && bindings_.dispatch().check_accesses) {
       return bindings_.Fault(
-          lane, absl::StrFormat("%s is not a multiple of %d", Place(address), alignment));
+          lane, absl::StrFormat("%s is not a multiple of %d", Place(address), alignment),
+          Describe(address, alignment, lane, alignment));
     }
     address &= ~(alignment - 1);
     return absl::OkStatus();
   }
 
-  std::byte* Find(uint64_t address, uint64_t bytes) {
+  // Nothing for spills and for buffers with a surface, which have bounds of their own.
+  std::optional<BadAccess> Describe(uint64_t address, uint32_t bytes, int lane,
+                                    uint32_t missed_alignment = 0) const {
+    const auto at = [&](BadAccess::Memory memory, int64_t place) {
+      return BadAccess{memory, write_, bytes, missed_alignment, place};
+    };
+    if (message_.a64) return at(BadAccess::Memory::kGlobal, address & AddressSpace::kAddressMask);
+    if (message_.surface == hardware::kLocalMemory) return at(BadAccess::Memory::kLocal, address);
+    if (extent_.is_scratch || message_.surface < hardware::kBindingTableEntries) return {};
+    const auto [start, size_bytes] = request_.send.first_private;
+    return at(BadAccess::Memory::kPrivate,
+              static_cast<int32_t>(address - start - lane * size_bytes));
+  }
+
+  bool IsInBounds(const hardware::WalkerBounds& bounds, const BadAccess& access) const {
+    const auto holds = [&](const hardware::Bound& bound) {
+      return bound.Contains(access.address, access.size_bytes);
+    };
+    if (access.memory == BadAccess::Memory::kPrivate) {
+      return holds({0, bounds.first_private.size_bytes});
+    }
+    return std::ranges::any_of(message_.a64 ? bounds.global : bounds.local, holds);
+  }
+
+  std::byte* Find(uint64_t address, uint64_t bytes, int lane) {
+    if (const hardware::WalkerBounds* bounds = bindings_.dispatch().bounds) {
+      const std::optional<BadAccess> access = Describe(address, bytes, lane);
+      if (access && !IsInBounds(*bounds, *access)) return nullptr;
+    }
     if (std::byte* host = window_.Find(address, bytes)) return host;
     window_ = bindings_.WindowAt(extent_, address, write_);
     return window_.Find(address, bytes);
@@ -129,7 +161,7 @@ class Port {
   // A stray read leaves `value` alone.
   template <typename T>
   absl::Status Move(uint64_t address, T& value, int lane) {
-    if (std::byte* host = Find(address, sizeof value)) {
+    if (std::byte* host = Find(address, sizeof value, lane)) {
       write_ ? std::memcpy(host, &value, sizeof value) : std::memcpy(&value, host, sizeof value);
       bytes_written_ += write_ ? sizeof value : 0;
       return absl::OkStatus();
@@ -157,9 +189,16 @@ class Port {
   }
 
   absl::Status Stray(uint64_t address, uint64_t bytes, int lane) {
-    if (!bindings_.dispatch().check_accesses) return absl::OkStatus();
-    return bindings_.Fault(lane, absl::StrFormat("stray %s of %d bytes at %s",
-                                                 write_ ? "write" : "read", bytes, Place(address)));
+    const Dispatch& dispatch = bindings_.dispatch();
+    if (!dispatch.check_accesses) return absl::OkStatus();
+    // With no bounds, a kernel may read the withheld ends of its pages, and finds zeros there.
+    if (!write_ && message_.a64 && !dispatch.bounds && dispatch.memory->Find(address)) {
+      return absl::OkStatus();
+    }
+    return bindings_.Fault(lane,
+                           absl::StrFormat("stray %s of %d bytes at %s", write_ ? "write" : "read",
+                                           bytes, Place(address)),
+                           Describe(address, bytes, lane));
   }
 
   const Request& request_;
