@@ -41,7 +41,12 @@ absl::Status CreateKernelsInProgram(cl_program handle, cl_uint capacity, cl_kern
   }
   if (handles) {
     if (capacity < kernels.size()) return Error(CL_INVALID_VALUE);
-    for (const auto& kernel : kernels) *handles++ = Publish<cl_kernel>(kernel);
+    // Only the first step can fail, and then the application gets no handle.
+    for (const auto& kernel : kernels) Pool<cl_kernel>().Attach(*kernel);
+    for (const auto& kernel : kernels) {
+      Pool<cl_kernel>().Retain(*kernel);
+      *handles++ = HandleOf<cl_kernel>(kernel.get());
+    }
   }
   if (count) *count = kernels.size();
   return absl::OkStatus();

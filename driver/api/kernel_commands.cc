@@ -72,6 +72,11 @@ absl::StatusOr<core::Range> ReadRange(const Kernel& kernel, const Kernel::Code& 
       return Error(CL_INVALID_GLOBAL_WORK_SIZE);
     }
   }
+  // A work-item's linear ID is a size_t.
+  const auto [x, y, z] = range.size;
+  if (SaturatingMultiply(SaturatingMultiply(x, y), z) == UINT64_MAX) {
+    return Error(CL_INVALID_GLOBAL_WORK_SIZE);
+  }
   return range;
 }
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "driver/api/answer.h"
 #include "driver/api/enqueue.h"
 #include "driver/api/entries.h"
@@ -113,11 +114,18 @@ absl::Status EnqueueUnmapMemObject(cl_command_queue queue_handle, cl_mem handle,
                                    cl_uint wait_count, const cl_event* wait_list, cl_event* event) {
   LOOK_UP(queue, queue_handle);
   ASSIGN_OR_RETURN(core::Memory* const memory, MemoryFor(queue, handle));
-  const EventParameters events = {wait_count, wait_list, event};
-  RETURN_IF_ERROR(ReadWaitList(queue, events).status());  // A bad list must leave it mapped.
+  RETURN_IF_ERROR(ReadWaitList(queue, {wait_count, wait_list}).status());
   const std::optional<core::Mapping> mapping = memory->RemoveMapping(address);
   if (!mapping) return Error(CL_INVALID_VALUE);
-  return Enqueue(queue, CL_COMMAND_UNMAP_MEM_OBJECT, core::UnmapWork(*memory, *mapping), events);
+  // Adding it again reuses its room, so that cannot fail.
+  absl::Cleanup undo = [&] {
+    memory->AddMapping(queue.device(), mapping->position, mapping->region, mapping->flags)
+        .IgnoreError();
+  };
+  RETURN_IF_ERROR(Enqueue(queue, CL_COMMAND_UNMAP_MEM_OBJECT, core::UnmapWork(*memory, *mapping),
+                          {wait_count, wait_list, event}));
+  std::move(undo).Cancel();
+  return absl::OkStatus();
 }
 
 absl::Status EnqueueMigrateMemObjects(cl_command_queue queue_handle, cl_uint count,

@@ -45,7 +45,8 @@ void Command::InheritFailure() {
     return event->status() < 0 ||
            (event->queue() == queue() && !static_cast<const Command&>(*event).result_.ok());
   });
-  if (failed) result_ = Error(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+  if (!failed) return;
+  result_ = CatchExceptions([] { return Error(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST); });
 }
 
 absl::Status Command::RunWork(Stream& stream) {
@@ -95,7 +96,8 @@ void Command::End(const absl::Status& device_status) {
 }
 
 void Command::Settle() {
-  context().Report(result_);
+  // The event has the error, even if there is no memory for its text.
+  CatchExceptions([this] { return context().Report(result_), absl::OkStatus(); }).IgnoreError();
   RunCallbacks();
   wait_list_ = {};
   work_ = nullptr;

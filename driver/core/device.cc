@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "driver/core/error.h"
 #include "support/status.h"
 
 namespace cruller::core {
@@ -20,7 +21,7 @@ absl::Status Device::RunNow(absl::FunctionRef<absl::Status(Stream&)> work) {
     ASSIGN_OR_RETURN(auto queue, hal_->CreateQueue());
     stream_ = std::make_unique<Stream>(*this, std::move(queue));
   }
-  absl::Status status = work(*stream_);
+  absl::Status status = CatchExceptions([&] { return work(*stream_); });
   status.Update(stream_->Drain());
   if (!status.ok()) stream_ = nullptr;  // A queue that faulted may be of no more use.
   return status;

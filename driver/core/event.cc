@@ -14,8 +14,10 @@ void Event::AddCallback(cl_int trigger, Callback callback) {
     return callback(now < 0 ? now : trigger);
   }
   listeners_.push_back({trigger, std::move(callback)});
+  // From here on, another thread may run the callback, and that may release the event.
+  const std::shared_ptr<Queue> queue = queue_;
   lock.unlock();
-  if (queue_) queue_->Flush();
+  if (queue) queue->Flush();
 }
 
 void Event::RunCallbacks() {

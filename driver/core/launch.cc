@@ -55,6 +55,8 @@ class Launch final : public Work {
     return absl::OkStatus();
   }
 
+  bool holds_staging() const override { return Prints(); }
+
   absl::Status Run(Stream& stream) override {
     absl::InlinedVector<hal::Argument, 16> arguments;
     const Use* use = uses().data();
@@ -86,7 +88,8 @@ class Launch final : public Work {
                           .global_size = range_.size,
                           .group_size = range_.group_size,
                           .indirect = indirect_,
-                          .printf_buffer = {printf_buffer_ ? printf_buffer_->memory() : nullptr}});
+                          .printf_buffer = {printf_buffer_ ? printf_buffer_->memory() : nullptr},
+                          .is_applications = true});
   }
 
   void Conclude() override {

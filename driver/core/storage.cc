@@ -52,7 +52,11 @@ bool Storage::IsCurrent(const Device& device, ByteRange range) {
   if (allocations_.size() == 1 || is_aliased_) return true;
   // Another thread may hold the lock for as long as a migration takes.
   const std::unique_lock lock(mutex_, std::try_to_lock);
-  return lock && currency_.FindStale(context_.IndexOf(device), range).empty();
+  try {
+    return lock && currency_.FindStale(context_.IndexOf(device), range).empty();
+  } catch (const std::bad_alloc&) {
+    return false;  // It was listing what is stale.
+  }
 }
 
 absl::Status Storage::MakeCurrent(Device& device, ByteRange range, bool writes) {

@@ -102,10 +102,13 @@ void CopyInParallel(const std::byte* source, std::byte* destination, const blit:
   });
 }
 
+// It does not throw, since the caller must wait for whatever part was recorded.
 absl::Status RecordCopy(Stream& stream, Direction direction, const blit::Box& device,
                         const blit::Box& host, const blit::Region& region) {
-  return direction == Direction::kToDevice ? stream.Copy(host, device, region)
-                                           : stream.Copy(device, host, region);
+  return CatchExceptions([&] {
+    return direction == Direction::kToDevice ? stream.Copy(host, device, region)
+                                             : stream.Copy(device, host, region);
+  });
 }
 
 // Each thread takes pieces through a chunk of its own, so some copy on the host while the device

@@ -15,6 +15,10 @@ namespace cruller::core {
 namespace {
 
 constexpr std::chrono::seconds kIdleLifetime{10};
+// A thread that is still busy after so long is waiting for a device, and holds no lock.
+constexpr std::chrono::milliseconds kForkGrace{100};
+
+thread_local bool is_worker = false;
 
 class Workers {
  public:
@@ -22,8 +26,9 @@ class Workers {
   // parent's threads, so it starts afresh.
   static Workers& Get() {
     static Workers* workers = [] {
-      pthread_atfork(nullptr, nullptr, [] { workers = new Workers; });
-      return new Workers;
+      Workers* const first = new Workers;
+      pthread_atfork([] { Get().AwaitRest(); }, nullptr, [] { workers = new Workers; });
+      return first;
     }();
     return *workers;
   }
@@ -36,12 +41,20 @@ class Workers {
         ++idle_threads_;
       }
       tasks_.push_back(std::move(task));
+      ++unfinished_tasks_;
     }
     has_task_.notify_one();
   }
 
  private:
+  // So that a fork does not copy a lock which a thread takes on its way to rest.
+  void AwaitRest() {
+    std::unique_lock lock(mutex_);
+    rested_.wait_for(lock, kForkGrace, [this] { return unfinished_tasks_ <= is_worker; });
+  }
+
   void Serve() {
+    is_worker = true;
     BlockApplicationSignals();
     pthread_setname_np(pthread_self(), "cruller");
     std::unique_lock lock(mutex_);
@@ -54,6 +67,8 @@ class Workers {
       task = nullptr;
       lock.lock();
       ++idle_threads_;
+      --unfinished_tasks_;
+      rested_.notify_all();
     }
     --idle_threads_;
   }
@@ -67,9 +82,10 @@ class Workers {
   }
 
   std::mutex mutex_;
-  std::condition_variable has_task_;
+  std::condition_variable has_task_, rested_;
   std::deque<std::function<void()>> tasks_;
   size_t idle_threads_ = 0;  // Never fewer than the tasks.
+  int unfinished_tasks_ = 0;
 };
 
 }  // namespace

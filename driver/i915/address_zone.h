@@ -24,7 +24,14 @@ class AddressZone {
  public:
   AddressZone(uint64_t start, uint64_t end) : next_(start), end_(end) {}
 
+  // So far apart that a 32-bit index into words leads from no object to the next.
+  static constexpr uint64_t kSpreadBytes = uint64_t{1} << 35;
+
+  // Keeps the first half of an unused zone for objects that far apart, as long as it has room.
+  void SpreadOut();
+
   std::optional<uint64_t> Allocate(uint64_t size_bytes);
+  // Allocates nothing, so a destructor may call it.
   void Free(uint64_t address, uint64_t size_bytes);
 
  private:
@@ -32,6 +39,9 @@ class AddressZone {
   uint64_t next_;
   const uint64_t end_;
   std::array<std::vector<uint64_t>, kAddressBits + 1> free_by_order_;
+  std::array<size_t, kAddressBits + 1> count_by_order_ = {};
+  std::vector<uint64_t> free_spread_;
+  uint64_t spread_end_ = 0;
 };
 
 }  // namespace cruller::i915

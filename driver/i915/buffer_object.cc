@@ -19,6 +19,8 @@ absl::StatusOr<std::shared_ptr<BufferObject>> BufferObject::Create(std::shared_p
   drm_i915_gem_create create = {.size = object->whole_pages_bytes()};
   RETURN_IF_ERROR(gpu->Ioctl(DRM_IOCTL_I915_GEM_CREATE, &create, "allocate memory"));
   object->handle_ = create.handle;
+  object->owns_pages_ = true;
+  gpu->allocated_bytes() += object->whole_pages_bytes();
   if (use != Use::kGpuOnly) RETURN_IF_ERROR(object->Map());
   return object;
 }
@@ -88,6 +90,7 @@ BufferObject::~BufferObject() {
   } else if (handle_ != 0) {
     Close();
   }
+  if (owns_pages_) gpu_->allocated_bytes() -= whole_pages_bytes();
   if (zone_ != nullptr) zone_->Free(page_address_, whole_pages_bytes());
 }
 
@@ -114,6 +117,7 @@ absl::Status BufferObject::AdoptHostMemory(std::byte* start, bool read_only) {
   if (error != 0) return ErrnoStatus(error, "import host memory");
   handle_ = userptr.handle;
   host_pointer_ = start;
+  gpu_->node().LimitUserObject(handle_, {offset_in_page_, size_bytes_});
 
   // Linux looks at the pages only when it needs them. This makes it look now, while the caller can
   // still fall back, and not when a whole batch would fail.

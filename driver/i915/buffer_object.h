@@ -69,6 +69,7 @@ class BufferObject final : public hal::Memory {
   uint64_t page_address_ = 0;
   uint32_t handle_ = 0;
   std::byte* host_pointer_ = nullptr;
+  bool owns_pages_ = false;
   bool owns_mapping_ = false;
   bool is_dma_buffer_ = false;
   uint32_t mocs_ = hardware::kMocsCached;

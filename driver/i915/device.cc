@@ -38,13 +38,14 @@ hal::Uuid UuidOf(const Gpu& gpu, const NodeTraits& traits) {
                                          {traits.simulated}});
 }
 
+uint64_t HostBytes() { return uint64_t(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE); }
+
 hal::DeviceInfo Describe(const Gpu& gpu, NodeTraits traits) {
   const hardware::Part& part = gpu.part();
   const uint32_t max_group_size =
       std::min(kMaxGroupSize, std::bit_floor(gpu.max_threads_per_group() * kNarrowestSimdWidth));
   // The GPU's memory is the host's, which needs some for itself.
-  const uint64_t host_bytes = uint64_t(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
-  const uint64_t memory_bytes = AlignDown(host_bytes / 4 * 3, kPageBytes);
+  const uint64_t memory_bytes = AlignDown(HostBytes() / 4 * 3, kPageBytes);
   return {
       .name = absl::StrFormat("Intel %s (%s%s)", part.name, part.platform.name,
                               traits.simulated ? ", simulated" : ""),
@@ -59,6 +60,7 @@ hal::DeviceInfo Describe(const Gpu& gpu, NodeTraits traits) {
       .max_group_extent = {max_group_size, max_group_size, max_group_size},
       .max_argument_bytes = kMaxArgumentBytes,
       .timer_resolution_ns = CeilDiv(1'000'000'000u, part.platform.timestamp_hz),
+      .checks_kernels = gpu.node().ChecksAccesses(),
       .shares_host_memory = true,
       .imports_dma_buffers = true,
       .memory_bytes = memory_bytes,
@@ -125,12 +127,16 @@ class Device final : public hal::Device {
  private:
   // Linux would agree to any size, and run out only when the pages are first used.
   absl::Status CheckFits(uint64_t size_bytes) const {
-    if (size_bytes <= info_.memory_bytes) return absl::OkStatus();
-    return absl::ResourceExhaustedError("an object is larger than the GPU's memory");
+    if (size_bytes > info_.memory_bytes) {
+      return absl::ResourceExhaustedError("an object is larger than the GPU's memory");
+    }
+    if (gpu_->allocated_bytes() + size_bytes <= host_bytes_) return absl::OkStatus();
+    return absl::ResourceExhaustedError("the GPU's objects would need more than the host's memory");
   }
 
   const std::shared_ptr<Gpu> gpu_;
   const hal::DeviceInfo info_;
+  const uint64_t host_bytes_ = HostBytes();
 };
 
 }  // namespace

@@ -30,6 +30,7 @@ absl::Status ErrnoStatus(int error, const char* action) {
 absl::StatusOr<std::shared_ptr<Gpu>> Gpu::Open(std::unique_ptr<hardware::RenderNode> node) {
   std::shared_ptr<Gpu> gpu(new Gpu(std::move(node)));
   RETURN_IF_ERROR(gpu->Probe());
+  if (gpu->node().ChecksAccesses()) gpu->data_zone().SpreadOut();
   return gpu;
 }
 

@@ -1,6 +1,7 @@
 // One GPU behind its render node: what it has, what its kernel offers, and its addresses.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -69,6 +70,8 @@ class Gpu {
   AddressZone& code_zone() { return code_zone_; }
   AddressZone& data_zone() { return data_zone_; }
   DmaBufferImports& dma_buffer_imports() { return dma_buffer_imports_; }
+  // Of the objects that Linux provides the pages for.
+  std::atomic<uint64_t>& allocated_bytes() { return allocated_bytes_; }
 
   absl::StatusOr<ClockSample> SampleClock() const;
   // The host's time at a reading of the counter that is later than the sample.
@@ -91,6 +94,7 @@ class Gpu {
   AddressZone code_zone_{kCodeZoneStart, kDataZoneStart - kPageBytes};
   AddressZone data_zone_{kDataZoneStart, kDataZoneEnd};
   DmaBufferImports dma_buffer_imports_;
+  std::atomic<uint64_t> allocated_bytes_ = 0;
 };
 
 }  // namespace cruller::i915

@@ -7,10 +7,10 @@ namespace cruller::i915 {
 
 void LocalIds::Update(const std::array<uint32_t, 3>& new_group_size, uint32_t new_simd_width) {
   if (group_size == new_group_size && simd_width == new_simd_width) return;
+  const uint32_t items = new_group_size[0] * new_group_size[1] * new_group_size[2];
+  threads.assign(CeilDiv(items, new_simd_width), Thread{});
   group_size = new_group_size;
   simd_width = new_simd_width;
-  const uint32_t items = group_size[0] * group_size[1] * group_size[2];
-  threads.assign(CeilDiv(items, simd_width), Thread{});
 
   Thread* thread = threads.data();
   uint32_t lane = 0;

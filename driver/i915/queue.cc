@@ -58,7 +58,9 @@ class Queue final : public hal::Queue {
       }
       batch_items_ += items;
       local_ids_.Update(launch.group_size, kernel.simd_width);
+      if (open_.checks) open_.checks->SetWalker(batch_walkers_, dispatch, launch);
       encoder_->Launch(dispatch, launch, scratch, local_ids_);
+      ++batch_walkers_;
       return absl::OkStatus();
     });
   }
@@ -84,13 +86,13 @@ class Queue final : public hal::Queue {
       return absl::ResourceExhaustedError("a work-group needs more than 64 KiB of local memory");
     }
     for (const program::ImageBinding& binding : kernel.images) {
-      const program::ImageFormat format =
+      const hal::ImageDescription& image =
           std::get<std::shared_ptr<hal::Image>>(dispatch.arguments[binding.argument])
-              ->description()
-              .format;
-      const bool possible = binding.raw_block_bytes != 0
-                                ? binding.raw_block_bytes >= format.texel_bytes()
-                                : SurfaceFormatOf(format, binding.access) != nullptr;
+              ->description();
+      const bool possible =
+          binding.raw_block_bytes != 0
+              ? !image.is_view() && binding.raw_block_bytes >= image.format.texel_bytes()
+              : SurfaceFormatOf(image.format, binding.access) != nullptr;
       if (!possible) {
         return absl::UnimplementedError(absl::StrFormat(
             "kernel %s uses argument %d in a way that the image's format does not allow",
@@ -115,8 +117,9 @@ class Queue final : public hal::Queue {
   absl::Status StartBatch() {
     RETURN_IF_ERROR(SubmitOpenBatch());
     ASSIGN_OR_RETURN(open_.batch, timeline_->AcquireBatch());
+    if (gpu_->node().ChecksAccesses()) open_.checks = std::make_unique<Checks>();
     encoder_.emplace(*gpu_, *open_.batch);
-    batch_items_ = 0;
+    batch_items_ = batch_walkers_ = 0;
     return absl::OkStatus();
   }
 
@@ -132,6 +135,7 @@ class Queue final : public hal::Queue {
   Submission open_;
   std::optional<Encoder> encoder_;  // Of the open batch, if there is one.
   uint64_t batch_items_ = 0;
+  size_t batch_walkers_ = 0;
   Scratch scratch_;
   LocalIds local_ids_;
 };

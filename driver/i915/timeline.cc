@@ -5,7 +5,9 @@
 #include <i915_drm.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <cstring>
+#include <new>
 #include <string>
 #include <utility>
 
@@ -17,6 +19,9 @@ namespace {
 // Linux's own ring makes a submitter wait sooner than this.
 constexpr uint64_t kMaxBatchesInFlight = 256;
 constexpr size_t kMaxIdleBatches = 32;
+
+// With no message, it allocates nothing.
+absl::Status OutOfMemory() { return absl::ResourceExhaustedError(""); }
 
 uint64_t ReadWord(const Batch& batch, uint32_t offset) {
   uint64_t word = 0;
@@ -36,17 +41,20 @@ absl::StatusOr<uint64_t> Timestamp::Nanoseconds() {
 class Timeline::Context {
  public:
   static absl::StatusOr<std::shared_ptr<Context>> Create(Gpu& gpu) {
+    auto context = std::make_shared<Context>(gpu);
     drm_i915_gem_context_create create = {};
     RETURN_IF_ERROR(gpu.Ioctl(DRM_IOCTL_I915_GEM_CONTEXT_CREATE, &create, "create a context"));
+    context->id_ = create.ctx_id;
     // Since Linux 5.1 this cancels the batches behind a hang, whose inputs are suspect.
     drm_i915_gem_context_param unrecoverable = {
         .ctx_id = create.ctx_id, .param = I915_CONTEXT_PARAM_RECOVERABLE, .value = 0};
     gpu.TryIoctl(DRM_IOCTL_I915_GEM_CONTEXT_SETPARAM, &unrecoverable);
-    return std::make_shared<Context>(gpu, create.ctx_id);
+    return context;
   }
 
-  Context(Gpu& gpu, uint32_t id) : gpu_(gpu), id_(id) {}
+  explicit Context(Gpu& gpu) : gpu_(gpu) {}
   ~Context() {
+    if (id_ == 0) return;
     drm_i915_gem_context_destroy destroy = {.ctx_id = id_};
     gpu_.TryIoctl(DRM_IOCTL_I915_GEM_CONTEXT_DESTROY, &destroy);
   }
@@ -54,20 +62,30 @@ class Timeline::Context {
   uint32_t id() const { return id_; }
   bool is_lost() const { return is_lost_; }
 
-  // Gives the context up, and says what happened to it.
-  absl::Status Lose() {
+  // Gives the context up, and says what happened to it. The timeline's lock is held.
+  absl::Status Lose(const Checks* checks) try {
     is_lost_ = true;
+    if (std::string text = checks ? checks->Explain() : ""; !text.empty()) {
+      // The user asked for checks, and few programs give their context a callback.
+      std::fprintf(stderr, "Cruller: %s\n", text.c_str());
+      failed_check_ = std::move(text);
+      return absl::AbortedError(failed_check_);
+    }
+    if (!failed_check_.empty()) return absl::AbortedError("cancelled after " + failed_check_);
     drm_i915_reset_stats stats = {.ctx_id = id_};
     gpu_.TryIoctl(DRM_IOCTL_I915_GET_RESET_STATS, &stats);
     if (stats.batch_active == 0) return absl::AbortedError("the GPU was reset, or is wedged");
     const std::string reason = gpu_.node().ExplainHang(id_);
     return absl::AbortedError(reason.empty() ? "the GPU hung" : "the GPU hung: " + reason);
+  } catch (const std::bad_alloc&) {
+    return OutOfMemory();
   }
 
  private:
   Gpu& gpu_;
-  const uint32_t id_;
+  uint32_t id_ = 0;
   std::atomic<bool> is_lost_ = false;
+  std::string failed_check_;
 };
 
 class Timeline::Fence final : public hal::Fence {
@@ -86,6 +104,10 @@ class Timeline::Fence final : public hal::Fence {
   const uint64_t count_;
   const std::shared_ptr<absl::Status> outcome_;
 };
+
+Timeline::Timeline(std::shared_ptr<Gpu> gpu) : gpu_(std::move(gpu)) {
+  idle_batches_.reserve(kMaxIdleBatches);
+}
 
 Timeline::~Timeline() { Retire(submitted_count_, /*wait=*/true); }
 
@@ -118,31 +140,44 @@ absl::Status Timeline::Submit(Submission submission) {
   return status;
 }
 
-absl::Status Timeline::Execute(Submission submission) {
+absl::Status Timeline::Execute(Submission submission) try {
   if (context_ == nullptr || context_->is_lost()) {
     Retire(submitted_count_, /*wait=*/true);  // Nothing orders one context after another.
     ASSIGN_OR_RETURN(context_, Context::Create(*gpu_));
   }
   absl::StatusOr<ClockSample> clock = ClockSample{};
   if (!submission.timestamps.empty()) clock = gpu_->SampleClock();
-  const absl::Status status = submission.batch->Execute(context_->id());
-  if (!status.ok()) return absl::IsAborted(status) ? context_->Lose() : status;
+  if (submission.checks) gpu_->node().AttachChecks(context_->id(), submission.checks->shared());
+  std::list<InFlight> node;
+  Batch& batch = *submission.batch;
+  node.push_back({std::move(submission), context_, outcome_, std::move(clock)});
+  const absl::Status status = batch.Execute(context_->id());
+  // If the context is banned, an earlier batch knows why.
+  if (absl::IsAborted(status)) Retire(submitted_count_, /*wait=*/true);
 
-  ++submitted_count_;
   const std::lock_guard lock(mutex_);
-  in_flight_.push_back({std::move(submission), context_, outcome_, std::move(clock)});
+  if (!status.ok()) return absl::IsAborted(status) ? context_->Lose(nullptr) : status;
+  ++submitted_count_;
+  in_flight_.splice(in_flight_.end(), node);
   return absl::OkStatus();
+} catch (const std::bad_alloc&) {
+  return OutOfMemory();
 }
 
-absl::StatusOr<std::shared_ptr<hal::Fence>> Timeline::TakeFence() {
+// Without a fence, the caller could not tell when its memory is no longer in use. So errors wait.
+absl::StatusOr<std::shared_ptr<hal::Fence>> Timeline::TakeFence() try {
+  auto fence = std::make_shared<Fence>(shared_from_this(), submitted_count_, outcome_);
   const std::shared_ptr<absl::Status> outcome =
       std::exchange(outcome_, std::make_shared<absl::Status>());
-  auto fence = std::make_shared<Fence>(shared_from_this(), submitted_count_, outcome);
   std::unique_lock lock(mutex_);
   if (outcome->ok()) return fence;
   lock.unlock();
-  // Without a fence, the caller could not tell when its memory is no longer in use.
   return fence->Wait();
+} catch (const std::bad_alloc&) {
+  Retire(submitted_count_, /*wait=*/true);
+  const std::lock_guard lock(mutex_);
+  *outcome_ = absl::OkStatus();
+  return OutOfMemory();
 }
 
 bool Timeline::Retire(uint64_t count, bool wait) {
@@ -173,7 +208,7 @@ void Timeline::RetireOldest(const absl::Status& waited) {
   Batch& batch = *oldest.submission.batch;
   const bool finished = waited.ok() && ReadWord(batch, oldest.submission.finished_offset) != 0;
   if (!finished) {
-    oldest.outcome->Update(oldest.context->Lose());
+    oldest.outcome->Update(oldest.context->Lose(oldest.submission.checks.get()));
   } else if (oldest.clock.ok()) {
     for (const std::shared_ptr<Timestamp>& timestamp : oldest.submission.timestamps) {
       // Each batch has its own sample of the two clocks, and their errors must not reverse time.

@@ -3,7 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
-#include <deque>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -12,6 +12,7 @@
 #include "absl/status/statusor.h"
 #include "driver/hal/queue.h"
 #include "driver/i915/batch.h"
+#include "driver/i915/checks.h"
 #include "driver/i915/gpu.h"
 
 namespace cruller::i915 {
@@ -32,12 +33,14 @@ struct Submission {
   std::shared_ptr<Batch> batch;
   uint32_t finished_offset = 0;  // See `Encoder::End`.
   std::vector<std::shared_ptr<Timestamp>> timestamps;
+  std::unique_ptr<Checks> checks;  // Null unless the node checks accesses.
 };
 
-// One thread submits, and any thread may use the fences. Destruction waits for the GPU.
+// One thread submits, and any thread may use the fences. Destruction waits for the GPU. A lack
+// of host memory never loses track of a batch.
 class Timeline : public std::enable_shared_from_this<Timeline> {
  public:
-  explicit Timeline(std::shared_ptr<Gpu> gpu) : gpu_(std::move(gpu)) {}
+  explicit Timeline(std::shared_ptr<Gpu> gpu);
   ~Timeline();
 
   // An empty batch, recycled if one is idle.
@@ -71,7 +74,7 @@ class Timeline : public std::enable_shared_from_this<Timeline> {
   std::shared_ptr<absl::Status> outcome_ = std::make_shared<absl::Status>();
 
   std::mutex mutex_;  // Guards the rest, and the value of every outcome.
-  std::deque<InFlight> in_flight_;
+  std::list<InFlight> in_flight_;
   uint64_t retired_count_ = 0;
   std::vector<std::shared_ptr<Batch>> idle_batches_;
   uint64_t latest_timestamp_ns_ = 0;
