@@ -3,8 +3,8 @@
 #include <array>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "backend/program/format.h"
 #include "driver/blit/plan.h"
@@ -111,7 +111,7 @@ class KernelBlitter final : public Blitter {
   }
 
   std::shared_ptr<hal::Executable> executable_;
-  absl::flat_hash_map<std::string, uint32_t> kernel_indices_;
+  std::unordered_map<std::string, uint32_t> kernel_indices_;
 };
 
 }  // namespace

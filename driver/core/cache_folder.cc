@@ -17,7 +17,7 @@
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/strings/str_format.h"
+#include "absl/strings/str_cat.h"
 #include "support/arithmetic.h"
 
 namespace cruller::core {
@@ -33,7 +33,9 @@ std::string HeaderOf(std::string_view key, std::string_view value) {
   for (const std::string_view part : {key, value}) {
     checksum = crc32_z(checksum, reinterpret_cast<const Bytef*>(part.data()), part.size());
   }
-  return absl::StrFormat("%016x %016x %08x\n", key.size(), value.size(), checksum);
+  return absl::StrCat(absl::Hex(key.size(), absl::kZeroPad16), " ",
+                      absl::Hex(value.size(), absl::kZeroPad16), " ",
+                      absl::Hex(checksum, absl::kZeroPad8), "\n");
 }
 
 bool WriteAll(int descriptor, std::string_view bytes) {
@@ -78,7 +80,7 @@ std::optional<std::string> ReadRegularFile(const std::string& path, uint64_t max
 }
 
 std::string CacheFolder::PathOf(std::string_view key) const {
-  return absl::StrFormat("%s/%016x", path_, std::hash<std::string_view>()(key));
+  return absl::StrCat(path_, "/", absl::Hex(std::hash<std::string_view>()(key), absl::kZeroPad16));
 }
 
 std::optional<std::string> CacheFolder::Find(std::string_view key) const {
@@ -111,7 +113,7 @@ void CacheFolder::Store(std::string_view key, std::string_view value) const {
 // A race with another process can only count an entry twice, until the next trim.
 void CacheFolder::Account(uint64_t size_bytes) const {
   const int ledger =
-      open(absl::StrFormat("%s/%s", path_, kLedgerName).c_str(),
+      open((path_ + "/").append(kLedgerName).c_str(),
            O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW, S_IRUSR | S_IWUSR);
   const absl::Cleanup closer = [&] {
     if (ledger >= 0) close(ledger);

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "absl/strings/str_format.h"
+#include "absl/strings/str_cat.h"
 #include "driver/i915/i915.h"
 #include "driver/i915/image_state.h"
 #include "driver/i915/queue.h"
@@ -47,8 +47,8 @@ hal::DeviceInfo Describe(const Gpu& gpu, NodeTraits traits) {
   // The GPU's memory is the host's, which needs some for itself.
   const uint64_t memory_bytes = AlignDown(HostBytes() / 4 * 3, kPageBytes);
   return {
-      .name = absl::StrFormat("Intel %s (%s%s)", part.name, part.platform.name,
-                              traits.simulated ? ", simulated" : ""),
+      .name = absl::StrCat("Intel ", part.name, " (", part.platform.name,
+                           traits.simulated ? ", simulated)" : ")"),
       .vendor = "Intel",
       .vendor_id = hardware::kIntelVendorId,
       .target = TargetOf(gpu),

@@ -11,6 +11,7 @@
 #include <system_error>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "hardware/commands/registers.h"
 #include "support/status.h"
@@ -24,7 +25,7 @@ absl::Status ErrnoStatus(int error, const char* action) {
   } else if (error == EIO) {
     code = absl::StatusCode::kAborted;
   }
-  return {code, absl::StrFormat("cannot %s: %s", action, std::generic_category().message(error))};
+  return {code, absl::StrCat("cannot ", action, ": ", std::generic_category().message(error))};
 }
 
 absl::StatusOr<std::shared_ptr<Gpu>> Gpu::Open(std::unique_ptr<hardware::RenderNode> node) {

@@ -4,9 +4,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <set>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
 #include "hardware/commands/commands.h"
 #include "simulator/units/footprint.h"
@@ -31,7 +31,8 @@ class Hazards {
   absl::Status EndBatch();
 
  private:
-  using Objects = absl::flat_hash_set<uint64_t>;  // By GPU address.
+  // Abseil's tables do not survive a failed allocation.
+  using Objects = std::set<uint64_t>;  // By GPU address.
 
   absl::Status CheckReads(const Footprint& footprint);
   void Invalidate(const hardware::PipeControl& command);
@@ -46,8 +47,8 @@ class Hazards {
   Objects unflushed_;
   Objects sampled_;
   Objects stale_in_sampler_;
-  absl::flat_hash_map<uint64_t, uint32_t> sampled_formats_;  // By the surface's address.
-  absl::flat_hash_map<uint64_t, uint64_t> cached_code_;      // Hashes, by the kernel's address.
+  std::map<uint64_t, uint32_t> sampled_formats_;  // By the surface's address.
+  std::map<uint64_t, uint64_t> cached_code_;      // Hashes, by the kernel's address.
 };
 
 }  // namespace cruller::simulator

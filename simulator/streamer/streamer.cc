@@ -62,8 +62,9 @@ class BatchRun {
       const uint64_t address = next_;
       layout_ = nullptr;
       if (const absl::Status status = Step(); !status.ok()) {
-        return {status.code(), absl::StrFormat("%s (%s at %#x)", status.message(),
-                                               layout_ ? layout_->name : "command", address)};
+        return {status.code(),
+                absl::StrCat(status.message(), " (", layout_ ? layout_->name : "command", " at 0x",
+                             absl::Hex(address), ")")};
       }
     }
     return state_.hazards.EndBatch();
