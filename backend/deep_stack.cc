@@ -32,15 +32,18 @@ void OnFault(int, siginfo_t* fault, void*) {
   while (true) pause();
 }
 
-void WatchThisStack() {
+// Returns the signal stack that the thread had.
+stack_t WatchThisStack() {
   stack_top = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
   static char handler_stack[64 << 10];
   const stack_t alternate = {.ss_sp = handler_stack, .ss_size = sizeof(handler_stack)};
-  sigaltstack(&alternate, nullptr);
+  stack_t previous;
+  sigaltstack(&alternate, &previous);
   struct sigaction action = {};
   action.sa_sigaction = OnFault;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESETHAND;
   sigaction(SIGSEGV, &action, nullptr);
+  return previous;
 }
 
 }  // namespace
@@ -48,8 +51,9 @@ void WatchThisStack() {
 bool RunOnDeepStack(const std::function<void()>& work) {
   sem_init(&finished, /*pshared=*/0, 0);
   llvm::thread worker(std::optional(kStackBytes), [&work] {
-    WatchThisStack();
+    const stack_t previous = WatchThisStack();
     work();
+    sigaltstack(&previous, nullptr);  // A sanitizer frees whichever it finds.
     sem_post(&finished);
   });
   TEMP_FAILURE_RETRY(sem_wait(&finished));

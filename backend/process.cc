@@ -1,15 +1,22 @@
 #include "backend/process.h"
 
+#include <poll.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
+#include <thread>
 
 #include "backend/deep_stack.h"
 #include "llvm/Support/ErrorHandling.h"
 
 namespace cruller::backend {
 namespace {
+
+constexpr rlim_t kMaxMemoryBytes = rlim_t{4} << 30;
 
 std::string FatalLog(const char* reason) {
   return std::string("error: the compiler stopped: ") + reason + "\n";
@@ -29,8 +36,36 @@ std::string FatalLog(const char* reason) {
   _exit(EXIT_FAILURE);
 }
 
+// A short program can ask for any amount, and the system might end the application to provide it.
+void LimitMemory() {
+  static rlimit inherited;
+  getrlimit(RLIMIT_AS, &inherited);
+  rlim_t pages_at_start = 0;  // A sanitizer has reserved terabytes by now.
+  std::ifstream("/proc/self/statm") >> pages_at_start;
+  const rlimit limit = {
+      std::min(inherited.rlim_cur, pages_at_start * getpagesize() + kMaxMemoryBytes),
+      inherited.rlim_max};
+  setrlimit(RLIMIT_AS, &limit);
+  llvm::install_bad_alloc_error_handler([](void*, const char*, bool) {
+    setrlimit(RLIMIT_AS, &inherited);
+    llvm::report_fatal_error("the program needs more than 4 GiB of memory, or more than is free",
+                             /*gen_crash_diag=*/false);
+  });
+  llvm::install_out_of_memory_new_handler();
+}
+
+// An application that is killed cannot end its compiler, which may be deep in a build.
+void ExitOnHangUp() {
+  std::thread([] {
+    pollfd connection = {.fd = STDIN_FILENO};
+    TEMP_FAILURE_RETRY(poll(&connection, 1, -1));
+    _exit(EXIT_SUCCESS);
+  }).detach();
+}
+
 void RunWithHandler(llvm::fatal_error_handler_t handler, absl::FunctionRef<void()> work) {
   llvm::install_fatal_error_handler(handler);
+  LimitMemory();
   if (!RunOnDeepStack([&] { work(); })) {
     llvm::report_fatal_error("the program nests too deeply", /*gen_crash_diag=*/false);
   }
@@ -48,6 +83,7 @@ bool Serve(absl::FunctionRef<program::BuildReply(const program::BuildRequest&)> 
                      : program::BuildReply{.log = "error: clc and the driver do not match\n"};
     return program::SendMessage(STDOUT_FILENO, Serialize(reply));
   };
+  ExitOnHangUp();
   absl::Status status;
   RunWithHandler(ReplyAndRestart, [&] {
     while (status.ok()) status = answer_one();
