@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# library_test.sh GUESTS CRULLER checks what the library exports, and how it fares with no compiler.
+set -euo pipefail
+guests=$1 cruller=$2
+
+diff <(nm --dynamic --defined-only --format=just-symbols "$cruller" | LC_ALL=C sort) - <<'END'
+clGetExtensionFunctionAddress
+clGetPlatformInfo
+clIcdGetPlatformIDsKHR
+END
+
+alone=${TEST_TMPDIR:?}/libcruller.so
+cp "$cruller" "$alone"
+status=0
+"$guests" "$alone" 2>"$TEST_TMPDIR/log" || status=$?
+cat "$TEST_TMPDIR/log"
+((status == 1))
+grep -q "cannot start $TEST_TMPDIR/clc: No such file" "$TEST_TMPDIR/log"

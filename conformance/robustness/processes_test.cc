@@ -1,0 +1,121 @@
+// Forks, processes that share the kernel cache, and a compiler whose application is gone.
+#include <gtest/gtest.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <filesystem>
+#include <thread>
+
+#include "conformance/api/helpers.h"
+#include "conformance/robustness/process.h"
+
+namespace cruller::conformance {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path Folder(const char* name) {
+  const fs::path folder = fs::path(testing::TempDir()) / name;
+  fs::create_directories(folder);
+  return folder;
+}
+
+// Runs `body` in a child, which ends as a program does that cannot wait for its threads.
+pid_t Fork(const std::function<bool()>& body) {
+  std::fflush(nullptr);
+  const pid_t child = fork();
+  if (child != 0) return child;
+  try {
+    _exit(!body());
+  } catch (const std::exception& error) {
+    std::fputs(error.what(), stderr);
+    _exit(2);
+  }
+}
+
+int WaitStatus(pid_t child) {
+  int status = -1;
+  waitpid(child, &status, 0);
+  return status;
+}
+
+// Builds a kernel for this amount, and runs it on enough groups for several threads.
+bool Adds(int amount, cl_command_queue queue) {
+  constexpr size_t kSize = 1 << 14;
+  const Kernel kernel =
+      MakeKernel(BuildProgram("kernel void run(global int* p) { p[get_global_id(0)] += AMOUNT; }",
+                              "-DAMOUNT=" + std::to_string(amount)),
+                 "run");
+  std::vector<int> data(kSize, 1);
+  const Memory buffer = MakeBuffer(data);
+  SetArguments(kernel, buffer);
+  CHECK_CL(clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &kSize, nullptr, NO_EVENTS));
+  CHECK_CL(clFlush(queue));
+  CHECK_CL(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, kSize * 4, data.data(), NO_EVENTS));
+  return data == std::vector(kSize, 1 + amount);
+}
+
+TEST(Fork, AChildUsesItsParentsQueue) {
+  for (int round = 0; round < 4; ++round) {
+    ASSERT_TRUE(Adds(round, TheQueue()));
+    EXPECT_EQ(WaitStatus(Fork([&] { return Adds(round + 1, TheQueue()); })), 0);
+  }
+}
+
+TEST(Fork, DuringAKernelHarmsNeitherSide) {
+  const Kernel kernel = MakeKernel(BuildProgram(R"(
+      kernel void run(global int* p) { atomic_or(p, 1); while (atomic_or(p + 1, 0) == 0); })"),
+                                   "run");
+  // The simulator uses this memory in place, and the kernel sees the host's stores.
+  alignas(4096) static std::atomic<int> flags[1024];
+  const Memory buffer(
+      Create(clCreateBuffer, TheContext(), CL_MEM_USE_HOST_PTR, sizeof flags, &flags));
+  SetArguments(kernel, buffer);
+  Launch(kernel, {256}, {16});
+  CHECK_CL(clFlush(TheQueue()));
+  while (flags[0] == 0) std::this_thread::yield();
+  const pid_t child = Fork([] { return Adds(5, MakeQueue()); });
+  flags[1] = 1;
+  EXPECT_EQ(clFinish(TheQueue()), CL_SUCCESS);
+  EXPECT_EQ(WaitStatus(child), 0);
+}
+
+TEST(KernelCache, IsSharedByEightProcessesAtOnce) {
+  const fs::path home = Folder("shared_cache");
+  InNewProcess({{"XDG_CACHE_HOME", home}, {"CRULLER_CACHE_MIB", "1"}}, [] {
+    std::vector<pid_t> children;
+    for (int id = 0; id < 8; ++id) {
+      children.push_back(Fork([id] {
+        return Adds(1, TheQueue()) && Adds(2 + id % 3, TheQueue()) && Adds(2, TheQueue());
+      }));
+    }
+    for (const pid_t child : children) EXPECT_EQ(WaitStatus(child), 0);
+    // Every entry is whole, so no compiler is started.
+    for (int amount = 1; amount <= 4; ++amount) EXPECT_TRUE(Adds(amount, TheQueue()));
+    EXPECT_EQ(waitpid(-1, nullptr, WNOHANG), -1);
+  });
+}
+
+// The compiler blocks on this header until someone opens its other end, and then until it closes.
+TEST(Compiler, EndsInTheMiddleOfABuildWhenItsApplicationIsKilled) {
+  const fs::path header = Folder("orphan") / (std::to_string(getpid()) + ".h");
+  ASSERT_EQ(mkfifo(header.c_str(), 0600), 0);
+  CHECK_CL(clUnloadPlatformCompiler(ThePlatform()));
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  const pid_t application = Fork([&] {
+    BuildProgram("#include \"" + header.string() + "\"\n");
+    return false;
+  });
+  const std::ofstream other_end(header);
+  kill(application, SIGKILL);
+  WaitStatus(application);
+  EXPECT_GT(wait(nullptr), 0);
+  prctl(PR_SET_CHILD_SUBREAPER, 0);
+}
+
+}  // namespace
+}  // namespace cruller::conformance
