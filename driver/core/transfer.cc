@@ -1,10 +1,12 @@
 #include "driver/core/transfer.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstring>
 #include <mutex>
 #include <optional>
+#include <utility>
 
 #include "driver/core/device.h"
 #include "driver/core/error.h"
@@ -19,6 +21,8 @@ namespace {
 constexpr int kMaxThreads = 16;
 // Below this, waking a thread or importing memory costs more than copying.
 constexpr uint64_t kMinPieceBytes = 512 << 10;
+// The host copies this much in a few times what it takes to launch a kernel.
+constexpr uint64_t kSmallPieceBytes = 256 << 10;
 
 // Cuts a region into boxes of at most `max_bytes`, a power of two, and deals them to threads.
 class Pieces {
@@ -66,9 +70,8 @@ class Pieces {
   std::atomic<uint64_t> next_ = 0;
 };
 
-uint64_t PieceBytes(const blit::Region& region) {
-  const bool is_large = SizeBytes(region) >= kMaxThreads * StagingPool::kChunkBytes;
-  return is_large ? StagingPool::kChunkBytes : kMinPieceBytes;
+bool IsLarge(const blit::Region& region) {
+  return SizeBytes(region) >= 4 * kMaxThreads * StagingPool::kChunkBytes;
 }
 
 blit::Box PartOf(blit::Box box, const Pieces::Piece& piece) {
@@ -93,7 +96,7 @@ void CopyOnHost(const HostBox& source, const HostBox& destination, const blit::R
 }
 
 void CopyInParallel(const std::byte* source, std::byte* destination, const blit::Region& region) {
-  Pieces pieces(region, 2 * PieceBytes(region));
+  Pieces pieces(region, 2 * (IsLarge(region) ? StagingPool::kChunkBytes : kMinPieceBytes));
   RunInParallel(pieces.ThreadCount(std::min(ProcessorCount(), kMaxThreads)), [&] {
     while (const auto piece = pieces.Take()) {
       std::memmove(destination + piece->x_bytes, source + piece->x_bytes,
@@ -111,44 +114,94 @@ absl::Status RecordCopy(Stream& stream, Direction direction, const blit::Box& de
   });
 }
 
-// Each thread takes pieces through a chunk of its own, so some copy on the host while the device
-// works for others.
-absl::Status TransferStaged(Stream& stream, Direction direction, const blit::Box& device,
-                            const HostBox& host, const blit::Region& region) {
-  Pieces pieces(region, PieceBytes(region));
-  std::mutex mutex;  // Guards the stream and the result.
-  absl::Status result;
+// Each thread takes pieces through a chunk of its own. The chunk has room for several small pieces,
+// so the thread copies one on the host while the device works on others.
+class StagedTransfer {
+ public:
+  StagedTransfer(Stream& stream, Direction direction, const blit::Box& device, const HostBox& host,
+                 const blit::Region& region)
+      : stream_(stream),
+        direction_(direction),
+        device_(device),
+        host_(host),
+        size_bytes_(SizeBytes(region)),
+        piece_bytes_(IsLarge(region) ? StagingPool::kChunkBytes : kSmallPieceBytes),
+        pieces_(region, piece_bytes_) {}
 
-  const auto cross = [&](const blit::Box& part, const blit::Box& chunk, const blit::Region& size) {
-    std::unique_lock lock(mutex);
-    absl::Status status = RecordCopy(stream, direction, part, chunk, size);
-    const auto fence = stream.Submit();
-    lock.unlock();
-    status.Update(fence.ok() && *fence ? (*fence)->Wait() : fence.status());
-    return status;
+  absl::Status Run() {
+    const int threads = std::min<uint64_t>(CeilDiv(size_bytes_, StagingPool::kChunkBytes),
+                                           std::clamp(ProcessorCount(), 2, kMaxThreads));
+    absl::Status result;
+    RunInParallel(threads, [&] {
+      const absl::Status status = CatchExceptions([this] { return MovePieces(); });
+      const std::lock_guard lock(mutex_);
+      result.Update(status);
+    });
+    stream_.NoteFinished();
+    return result;
+  }
+
+ private:
+  // A part of a chunk, and the piece that is on its way through it.
+  struct Slot {
+    HostBox staged;
+    Pieces::Piece piece;
+    std::shared_ptr<hal::Fence> fence;
   };
-  const auto move_pieces = [&]() -> absl::Status {
-    ASSIGN_OR_RETURN(const StagingPool::Lease lease, stream.device().staging().Borrow());
-    const uint64_t row_pitch = pieces.row_pitch_bytes(), slice_pitch = pieces.slice_pitch_bytes();
-    const blit::Box chunk = blit::LinearBox{{lease.memory()}, row_pitch, slice_pitch};
-    const HostBox staged = {lease.memory()->host_pointer(), row_pitch, slice_pitch};
-    while (const auto piece = pieces.Take()) {
-      HostBox user = host;
-      user.start = host.At(piece->x_bytes, piece->y, piece->z);
-      if (direction == Direction::kToDevice) CopyOnHost(user, staged, piece->region);
-      RETURN_IF_ERROR(cross(PartOf(device, *piece), chunk, piece->region));
-      if (direction == Direction::kToHost) CopyOnHost(staged, user, piece->region);
+
+  absl::Status MovePieces() {
+    ASSIGN_OR_RETURN(const StagingPool::Lease lease, stream_.device().staging().Borrow());
+    std::array<Slot, StagingPool::kChunkBytes / kSmallPieceBytes> slots;
+    const size_t count = StagingPool::kChunkBytes / piece_bytes_;
+    size_t next = 0;
+    absl::Status status;
+    for (; status.Update(Finish(slots[next])), status.ok(); next = (next + 1) % count) {
+      const auto piece = pieces_.Take();
+      if (!piece) break;
+      status = Start(*piece, {lease.memory(), next * piece_bytes_}, slots[next]);
+    }
+    for (size_t i = 0; i < count; ++i) status.Update(Finish(slots[(next + i) % count]));
+    return status;
+  }
+
+  absl::Status Start(const Pieces::Piece& piece, const hal::BufferRef& room, Slot& slot) {
+    const uint64_t row_pitch = pieces_.row_pitch_bytes(), slice_pitch = pieces_.slice_pitch_bytes();
+    slot = {{room.memory->host_pointer() + room.offset_bytes, row_pitch, slice_pitch}, piece};
+    if (direction_ == Direction::kToDevice) CopyOnHost(UserPart(piece), slot.staged, piece.region);
+    const std::lock_guard lock(mutex_);
+    absl::Status status = RecordCopy(stream_, direction_, PartOf(device_, piece),
+                                     blit::LinearBox{room, row_pitch, slice_pitch}, piece.region);
+    const auto fence = CatchExceptions([this] { return stream_.Submit(); });
+    status.Update(fence.status());
+    slot.fence = fence.value_or(nullptr);
+    if (!status.ok())
+      slot.piece.region.slices = 0;  // The slot has stale bytes, which must not be read.
+    return status;
+  }
+
+  absl::Status Finish(Slot& slot) {
+    if (!slot.fence) return absl::OkStatus();
+    RETURN_IF_ERROR(CatchExceptions([&] { return std::exchange(slot.fence, nullptr)->Wait(); }));
+    if (direction_ == Direction::kToHost) {
+      CopyOnHost(slot.staged, UserPart(slot.piece), slot.piece.region);
     }
     return absl::OkStatus();
-  };
-  RunInParallel(pieces.ThreadCount(std::clamp(ProcessorCount(), 2, kMaxThreads)), [&] {
-    const absl::Status status = CatchExceptions(move_pieces);
-    const std::lock_guard lock(mutex);
-    result.Update(status);
-  });
-  stream.NoteFinished();
-  return result;
-}
+  }
+
+  HostBox UserPart(const Pieces::Piece& piece) const {
+    return {host_.At(piece.x_bytes, piece.y, piece.z), host_.row_pitch_bytes,
+            host_.slice_pitch_bytes};
+  }
+
+  Stream& stream_;
+  const Direction direction_;
+  const blit::Box& device_;
+  const HostBox& host_;
+  const uint64_t size_bytes_;
+  const uint64_t piece_bytes_;
+  Pieces pieces_;
+  std::mutex mutex_;  // Guards the stream.
+};
 
 // The application's memory as the device's, or null if staging it is the better or only way.
 std::shared_ptr<hal::Memory> TryImport(Device& device, Direction direction, const HostBox& host,
@@ -188,7 +241,7 @@ absl::Status Transfer(Stream& stream, Direction direction, const blit::Box& devi
     status.Update(stream.Drain());
     return status;
   }
-  return TransferStaged(stream, direction, device, host, region);
+  return StagedTransfer(stream, direction, device, host, region).Run();
 }
 
 }  // namespace cruller::core

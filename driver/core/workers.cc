@@ -4,12 +4,16 @@
 #include <sched.h>
 #include <signal.h>
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <deque>
+#include <memory>
 #include <mutex>
 #include <thread>
 #include <utility>
+
+#include "absl/cleanup/cleanup.h"
 
 namespace cruller::core {
 namespace {
@@ -88,6 +92,48 @@ class Workers {
   int unfinished_tasks_ = 0;
 };
 
+// The helpers of one `RunInParallel`. Waking a thread can take as long as copying a megabyte, so
+// helpers wake one another, and the caller does not wait for those that come too late.
+class Team : public std::enable_shared_from_this<Team> {
+ public:
+  Team(int vacancies, absl::FunctionRef<void()> share) : vacancies_(vacancies), share_(share) {}
+
+  void Recruit() {
+    if (vacancies_.fetch_sub(1) <= 0) return;
+    try {
+      Workers::Get().Run([team = shared_from_this()] { team->Help(); });
+    } catch (const std::exception&) {
+      // The others do its part.
+    }
+  }
+
+  void Disband() {
+    std::unique_lock lock(mutex_);
+    is_disbanded_ = true;
+    finished_.wait(lock, [this] { return helping_ == 0; });
+  }
+
+ private:
+  void Help() {
+    std::unique_lock lock(mutex_);
+    if (is_disbanded_) return;
+    ++helping_;
+    lock.unlock();
+    Recruit();
+    Recruit();
+    share_();
+    lock.lock();
+    if (--helping_ == 0) finished_.notify_one();
+  }
+
+  std::atomic<int> vacancies_;
+  const absl::FunctionRef<void()> share_;
+  std::mutex mutex_;
+  std::condition_variable finished_;
+  int helping_ = 0;
+  bool is_disbanded_ = false;
+};
+
 }  // namespace
 
 bool RunInBackground(std::function<void()> task) {
@@ -100,23 +146,11 @@ bool RunInBackground(std::function<void()> task) {
 }
 
 void RunInParallel(int threads, absl::FunctionRef<void()> share) {
-  struct {
-    std::mutex mutex;
-    std::condition_variable finished;
-    int count = 0;
-  } helpers;
-  int started = 0;
-  for (int i = 1; i < threads; ++i) {
-    started += RunInBackground([&helpers, &share] {
-      share();
-      const std::lock_guard lock(helpers.mutex);
-      ++helpers.count;
-      helpers.finished.notify_one();
-    });
-  }
+  if (threads <= 1) return share();
+  const auto team = std::make_shared<Team>(threads - 1, share);
+  const absl::Cleanup disband = [&] { team->Disband(); };
+  team->Recruit();
   share();
-  std::unique_lock lock(helpers.mutex);
-  helpers.finished.wait(lock, [&] { return helpers.count == started; });
 }
 
 int ProcessorCount() {
