@@ -1,5 +1,6 @@
 #include "backend/compiler.h"
 
+#include "backend/dump.h"
 #include "backend/frontend/annotations.h"
 #include "backend/frontend/compile.h"
 #include "backend/frontend/link.h"
@@ -44,7 +45,9 @@ class Job {
   }
 
   absl::StatusOr<std::string> Run(std::string_view source_name) {
+    BuildDump dump(request_, log_);
     ASSIGN_OR_RETURN(const std::unique_ptr<llvm::Module> module, MakeModule(source_name));
+    dump.Write(".ll", [&] { return Print(*module); });
     if (output_ == Output::kLlvm) return Print(*module);
 
     program::Program program = {
@@ -65,7 +68,9 @@ class Job {
         listing += Print(*lowered.module);
         continue;
       }
+      dump.Write("." + lowered.kernel.name + ".ll", [&] { return Print(*lowered.module); });
       RETURN_IF_ERROR(Generate(lowered, *module->getFunction(lowered.kernel.name)));
+      dump.WriteCode(lowered.kernel);
       if (output_ == Output::kCode) listing += lowered.kernel.code;
       program.kernels.push_back(std::move(lowered.kernel));
       lowered.module.reset();

@@ -24,6 +24,7 @@ template <cl_int kCode, typename Result, typename First, typename... Rest>
 void Refuse(Result(CL_API_CALL*& entry)(First, Rest...)) {
   entry = [](First first, [[maybe_unused]] Rest... rest) -> Result {
     const cl_int code = CodeFor(first, kCode);
+    core::LogFailure("a call to an optional feature", code, "no device has the feature");
     if constexpr (std::is_same_v<Result, cl_int>) {
       return code;
     } else {

@@ -7,7 +7,8 @@
 namespace cruller::api {
 
 absl::Status Answer::Bytes(const void* data, size_t size) const {
-  if (destination && capacity_bytes < size) return core::Error(CL_INVALID_VALUE);
+  if (destination && capacity_bytes < size)
+    return core::Error(CL_INVALID_VALUE, "the room for the value is too small");
   if (destination && size > 0) std::memcpy(destination, data, size);
   if (size_bytes) *size_bytes = size;
   return absl::OkStatus();

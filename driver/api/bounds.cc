@@ -39,7 +39,7 @@ absl::StatusOr<Position> ResolvePitches(const hal::Size3& origin, const blit::Re
   const uint64_t slice_bytes = SaturatingMultiply(row_pitch_bytes, region.rows);
   if (slice_pitch_bytes == 0) slice_pitch_bytes = slice_bytes;
   if (row_pitch_bytes < region.width_bytes || slice_pitch_bytes < slice_bytes) {
-    return Error(CL_INVALID_VALUE);
+    return Error(CL_INVALID_VALUE, "a pitch is too small for the region");
   }
   Position position = {{}, row_pitch_bytes, slice_pitch_bytes};
   position.origin[0] = OffsetOf(position, origin[0], origin[1], origin[2]);
@@ -48,13 +48,15 @@ absl::StatusOr<Position> ResolvePitches(const hal::Size3& origin, const blit::Re
 
 absl::Status CheckInBuffer(const core::Memory& buffer, const Position& position,
                            const blit::Region& region) {
-  return EndOf(position, region) <= buffer.size_bytes() ? absl::OkStatus()
-                                                        : Error(CL_INVALID_VALUE);
+  return EndOf(position, region) <= buffer.size_bytes()
+             ? absl::OkStatus()
+             : Error(CL_INVALID_VALUE, "the region is outside the buffer");
 }
 
 absl::StatusOr<core::HostBox> LocateOnHost(const void* pointer, const Position& position,
                                            const blit::Region& region) {
-  if (!pointer || EndOf(position, region) > kAddressSpaceBytes) return Error(CL_INVALID_VALUE);
+  if (!pointer || EndOf(position, region) > kAddressSpaceBytes)
+    return Error(CL_INVALID_VALUE, "the host pointer is null, or its region overflows");
   return core::HostBox{static_cast<std::byte*>(const_cast<void*>(pointer)) + position.origin[0],
                        position.row_pitch_bytes, position.slice_pitch_bytes};
 }
@@ -65,7 +67,8 @@ absl::Status CheckNoOverlap(const core::Memory& source, const Position& from,
   const bool overlap =
       source.SharesStorageWith(destination) &&
       LinearBoxesOverlap(source.Linearize(from), destination.Linearize(to), region);
-  return overlap ? Error(CL_MEM_COPY_OVERLAP) : absl::OkStatus();
+  return overlap ? Error(CL_MEM_COPY_OVERLAP, "the source and the destination overlap")
+                 : absl::OkStatus();
 }
 
 }  // namespace cruller::api

@@ -14,17 +14,19 @@ using core::Memory;
 using core::Position;
 
 absl::StatusOr<blit::Region> ReadRegion(const size_t* region) {
-  if (!region || region[0] == 0 || region[1] == 0 || region[2] == 0) return Error(CL_INVALID_VALUE);
+  if (!region || region[0] == 0 || region[1] == 0 || region[2] == 0)
+    return Error(CL_INVALID_VALUE, "the region is null or empty");
   return blit::Region{region[0], region[1], region[2]};
 }
 
 absl::StatusOr<Position> ReadRectangle(const size_t* origin, const blit::Region& region,
                                        size_t row_pitch_bytes, size_t slice_pitch_bytes) {
-  if (!origin) return Error(CL_INVALID_VALUE);
+  if (!origin) return Error(CL_INVALID_VALUE, "an origin is null");
   ASSIGN_OR_RETURN(const Position position,
                    ResolvePitches({origin[0], origin[1], origin[2]}, region, row_pitch_bytes,
                                   slice_pitch_bytes));
-  if (slice_pitch_bytes % position.row_pitch_bytes != 0) return Error(CL_INVALID_VALUE);
+  if (slice_pitch_bytes % position.row_pitch_bytes != 0)
+    return Error(CL_INVALID_VALUE, "the slice pitch is not a multiple of the row pitch");
   return position;
 }
 
@@ -101,7 +103,7 @@ absl::Status EnqueueCopyBufferRect(cl_command_queue queue_handle, cl_mem source_
       ReadRectangle(destination_origin, region, destination_row_pitch, destination_slice_pitch));
   if (source == destination && from.row_pitch_bytes != to.row_pitch_bytes &&
       from.slice_pitch_bytes != to.slice_pitch_bytes) {
-    return Error(CL_INVALID_VALUE);
+    return Error(CL_INVALID_VALUE, "within one buffer, the source and destination pitches differ");
   }
   return EnqueueCopy(queue, CL_COMMAND_COPY_BUFFER_RECT, *source, from, *destination, to, region,
                      {wait_count, wait_list, event});
@@ -124,7 +126,7 @@ absl::StatusOr<void*> EnqueueMapBuffer(cl_command_queue queue_handle, cl_mem han
                                        const cl_event* wait_list, cl_event* event) {
   LOOK_UP(queue, queue_handle);
   ASSIGN_OR_RETURN(Memory* const buffer, BufferFor(queue, handle));
-  if (size_bytes == 0) return Error(CL_INVALID_VALUE);
+  if (size_bytes == 0) return Error(CL_INVALID_VALUE, "the size is 0");
   RETURN_IF_ERROR(CheckInBuffer(*buffer, {{offset_bytes}}, {size_bytes}));
   ASSIGN_OR_RETURN(const core::HostBox host,
                    EnqueueMap(queue, CL_COMMAND_MAP_BUFFER, *buffer, flags, {{offset_bytes}},
@@ -136,17 +138,17 @@ absl::StatusOr<void*> EnqueueMapBuffer(cl_command_queue queue_handle, cl_mem han
 
 void AddBufferCommandEntries(cl_icd_dispatch& table) {
   using enum Direction;
-  table.clEnqueueReadBuffer = kEntry<EnqueueRange<CL_COMMAND_READ_BUFFER, kToHost, void*>>;
-  table.clEnqueueWriteBuffer =
-      kEntry<EnqueueRange<CL_COMMAND_WRITE_BUFFER, kToDevice, const void*>>;
-  table.clEnqueueReadBufferRect =
-      kEntry<EnqueueRectangle<CL_COMMAND_READ_BUFFER_RECT, kToHost, void*>>;
-  table.clEnqueueWriteBufferRect =
-      kEntry<EnqueueRectangle<CL_COMMAND_WRITE_BUFFER_RECT, kToDevice, const void*>>;
-  table.clEnqueueCopyBuffer = kEntry<EnqueueCopyBuffer>;
-  table.clEnqueueCopyBufferRect = kEntry<EnqueueCopyBufferRect>;
-  table.clEnqueueFillBuffer = kEntry<EnqueueFillBuffer>;
-  table.clEnqueueMapBuffer = kEntry<EnqueueMapBuffer>;
+  SET_ENTRY(table, clEnqueueReadBuffer, EnqueueRange<CL_COMMAND_READ_BUFFER, kToHost, void*>);
+  SET_ENTRY(table, clEnqueueWriteBuffer,
+            EnqueueRange<CL_COMMAND_WRITE_BUFFER, kToDevice, const void*>);
+  SET_ENTRY(table, clEnqueueReadBufferRect,
+            EnqueueRectangle<CL_COMMAND_READ_BUFFER_RECT, kToHost, void*>);
+  SET_ENTRY(table, clEnqueueWriteBufferRect,
+            EnqueueRectangle<CL_COMMAND_WRITE_BUFFER_RECT, kToDevice, const void*>);
+  SET_ENTRY(table, clEnqueueCopyBuffer, EnqueueCopyBuffer);
+  SET_ENTRY(table, clEnqueueCopyBufferRect, EnqueueCopyBufferRect);
+  SET_ENTRY(table, clEnqueueFillBuffer, EnqueueFillBuffer);
+  SET_ENTRY(table, clEnqueueMapBuffer, EnqueueMapBuffer);
 }
 
 }  // namespace cruller::api

@@ -20,19 +20,21 @@ using Properties = std::vector<cl_context_properties>;
 
 absl::StatusOr<Properties> ReadProperties(const cl_context_properties* list) {
   auto properties = CopyProperties(list, {CL_CONTEXT_PLATFORM, CL_CONTEXT_INTEROP_USER_SYNC});
-  if (!properties) return Error(CL_INVALID_PROPERTY);
+  if (!properties) return Error(CL_INVALID_PROPERTY, "a property is unknown or repeated");
   const auto platform = FindProperty(*properties, CL_CONTEXT_PLATFORM);
   if (platform && reinterpret_cast<cl_platform_id>(*platform) != PlatformHandle()) {
-    return Error(CL_INVALID_PLATFORM);
+    return Error(CL_INVALID_PLATFORM, "the platform is not Cruller's");
   }
   const auto user_sync = FindProperty(*properties, CL_CONTEXT_INTEROP_USER_SYNC).value_or(CL_FALSE);
-  if (user_sync != CL_FALSE && user_sync != CL_TRUE) return Error(CL_INVALID_PROPERTY);
+  if (user_sync != CL_FALSE && user_sync != CL_TRUE)
+    return Error(CL_INVALID_PROPERTY, "CL_CONTEXT_INTEROP_USER_SYNC is not a boolean");
   return *std::move(properties);
 }
 
 absl::StatusOr<cl_context> PublishContext(std::vector<core::Device*> devices, Properties properties,
                                           Notify notify, void* user_data) {
-  if (devices.size() > core::Currency::kMaxDevices) return Error(CL_OUT_OF_RESOURCES);
+  if (devices.size() > core::Currency::kMaxDevices)
+    return Error(CL_OUT_OF_RESOURCES, "there are too many devices");
   const auto listener = [=](const std::string& text) {
     if (notify) notify(text.c_str(), nullptr, 0, user_data);
   };
@@ -44,7 +46,8 @@ absl::StatusOr<cl_context> CreateContext(const cl_context_properties* list, cl_u
                                          const cl_device_id* handles, Notify notify,
                                          void* user_data) {
   ASSIGN_OR_RETURN(Properties properties, ReadProperties(list));
-  if (!handles || count == 0 || (!notify && user_data)) return Error(CL_INVALID_VALUE);
+  if (!handles || count == 0 || (!notify && user_data))
+    return Error(CL_INVALID_VALUE, "there are no devices, or user data but no callback");
   std::vector<core::Device*> devices;
   for (cl_device_id handle : std::span(handles, count)) {
     LOOK_UP(device, handle);
@@ -57,7 +60,7 @@ absl::StatusOr<cl_context> CreateContextFromType(const cl_context_properties* li
                                                  cl_device_type type, Notify notify,
                                                  void* user_data) {
   ASSIGN_OR_RETURN(Properties properties, ReadProperties(list));
-  if (!notify && user_data) return Error(CL_INVALID_VALUE);
+  if (!notify && user_data) return Error(CL_INVALID_VALUE, "there is user data but no callback");
   auto devices = DevicesOfType(type);
   if (const std::string reason(devices.status().message()); notify && !reason.empty()) {
     notify(reason.c_str(), nullptr, 0, user_data);
@@ -80,7 +83,7 @@ absl::Status GetContextInfo(cl_context handle, cl_context_info name, size_t capa
     case CL_CONTEXT_PROPERTIES:
       return answer.Array<cl_context_properties>(context.properties());
     default:
-      return Error(CL_INVALID_VALUE);
+      return Error(CL_INVALID_VALUE, "the query is unknown");
   }
 }
 
@@ -88,7 +91,7 @@ absl::Status SetContextDestructorCallback(cl_context handle,
                                           void(CL_CALLBACK* notify)(cl_context, void*),
                                           void* user_data) {
   LOOK_UP(context, handle);
-  if (!notify) return Error(CL_INVALID_VALUE);
+  if (!notify) return Error(CL_INVALID_VALUE, "the callback is null");
   context.destructor_callbacks().Add([=] { notify(handle, user_data); });
   return absl::OkStatus();
 }
@@ -96,12 +99,12 @@ absl::Status SetContextDestructorCallback(cl_context handle,
 }  // namespace
 
 void AddContextEntries(cl_icd_dispatch& table) {
-  table.clCreateContext = kEntry<CreateContext>;
-  table.clCreateContextFromType = kEntry<CreateContextFromType>;
-  table.clRetainContext = kEntry<Retain<cl_context>>;
-  table.clReleaseContext = kEntry<Release<cl_context>>;
-  table.clGetContextInfo = kEntry<GetContextInfo>;
-  table.clSetContextDestructorCallback = kEntry<SetContextDestructorCallback>;
+  SET_ENTRY(table, clCreateContext, CreateContext);
+  SET_ENTRY(table, clCreateContextFromType, CreateContextFromType);
+  SET_ENTRY(table, clRetainContext, Retain<cl_context>);
+  SET_ENTRY(table, clReleaseContext, Release<cl_context>);
+  SET_ENTRY(table, clGetContextInfo, GetContextInfo);
+  SET_ENTRY(table, clSetContextDestructorCallback, SetContextDestructorCallback);
 }
 
 }  // namespace cruller::api

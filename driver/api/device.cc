@@ -17,6 +17,7 @@
 #include "driver/core/compiler.h"
 #include "driver/core/printf.h"
 #include "driver/core/spirv_module.h"
+#include "support/version.h"
 
 namespace cruller::api {
 namespace {
@@ -236,7 +237,7 @@ absl::Status GetDeviceInfo(cl_device_id handle, cl_device_info name, size_t capa
     case CL_DEVICE_VENDOR:
       return answer.Text(info.vendor);
     case CL_DRIVER_VERSION:
-      return answer.Text(kDriverVersion);
+      return answer.Text(kVersion);
     case CL_DEVICE_PROFILE:
       return answer.Text(kProfile);
     case CL_DEVICE_VERSION:
@@ -290,7 +291,7 @@ absl::Status GetDeviceInfo(cl_device_id handle, cl_device_info name, size_t capa
   for (const Number& number : Numbers(device)) {
     if (number.name == name) return answer.Bytes(&number.value, number.size_bytes);
   }
-  return Error(CL_INVALID_VALUE);
+  return Error(CL_INVALID_VALUE, "the query is unknown");
 }
 
 // Root devices are not counted.
@@ -301,7 +302,7 @@ absl::Status RetainOrReleaseDevice(cl_device_id handle) {
 
 absl::Status GetHostTimer(cl_device_id handle, cl_ulong* host_ns) {
   LOOK_UP(device, handle);
-  if (!host_ns) return Error(CL_INVALID_VALUE);
+  if (!host_ns) return Error(CL_INVALID_VALUE, "a timestamp's pointer is null");
   *host_ns = core::HostNanoseconds();
   return absl::OkStatus();
 }
@@ -309,7 +310,7 @@ absl::Status GetHostTimer(cl_device_id handle, cl_ulong* host_ns) {
 // Devices report their times on the host's clock.
 absl::Status GetDeviceAndHostTimer(cl_device_id handle, cl_ulong* device_ns, cl_ulong* host_ns) {
   LOOK_UP(device, handle);
-  if (!device_ns || !host_ns) return Error(CL_INVALID_VALUE);
+  if (!device_ns || !host_ns) return Error(CL_INVALID_VALUE, "a timestamp's pointer is null");
   *device_ns = *host_ns = core::HostNanoseconds();
   return absl::OkStatus();
 }
@@ -317,11 +318,11 @@ absl::Status GetDeviceAndHostTimer(cl_device_id handle, cl_ulong* device_ns, cl_
 }  // namespace
 
 void AddDeviceEntries(cl_icd_dispatch& table) {
-  table.clGetDeviceInfo = kEntry<GetDeviceInfo>;
-  table.clRetainDevice = table.clRetainDeviceEXT = kEntry<RetainOrReleaseDevice>;
-  table.clReleaseDevice = table.clReleaseDeviceEXT = kEntry<RetainOrReleaseDevice>;
-  table.clGetHostTimer = kEntry<GetHostTimer>;
-  table.clGetDeviceAndHostTimer = kEntry<GetDeviceAndHostTimer>;
+  SET_ENTRY(table, clGetDeviceInfo, GetDeviceInfo);
+  table.clRetainDevice = SET_ENTRY(table, clRetainDeviceEXT, RetainOrReleaseDevice);
+  table.clReleaseDevice = SET_ENTRY(table, clReleaseDeviceEXT, RetainOrReleaseDevice);
+  SET_ENTRY(table, clGetHostTimer, GetHostTimer);
+  SET_ENTRY(table, clGetDeviceAndHostTimer, GetDeviceAndHostTimer);
 }
 
 }  // namespace cruller::api

@@ -14,7 +14,9 @@ namespace {
 absl::Status CheckHostAccess(const core::Memory& memory, bool reads, bool writes) {
   const cl_mem_flags forbidding = CL_MEM_HOST_NO_ACCESS | (reads ? CL_MEM_HOST_WRITE_ONLY : 0) |
                                   (writes ? CL_MEM_HOST_READ_ONLY : 0);
-  return memory.flags() & forbidding ? Error(CL_INVALID_OPERATION) : absl::OkStatus();
+  return memory.flags() & forbidding
+             ? Error(CL_INVALID_OPERATION, "the memory's host-access flags forbid this")
+             : absl::OkStatus();
 }
 
 }  // namespace
@@ -22,13 +24,14 @@ absl::Status CheckHostAccess(const core::Memory& memory, bool reads, bool writes
 absl::StatusOr<core::WaitList> ReadWaitList(const core::Queue& queue,
                                             const EventParameters& events) {
   if ((events.wait_count == 0) != (events.wait_list == nullptr)) {
-    return Error(CL_INVALID_EVENT_WAIT_LIST);
+    return Error(CL_INVALID_EVENT_WAIT_LIST, "the wait list and its length disagree");
   }
   core::WaitList list;
   for (cl_event handle : std::span(events.wait_list, events.wait_count)) {
     core::Event* const event = Find(handle);
-    if (!event) return Error(CL_INVALID_EVENT_WAIT_LIST);
-    if (&event->context() != &queue.context()) return Error(CL_INVALID_CONTEXT);
+    if (!event) return Error(CL_INVALID_EVENT_WAIT_LIST, "the wait list has an invalid event");
+    if (&event->context() != &queue.context())
+      return Error(CL_INVALID_CONTEXT, "an event belongs to another context");
     list.push_back(core::Share(*event));
   }
   return list;
@@ -43,7 +46,7 @@ absl::Status Enqueue(core::Queue& queue, cl_command_type type, std::unique_ptr<c
   queue.Enqueue(command, blocking);
   if (blocking) {
     command->Wait();
-    if (command->status() < 0) return Error(command->status());
+    if (command->status() < 0) return Error(command->status(), "the command failed");
   }
   if (events.event) {
     Pool<cl_event>().Retain(*command);
@@ -54,27 +57,29 @@ absl::Status Enqueue(core::Queue& queue, cl_command_type type, std::unique_ptr<c
 
 absl::StatusOr<core::Memory*> MemoryFor(const core::Queue& queue, cl_mem handle) {
   LOOK_UP(memory, handle);
-  if (&memory.context() != &queue.context()) return Error(CL_INVALID_CONTEXT);
+  if (&memory.context() != &queue.context())
+    return Error(CL_INVALID_CONTEXT, "the memory belongs to another context");
   return &memory;
 }
 
 absl::StatusOr<core::Memory*> BufferFor(const core::Queue& queue, cl_mem handle) {
   ASSIGN_OR_RETURN(core::Memory* const memory, MemoryFor(queue, handle));
-  if (memory->image()) return Error(CL_INVALID_MEM_OBJECT);
+  if (memory->image()) return Error(CL_INVALID_MEM_OBJECT, "it is an image, not a buffer");
   RETURN_IF_ERROR(CheckAlignment(queue, *memory));
   return memory;
 }
 
 absl::StatusOr<core::Memory*> ImageFor(const core::Queue& queue, cl_mem handle) {
   ASSIGN_OR_RETURN(core::Memory* const memory, MemoryFor(queue, handle));
-  if (!memory->image()) return Error(CL_INVALID_MEM_OBJECT);
+  if (!memory->image()) return Error(CL_INVALID_MEM_OBJECT, "it is a buffer, not an image");
   return memory;
 }
 
 absl::Status CheckAlignment(const core::Queue& queue, const core::Memory& memory) {
   if (memory.offset_in_parent_bytes() % queue.device().buffer_alignment_bytes() == 0)
     return absl::OkStatus();
-  return Error(CL_MISALIGNED_SUB_BUFFER_OFFSET);
+  return Error(CL_MISALIGNED_SUB_BUFFER_OFFSET,
+               "the sub-buffer's origin is not aligned for the device");
 }
 
 absl::Status EnqueueTransfer(core::Queue& queue, cl_command_type type, core::Direction direction,

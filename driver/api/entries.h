@@ -3,36 +3,49 @@
 
 #include <CL/cl_icd.h>
 
+#include <algorithm>
 #include <string_view>
 
 #include "absl/status/statusor.h"
 #include "driver/core/error.h"
+#include "driver/core/log.h"
 
 namespace cruller::api {
 
-template <auto kFunction>
+// A call's name in the log, as a template argument.
+template <size_t kSize>
+struct CallName {
+  constexpr CallName(const char (&name)[kSize]) { std::copy_n(name, kSize, text); }
+  char text[kSize];
+};
+
+template <CallName kName, auto kFunction>
 struct Entry;
 
-template <typename... Parameters, absl::Status (*kFunction)(Parameters...)>
-struct Entry<kFunction> {
+template <CallName kName, typename... Parameters, absl::Status (*kFunction)(Parameters...)>
+struct Entry<kName, kFunction> {
   static cl_int CL_API_CALL Call(Parameters... arguments) noexcept {
-    return core::ToErrorCode(core::CatchExceptions([&] { return kFunction(arguments...); }));
+    return core::LogAndConvert(kName.text,
+                               core::CatchExceptions([&] { return kFunction(arguments...); }));
   }
 };
 
 // A function that returns a handle or a pointer gains the parameter `errcode_ret`.
-template <typename Result, typename... Parameters,
+template <CallName kName, typename Result, typename... Parameters,
           absl::StatusOr<Result> (*kFunction)(Parameters...)>
-struct Entry<kFunction> {
+struct Entry<kName, kFunction> {
   static Result CL_API_CALL Call(Parameters... arguments, cl_int* error_code) noexcept {
     const auto result = core::CatchExceptions([&] { return kFunction(arguments...); });
-    if (error_code) *error_code = core::ToErrorCode(result.status());
+    const cl_int code = core::LogAndConvert(kName.text, result.status());
+    if (error_code) *error_code = code;
     return result.ok() ? *result : nullptr;
   }
 };
 
-template <auto kFunction>
-inline constexpr auto kEntry = &Entry<kFunction>::Call;
+template <CallName kName, auto kFunction>
+inline constexpr auto kEntry = &Entry<kName, kFunction>::Call;
+
+#define SET_ENTRY(table, name, ...) (table).name = kEntry<#name, __VA_ARGS__>
 
 // The functions of extensions that the loader's table lacks. Each is null for any other name.
 void* FindExternalMemoryFunction(std::string_view name);

@@ -18,19 +18,22 @@ absl::StatusOr<cl_event> CreateUserEvent(cl_context handle) {
 
 absl::Status SetUserEventStatus(cl_event handle, cl_int status) {
   LOOK_UP(event, handle);
-  if (event.queue()) return Error(CL_INVALID_EVENT);
-  if (status > CL_COMPLETE) return Error(CL_INVALID_VALUE);
-  if (!static_cast<core::UserEvent&>(event).End(status)) return Error(CL_INVALID_OPERATION);
+  if (event.queue()) return Error(CL_INVALID_EVENT, "it is not a user event");
+  if (status > CL_COMPLETE)
+    return Error(CL_INVALID_VALUE, "the status is neither CL_COMPLETE nor negative");
+  if (!static_cast<core::UserEvent&>(event).End(status))
+    return Error(CL_INVALID_OPERATION, "the status is already set");
   return absl::OkStatus();
 }
 
 absl::Status WaitForEvents(cl_uint count, const cl_event* handles) {
-  if (count == 0 || !handles) return Error(CL_INVALID_VALUE);
+  if (count == 0 || !handles) return Error(CL_INVALID_VALUE, "there are no events");
   core::WaitList events;
   for (cl_event handle : std::span(handles, count)) {
     LOOK_UP(event, handle);
     events.push_back(core::Share(event));
-    if (&event.context() != &events.front()->context()) return Error(CL_INVALID_CONTEXT);
+    if (&event.context() != &events.front()->context())
+      return Error(CL_INVALID_CONTEXT, "the events belong to different contexts");
   }
   // This thread drives one queue at a time, and the others must not stand still meanwhile.
   for (const auto& event : events) {
@@ -41,7 +44,8 @@ absl::Status WaitForEvents(cl_uint count, const cl_event* handles) {
     event->Wait();
     failed |= event->status() < 0;
   }
-  return failed ? Error(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) : absl::OkStatus();
+  return failed ? Error(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "an event has failed")
+                : absl::OkStatus();
 }
 
 absl::Status GetEventInfo(cl_event handle, cl_event_info name, size_t capacity, void* value,
@@ -62,14 +66,15 @@ absl::Status GetEventInfo(cl_event handle, cl_event_info name, size_t capacity, 
     case CL_EVENT_REFERENCE_COUNT:
       return answer.Value<cl_uint>(ReferenceCount(handle));
     default:
-      return Error(CL_INVALID_VALUE);
+      return Error(CL_INVALID_VALUE, "the query is unknown");
   }
 }
 
 absl::Status SetEventCallback(cl_event handle, cl_int trigger,
                               void(CL_CALLBACK* notify)(cl_event, cl_int, void*), void* user_data) {
   LOOK_UP(event, handle);
-  if (!notify || trigger < CL_COMPLETE || trigger > CL_SUBMITTED) return Error(CL_INVALID_VALUE);
+  if (!notify || trigger < CL_COMPLETE || trigger > CL_SUBMITTED)
+    return Error(CL_INVALID_VALUE, "the callback is null, or the status is unknown");
   event.AddCallback(trigger, [=](cl_int status) { notify(handle, status, user_data); });
   return absl::OkStatus();
 }
@@ -78,7 +83,8 @@ absl::Status GetEventProfilingInfo(cl_event handle, cl_profiling_info name, size
                                    void* value, size_t* size) {
   LOOK_UP(event, handle);
   if (!event.queue() || !event.queue()->profiles() || event.status() != CL_COMPLETE) {
-    return Error(CL_PROFILING_INFO_NOT_AVAILABLE);
+    return Error(CL_PROFILING_INFO_NOT_AVAILABLE,
+                 "the event is not a complete command of a profiling queue");
   }
   const core::Profile& profile = static_cast<core::Command&>(event).profile();
   const Answer answer = {capacity, value, size};
@@ -93,21 +99,21 @@ absl::Status GetEventProfilingInfo(cl_event handle, cl_profiling_info name, size
     case CL_PROFILING_COMMAND_COMPLETE:
       return answer.Value<cl_ulong>(profile.ended_ns);
     default:
-      return Error(CL_INVALID_VALUE);
+      return Error(CL_INVALID_VALUE, "the query is unknown");
   }
 }
 
 }  // namespace
 
 void AddEventEntries(cl_icd_dispatch& table) {
-  table.clCreateUserEvent = kEntry<CreateUserEvent>;
-  table.clSetUserEventStatus = kEntry<SetUserEventStatus>;
-  table.clWaitForEvents = kEntry<WaitForEvents>;
-  table.clGetEventInfo = kEntry<GetEventInfo>;
-  table.clRetainEvent = kEntry<Retain<cl_event>>;
-  table.clReleaseEvent = kEntry<Release<cl_event>>;
-  table.clSetEventCallback = kEntry<SetEventCallback>;
-  table.clGetEventProfilingInfo = kEntry<GetEventProfilingInfo>;
+  SET_ENTRY(table, clCreateUserEvent, CreateUserEvent);
+  SET_ENTRY(table, clSetUserEventStatus, SetUserEventStatus);
+  SET_ENTRY(table, clWaitForEvents, WaitForEvents);
+  SET_ENTRY(table, clGetEventInfo, GetEventInfo);
+  SET_ENTRY(table, clRetainEvent, Retain<cl_event>);
+  SET_ENTRY(table, clReleaseEvent, Release<cl_event>);
+  SET_ENTRY(table, clSetEventCallback, SetEventCallback);
+  SET_ENTRY(table, clGetEventProfilingInfo, GetEventProfilingInfo);
 }
 
 }  // namespace cruller::api

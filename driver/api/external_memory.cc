@@ -139,11 +139,13 @@ void* FindExternalMemoryFunction(std::string_view name) {
   using enum core::Handover;
   if (name == "clEnqueueAcquireExternalMemObjectsKHR") {
     return reinterpret_cast<void*>(
-        kEntry<EnqueueHandover<CL_COMMAND_ACQUIRE_EXTERNAL_MEM_OBJECTS_KHR, kAcquire>>);
+        kEntry<"clEnqueueAcquireExternalMemObjectsKHR",
+               EnqueueHandover<CL_COMMAND_ACQUIRE_EXTERNAL_MEM_OBJECTS_KHR, kAcquire>>);
   }
   if (name == "clEnqueueReleaseExternalMemObjectsKHR") {
     return reinterpret_cast<void*>(
-        kEntry<EnqueueHandover<CL_COMMAND_RELEASE_EXTERNAL_MEM_OBJECTS_KHR, kRelease>>);
+        kEntry<"clEnqueueReleaseExternalMemObjectsKHR",
+               EnqueueHandover<CL_COMMAND_RELEASE_EXTERNAL_MEM_OBJECTS_KHR, kRelease>>);
   }
   return nullptr;
 }

@@ -61,10 +61,13 @@ ObjectOf<Handle>* Find(Handle handle) {
   return static_cast<ObjectOf<Handle>*>(Pool<Handle>().Find(handle));
 }
 
+inline constexpr char kBadHandle[] = "the handle is null, released or of another type";
+
 // Declares `name`, a reference to the handle's object, or returns the error for its type.
-#define LOOK_UP(name, handle)                                                              \
-  auto* const name##_or_null = ::cruller::api::Find(handle);                               \
-  if (!name##_or_null) return Error(HandleKind<std::decay_t<decltype(handle)>>::kInvalid); \
+#define LOOK_UP(name, handle)                                                       \
+  auto* const name##_or_null = ::cruller::api::Find(handle);                        \
+  if (!name##_or_null)                                                              \
+    return Error(HandleKind<std::decay_t<decltype(handle)>>::kInvalid, kBadHandle); \
   [[maybe_unused]] auto& name = *name##_or_null
 
 // Null for null.
@@ -84,13 +87,17 @@ Handle Publish(const std::shared_ptr<ObjectOf<Handle>>& object) {
 template <typename Handle>
 absl::Status Retain(Handle handle) {
   LOOK_UP(object, handle);
-  return Pool<Handle>().Retain(object) ? absl::OkStatus() : Error(HandleKind<Handle>::kInvalid);
+  return Pool<Handle>().Retain(object)
+             ? absl::OkStatus()
+             : Error(HandleKind<Handle>::kInvalid, "the handle is released");
 }
 
 template <typename Handle>
 absl::Status Release(Handle handle) {
   LOOK_UP(object, handle);
-  return Pool<Handle>().Release(object) ? absl::OkStatus() : Error(HandleKind<Handle>::kInvalid);
+  return Pool<Handle>().Release(object)
+             ? absl::OkStatus()
+             : Error(HandleKind<Handle>::kInvalid, "the handle is released");
 }
 
 // For a handle that has been looked up.

@@ -120,11 +120,13 @@ absl::Status CheckExtent(const core::Context& context, const ImageLayout& layout
                        : geometry == Geometry::k3d       ? &Info::max_image_3d_texels
                        : geometry == Geometry::k1dBuffer ? &Info::max_image_buffer_texels
                                                          : &Info::max_image_2d_texels;
-    if (layout.extent[axis] > LeastLimit(context, limit)) return Error(CL_INVALID_IMAGE_SIZE);
+    if (layout.extent[axis] > LeastLimit(context, limit))
+      return Error(CL_INVALID_IMAGE_SIZE, "a side is longer than the device allows");
     size_bytes *= layout.extent[axis];
   }
   if (size_bytes > LeastLimit(context, &Info::max_allocation_bytes)) {
-    return Error(CL_MEM_OBJECT_ALLOCATION_FAILURE);
+    return Error(CL_MEM_OBJECT_ALLOCATION_FAILURE,
+                 "the image is larger than one allocation may be");
   }
   return absl::OkStatus();
 }
@@ -158,7 +160,8 @@ absl::Status CheckViewOfBuffer(const core::Memory& buffer, const ImageLayout& la
     if (buffer.range().begin % info.view_offset_alignment_bytes != 0 ||
         (layout.geometry == Geometry::k2d &&
          layout.row_pitch_bytes % info.view_pitch_alignment_bytes != 0)) {
-      return Error(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR);
+      return Error(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
+                   "the buffer is too small or misaligned, or the row pitch is misaligned");
     }
   }
   return absl::OkStatus();
@@ -174,14 +177,15 @@ absl::Status CheckViewOfImage(const core::Memory& image, const ImageLayout& layo
   const ImageLayout& viewed = *image.image();
   if (layout.geometry != Geometry::k2d || viewed.geometry != Geometry::k2d ||
       layout.extent != viewed.extent) {
-    return Error(CL_INVALID_IMAGE_DESCRIPTOR);
+    return Error(CL_INVALID_IMAGE_DESCRIPTOR, "the description differs from the viewed image's");
   }
   if (layout.format.type != viewed.format.type ||
       StoredOrder(layout.format.order) != StoredOrder(viewed.format.order)) {
-    return Error(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR);
+    return Error(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "the format cannot view the other image's");
   }
   if (image.is_opaque() && layout.format != viewed.format) {
-    return Error(CL_IMAGE_FORMAT_NOT_SUPPORTED);
+    return Error(CL_IMAGE_FORMAT_NOT_SUPPORTED,
+                 "only an image made from a buffer can be viewed in another order");
   }
   return absl::OkStatus();
 }
@@ -193,7 +197,7 @@ absl::StatusOr<core::Memory*> ReadParent(const core::Context& context, Geometry 
   core::Memory* const parent = Find(handle);
   if (!parent || &parent->context() != &context ||
       (geometry != Geometry::k1dBuffer && geometry != Geometry::k2d)) {
-    return Error(CL_INVALID_IMAGE_DESCRIPTOR);
+    return Error(CL_INVALID_IMAGE_DESCRIPTOR, "this type of image cannot be made from that memory");
   }
   return parent;
 }
@@ -207,30 +211,36 @@ absl::StatusOr<cl_mem> CreateAnyImage(cl_context handle, const cl_mem_properties
   LOOK_UP(context, handle);
   RETURN_IF_ERROR(CheckImageFlags(flags));
   flags &= ~cl_mem_flags{CL_MEM_KERNEL_READ_AND_WRITE};
-  if (!format || !IsDefined(*format)) return Error(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR);
+  if (!format || !IsDefined(*format))
+    return Error(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
+                 "the format is null, or its order and type do not go together");
   const auto geometry = description ? GeometryOf(description->image_type) : std::nullopt;
   if (!geometry || description->num_mip_levels != 0 || description->num_samples != 0) {
-    return Error(CL_INVALID_IMAGE_DESCRIPTOR);
+    return Error(CL_INVALID_IMAGE_DESCRIPTOR,
+                 "the description is null, or has an unknown type, mipmaps or samples");
   }
   ASSIGN_OR_RETURN(core::Memory* const parent, ReadParent(context, *geometry, description->buffer));
   ASSIGN_OR_RETURN(const core::MemoryOptions options,
                    parent ? ReadChildOptions(*parent, properties, flags)
                           : ReadMemoryOptions(context, properties, flags, host_pointer));
-  if (parent && host_pointer) return Error(CL_INVALID_HOST_PTR);
+  if (parent && host_pointer) return Error(CL_INVALID_HOST_PTR, "a view takes no host pointer");
 
   ImageLayout layout = {
       *geometry,
       {ChannelOrder(format->image_channel_order), ChannelType(format->image_channel_data_type)},
       ExtentOf(*geometry, *description)};
-  if (std::count(layout.extent.begin(), layout.extent.end(), 0) > 0) return Error(kBadDescription);
+  if (std::count(layout.extent.begin(), layout.extent.end(), 0) > 0)
+    return Error(kBadDescription, "a side is 0");
   if (!IsSupported(context, options.flags, layout.geometry, layout.format)) {
-    return Error(CL_IMAGE_FORMAT_NOT_SUPPORTED);
+    return Error(CL_IMAGE_FORMAT_NOT_SUPPORTED, "the format is not supported with these flags");
   }
   RETURN_IF_ERROR(CheckExtent(context, layout));
   const bool has_pitches = description->image_row_pitch || description->image_slice_pitch;
   const bool is_import = IsImport(options.properties);
-  if (has_pitches && !parent && !host_pointer && !is_import) return Error(kBadDescription);
-  if (!ResolveImagePitches(*description, layout)) return Error(kBadDescription);
+  if (has_pitches && !parent && !host_pointer && !is_import)
+    return Error(kBadDescription, "there are pitches but no host pointer");
+  if (!ResolveImagePitches(*description, layout))
+    return Error(kBadDescription, "a pitch is too small or not a whole multiple");
 
   if (is_import) return PublishMemory(context, ImportImage(context, options, layout));
   if (!parent) return PublishMemory(context, core::Memory::CreateImage(context, options, layout));
@@ -283,7 +293,8 @@ absl::Status GetSupportedImageFormats(cl_context handle, cl_mem_flags flags,
   LOOK_UP(context, handle);
   RETURN_IF_ERROR(CheckImageFlags(flags));
   const std::optional<Geometry> geometry = GeometryOf(type);
-  if (!geometry || (formats && capacity == 0)) return Error(CL_INVALID_VALUE);
+  if (!geometry || (formats && capacity == 0))
+    return Error(CL_INVALID_VALUE, "the image type is unknown, or the list has no room");
   const hal::DeviceInfo& info = context.devices().front()->info();
   cl_uint found = 0;
   for (ImageFormat format :
@@ -299,7 +310,7 @@ absl::Status GetSupportedImageFormats(cl_context handle, cl_mem_flags flags,
 absl::Status GetImageInfo(cl_mem handle, cl_image_info name, size_t capacity, void* value,
                           size_t* size) {
   LOOK_UP(memory, handle);
-  if (!memory.image()) return Error(CL_INVALID_MEM_OBJECT);
+  if (!memory.image()) return Error(CL_INVALID_MEM_OBJECT, "it is a buffer, not an image");
   const ImageLayout& image = *memory.image();
   const bool is_array = program::IsArray(image.geometry);
   const int spatial_axes = program::CoordinateCount(image.geometry) - is_array;
@@ -327,7 +338,7 @@ absl::Status GetImageInfo(cl_mem handle, cl_image_info name, size_t capacity, vo
     case CL_IMAGE_NUM_SAMPLES:
       return answer.Value<cl_uint>(0);
     default:
-      return Error(CL_INVALID_VALUE);
+      return Error(CL_INVALID_VALUE, "the query is unknown");
   }
 }
 
@@ -345,12 +356,12 @@ uint64_t ReportedSlicePitch(const ImageLayout& image) {
 }
 
 void AddImageEntries(cl_icd_dispatch& table) {
-  table.clCreateImage = kEntry<CreateImage>;
-  table.clCreateImageWithProperties = kEntry<CreateAnyImage<CL_INVALID_IMAGE_DESCRIPTOR>>;
-  table.clCreateImage2D = kEntry<CreateImage2d>;
-  table.clCreateImage3D = kEntry<CreateImage3d>;
-  table.clGetSupportedImageFormats = kEntry<GetSupportedImageFormats>;
-  table.clGetImageInfo = kEntry<GetImageInfo>;
+  SET_ENTRY(table, clCreateImage, CreateImage);
+  SET_ENTRY(table, clCreateImageWithProperties, CreateAnyImage<CL_INVALID_IMAGE_DESCRIPTOR>);
+  SET_ENTRY(table, clCreateImage2D, CreateImage2d);
+  SET_ENTRY(table, clCreateImage3D, CreateImage3d);
+  SET_ENTRY(table, clGetSupportedImageFormats, GetSupportedImageFormats);
+  SET_ENTRY(table, clGetImageInfo, GetImageInfo);
 }
 
 }  // namespace cruller::api

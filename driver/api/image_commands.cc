@@ -26,11 +26,11 @@ struct ImageArea {
 };
 
 absl::StatusOr<ImageArea> ReadArea(Memory& image, const size_t* origin, const size_t* size) {
-  if (!origin || !size) return Error(CL_INVALID_VALUE);
+  if (!origin || !size) return Error(CL_INVALID_VALUE, "the origin or the region is null");
   // An axis that the image lacks has an extent of 1, which leaves only the origin 0 and the size 1.
   for (int axis = 0; axis < 3; ++axis) {
     if (size[axis] == 0 || SaturatingAdd(origin[axis], size[axis]) > image.image()->extent[axis]) {
-      return Error(CL_INVALID_VALUE);
+      return Error(CL_INVALID_VALUE, "the region is empty or outside the image");
     }
   }
   return ImageArea{image,
@@ -51,12 +51,12 @@ absl::StatusOr<Position> ReadLinearSide(const ImageArea& area, size_t offset_byt
   if (geometry == program::Geometry::k1dArray && slice_pitch_bytes != 0) {
     if (slice_pitch_bytes < row_pitch_bytes ||
         (row_pitch_bytes != 0 && row_pitch_bytes < area.region.width_bytes)) {
-      return Error(CL_INVALID_VALUE);
+      return Error(CL_INVALID_VALUE, "a pitch does not fit the region");
     }
     return ResolvePitches({offset_bytes}, area.region, slice_pitch_bytes, 0);
   }
   if (program::CoordinateCount(geometry) < 3 && slice_pitch_bytes != 0) {
-    return Error(CL_INVALID_VALUE);
+    return Error(CL_INVALID_VALUE, "this type of image takes no slice pitch");
   }
   return ResolvePitches({offset_bytes}, area.region, row_pitch_bytes, slice_pitch_bytes);
 }
@@ -80,7 +80,7 @@ absl::Status EnqueueFillImage(cl_command_queue queue_handle, cl_mem handle, cons
                               const cl_event* wait_list, cl_event* event) {
   LOOK_UP(queue, queue_handle);
   ASSIGN_OR_RETURN(const ImageArea area, ReadArea(queue, handle, origin, size));
-  if (!color) return Error(CL_INVALID_VALUE);
+  if (!color) return Error(CL_INVALID_VALUE, "the colour is null");
   return Enqueue(queue, CL_COMMAND_FILL_IMAGE,
                  core::FillImageWork(area.image, area.position, area.region, color),
                  {wait_count, wait_list, event});
@@ -107,7 +107,7 @@ absl::Status EnqueueCopyImage(cl_command_queue queue_handle, cl_mem source_handl
   ASSIGN_OR_RETURN(Memory* const destination, ImageFor(queue, destination_handle));
   const auto conversion = FindConversion(source->image()->format, destination->image()->format);
   if (source->image()->format != destination->image()->format && !(kMayConvert && conversion)) {
-    return Error(CL_IMAGE_FORMAT_MISMATCH);
+    return Error(CL_IMAGE_FORMAT_MISMATCH, "the images have different formats");
   }
   ASSIGN_OR_RETURN(const ImageArea from, ReadArea(*source, source_origin, size));
   ASSIGN_OR_RETURN(const ImageArea to, ReadArea(*destination, destination_origin, size));
@@ -134,7 +134,7 @@ absl::Status EnqueueBufferCopy(cl_command_type type, cl_command_queue queue_hand
   ASSIGN_OR_RETURN(const ImageArea area, ReadArea(queue, image, origin, size));
   if (area.image.image()->geometry == program::Geometry::k1dBuffer &&
       area.image.parent() == buffer) {
-    return Error(CL_INVALID_MEM_OBJECT);
+    return Error(CL_INVALID_MEM_OBJECT, "the image is made from that buffer");
   }
   ASSIGN_OR_RETURN(
       const Position linear,
@@ -192,7 +192,7 @@ absl::StatusOr<void*> EnqueueMapImage(cl_command_queue queue_handle, cl_mem hand
   ASSIGN_OR_RETURN(const ImageArea area, ReadArea(queue, handle, origin, size));
   const core::ImageLayout& layout = *area.image.image();
   if (!row_pitch || (!slice_pitch && ReportedSlicePitch(layout) != 0)) {
-    return Error(CL_INVALID_VALUE);
+    return Error(CL_INVALID_VALUE, "a pitch's pointer is null");
   }
   ASSIGN_OR_RETURN(const core::HostBox host,
                    EnqueueMap(queue, CL_COMMAND_MAP_IMAGE, area.image, flags, area.position,
@@ -206,30 +206,30 @@ absl::StatusOr<void*> EnqueueMapImage(cl_command_queue queue_handle, cl_mem hand
 
 void* FindImageCopyFunction(std::string_view name) {
   if (name == "clEnqueueCopyImageToBufferPitchedCRULLER") {
-    return reinterpret_cast<void*>(
-        clEnqueueCopyImageToBufferPitchedCRULLER_fn{kEntry<EnqueueCopyImageToBufferPitched>});
+    return reinterpret_cast<void*>(clEnqueueCopyImageToBufferPitchedCRULLER_fn{
+        kEntry<"clEnqueueCopyImageToBufferPitchedCRULLER", EnqueueCopyImageToBufferPitched>});
   }
   if (name == "clEnqueueCopyBufferToImagePitchedCRULLER") {
-    return reinterpret_cast<void*>(
-        clEnqueueCopyBufferToImagePitchedCRULLER_fn{kEntry<EnqueueCopyBufferToImagePitched>});
+    return reinterpret_cast<void*>(clEnqueueCopyBufferToImagePitchedCRULLER_fn{
+        kEntry<"clEnqueueCopyBufferToImagePitchedCRULLER", EnqueueCopyBufferToImagePitched>});
   }
   if (name == "clEnqueueConvertImageCRULLER") {
-    return reinterpret_cast<void*>(
-        clEnqueueConvertImageCRULLER_fn{kEntry<EnqueueCopyImage</*kMayConvert=*/true>>});
+    return reinterpret_cast<void*>(clEnqueueConvertImageCRULLER_fn{
+        kEntry<"clEnqueueConvertImageCRULLER", EnqueueCopyImage</*kMayConvert=*/true>>});
   }
   return nullptr;
 }
 
 void AddImageCommandEntries(cl_icd_dispatch& table) {
   using enum Direction;
-  table.clEnqueueReadImage = kEntry<EnqueueImageTransfer<CL_COMMAND_READ_IMAGE, kToHost, void*>>;
-  table.clEnqueueWriteImage =
-      kEntry<EnqueueImageTransfer<CL_COMMAND_WRITE_IMAGE, kToDevice, const void*>>;
-  table.clEnqueueFillImage = kEntry<EnqueueFillImage>;
-  table.clEnqueueCopyImage = kEntry<EnqueueCopyImage</*kMayConvert=*/false>>;
-  table.clEnqueueCopyImageToBuffer = kEntry<EnqueueCopyImageToBuffer>;
-  table.clEnqueueCopyBufferToImage = kEntry<EnqueueCopyBufferToImage>;
-  table.clEnqueueMapImage = kEntry<EnqueueMapImage>;
+  SET_ENTRY(table, clEnqueueReadImage, EnqueueImageTransfer<CL_COMMAND_READ_IMAGE, kToHost, void*>);
+  SET_ENTRY(table, clEnqueueWriteImage,
+            EnqueueImageTransfer<CL_COMMAND_WRITE_IMAGE, kToDevice, const void*>);
+  SET_ENTRY(table, clEnqueueFillImage, EnqueueFillImage);
+  SET_ENTRY(table, clEnqueueCopyImage, EnqueueCopyImage</*kMayConvert=*/false>);
+  SET_ENTRY(table, clEnqueueCopyImageToBuffer, EnqueueCopyImageToBuffer);
+  SET_ENTRY(table, clEnqueueCopyBufferToImage, EnqueueCopyBufferToImage);
+  SET_ENTRY(table, clEnqueueMapImage, EnqueueMapImage);
 }
 
 }  // namespace cruller::api

@@ -23,7 +23,7 @@ using program::ArgumentKind;
 
 absl::StatusOr<cl_kernel> CreateKernel(cl_program handle, const char* name) {
   LOOK_UP(program, handle);
-  if (!name) return Error(CL_INVALID_VALUE);
+  if (!name) return Error(CL_INVALID_VALUE, "the name is null");
   ASSIGN_OR_RETURN(const auto kernel, Kernel::Create(program, name));
   return Publish<cl_kernel>(kernel);
 }
@@ -40,7 +40,7 @@ absl::Status CreateKernelsInProgram(cl_program handle, cl_uint capacity, cl_kern
     }
   }
   if (handles) {
-    if (capacity < kernels.size()) return Error(CL_INVALID_VALUE);
+    if (capacity < kernels.size()) return Error(CL_INVALID_VALUE, "the list has too little room");
     // Only the first step can fail, and then the application gets no handle.
     for (const auto& kernel : kernels) Pool<cl_kernel>().Attach(*kernel);
     for (const auto& kernel : kernels) {
@@ -71,16 +71,18 @@ absl::StatusOr<Kernel::Argument> ReadMemoryArgument(const Kernel& kernel,
   const cl_mem handle = ReadHandle<cl_mem>(value);
   const bool wants_image = parameter.kind == ArgumentKind::kImage;
   if (!wants_image && !handle) return Kernel::NullBuffer{};
-  if (!value) return Error(CL_INVALID_ARG_VALUE);
+  if (!value) return Error(CL_INVALID_ARG_VALUE, "the value's pointer is null");
   LOOK_UP(memory, handle);
   if (&memory.context() != &kernel.context() || wants_image != (memory.image() != nullptr)) {
-    return Error(CL_INVALID_MEM_OBJECT);
+    return Error(CL_INVALID_MEM_OBJECT,
+                 "the memory is of the wrong kind, or belongs to another context");
   }
   if (wants_image) {
-    if (memory.image()->geometry != parameter.geometry) return Error(CL_INVALID_MEM_OBJECT);
+    if (memory.image()->geometry != parameter.geometry)
+      return Error(CL_INVALID_MEM_OBJECT, "the image is of another type than the parameter");
     if ((parameter.access != Access::kWrite && memory.flags() & CL_MEM_WRITE_ONLY) ||
         (parameter.access != Access::kRead && memory.flags() & CL_MEM_READ_ONLY)) {
-      return Error(CL_INVALID_ARG_VALUE);
+      return Error(CL_INVALID_ARG_VALUE, "the image's flags forbid the parameter's access");
     }
   }
   return std::weak_ptr(core::Share(memory));
@@ -90,28 +92,32 @@ absl::StatusOr<Kernel::Argument> ReadArgument(const Kernel& kernel,
                                               const program::Argument& parameter, size_t size_bytes,
                                               const void* value) {
   if (parameter.kind == ArgumentKind::kLocal) {
-    if (value) return Error(CL_INVALID_ARG_VALUE);
-    if (size_bytes == 0) return Error(CL_INVALID_ARG_SIZE);
+    if (value) return Error(CL_INVALID_ARG_VALUE, "a local argument takes no value");
+    if (size_bytes == 0) return Error(CL_INVALID_ARG_SIZE, "a local argument's size is 0");
     return hal::LocalBytes{size_bytes};
   }
   if (parameter.kind == ArgumentKind::kValue) {
-    if (!value) return Error(CL_INVALID_ARG_VALUE);
-    if (size_bytes != parameter.size_bytes) return Error(CL_INVALID_ARG_SIZE);
+    if (!value) return Error(CL_INVALID_ARG_VALUE, "the value's pointer is null");
+    if (size_bytes != parameter.size_bytes)
+      return Error(CL_INVALID_ARG_SIZE, "the size is not the parameter's");
     const auto* bytes = static_cast<const std::byte*>(value);
     return Kernel::Value(bytes, bytes + size_bytes);
   }
-  if (size_bytes != sizeof(void*)) return Error(CL_INVALID_ARG_SIZE);
+  if (size_bytes != sizeof(void*))
+    return Error(CL_INVALID_ARG_SIZE, "the size is not that of a handle");
   if (parameter.kind != ArgumentKind::kSampler) return ReadMemoryArgument(kernel, parameter, value);
-  if (!value) return Error(CL_INVALID_ARG_VALUE);
+  if (!value) return Error(CL_INVALID_ARG_VALUE, "the value's pointer is null");
   LOOK_UP(sampler, ReadHandle<cl_sampler>(value));
-  if (&sampler.context() != &kernel.context()) return Error(CL_INVALID_SAMPLER);
+  if (&sampler.context() != &kernel.context())
+    return Error(CL_INVALID_SAMPLER, "the sampler belongs to another context");
   return sampler.value();
 }
 
 absl::Status SetKernelArg(cl_kernel handle, cl_uint index, size_t size_bytes, const void* value) {
   LOOK_UP(kernel, handle);
   const std::vector<program::Argument>& parameters = kernel.definition().arguments;
-  if (index >= parameters.size()) return Error(CL_INVALID_ARG_INDEX);
+  if (index >= parameters.size())
+    return Error(CL_INVALID_ARG_INDEX, "the kernel has no such argument");
   ASSIGN_OR_RETURN(auto argument, ReadArgument(kernel, parameters[index], size_bytes, value));
   kernel.SetArgument(index, std::move(argument));
   return absl::OkStatus();
@@ -135,7 +141,7 @@ absl::Status GetKernelInfo(cl_kernel handle, cl_kernel_info name, size_t capacit
     case CL_KERNEL_ATTRIBUTES:
       return answer.Text(kernel.definition().attributes);
     default:
-      return Error(CL_INVALID_VALUE);
+      return Error(CL_INVALID_VALUE, "the query is unknown");
   }
 }
 
@@ -155,8 +161,11 @@ cl_kernel_arg_access_qualifier AccessQualifier(Access access) {
 absl::Status GetKernelArgInfo(cl_kernel handle, cl_uint index, cl_kernel_arg_info name,
                               size_t capacity, void* value, size_t* size) {
   LOOK_UP(kernel, handle);
-  if (index >= kernel.arguments().size()) return Error(CL_INVALID_ARG_INDEX);
-  if (!kernel.has_argument_info()) return Error(CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
+  if (index >= kernel.arguments().size())
+    return Error(CL_INVALID_ARG_INDEX, "the kernel has no such argument");
+  if (!kernel.has_argument_info())
+    return Error(CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
+                 "the program was built without -cl-kernel-arg-info");
   const program::Argument& parameter = kernel.definition().arguments[index];
   const Answer answer = {capacity, value, size};
   switch (name) {
@@ -174,7 +183,7 @@ absl::Status GetKernelArgInfo(cl_kernel handle, cl_uint index, cl_kernel_arg_inf
     case CL_KERNEL_ARG_NAME:
       return answer.Text(parameter.name);
     default:
-      return Error(CL_INVALID_VALUE);
+      return Error(CL_INVALID_VALUE, "the query is unknown");
   }
 }
 
@@ -190,7 +199,8 @@ absl::Status GetKernelWorkGroupInfo(cl_kernel handle, cl_device_id device_handle
                                     size_t* size) {
   LOOK_UP(kernel, handle);
   const Kernel::Code* const code = FindCode(kernel, device_handle);
-  if (!code) return Error(CL_INVALID_DEVICE);
+  if (!code)
+    return Error(CL_INVALID_DEVICE, "the device is missing, or the kernel is not built for it");
   const Answer answer = {capacity, value, size};
   switch (name) {
     case CL_KERNEL_WORK_GROUP_SIZE: {
@@ -212,7 +222,7 @@ absl::Status GetKernelWorkGroupInfo(cl_kernel handle, cl_device_id device_handle
     case CL_KERNEL_SPILL_MEM_SIZE_INTEL:
       return answer.Value<cl_ulong>(code->definition().spill_bytes);
     default:
-      return Error(CL_INVALID_VALUE);
+      return Error(CL_INVALID_VALUE, "the query is unknown");
   }
 }
 
@@ -272,16 +282,17 @@ absl::Status GetKernelSubGroupInfo(cl_kernel handle, cl_device_id device_handle,
 }  // namespace
 
 void AddKernelEntries(cl_icd_dispatch& table) {
-  table.clCreateKernel = kEntry<CreateKernel>;
-  table.clCreateKernelsInProgram = kEntry<CreateKernelsInProgram>;
-  table.clCloneKernel = kEntry<CloneKernel>;
-  table.clRetainKernel = kEntry<Retain<cl_kernel>>;
-  table.clReleaseKernel = kEntry<Release<cl_kernel>>;
-  table.clSetKernelArg = kEntry<SetKernelArg>;
-  table.clGetKernelInfo = kEntry<GetKernelInfo>;
-  table.clGetKernelArgInfo = kEntry<GetKernelArgInfo>;
-  table.clGetKernelWorkGroupInfo = kEntry<GetKernelWorkGroupInfo>;
-  table.clGetKernelSubGroupInfo = table.clGetKernelSubGroupInfoKHR = kEntry<GetKernelSubGroupInfo>;
+  SET_ENTRY(table, clCreateKernel, CreateKernel);
+  SET_ENTRY(table, clCreateKernelsInProgram, CreateKernelsInProgram);
+  SET_ENTRY(table, clCloneKernel, CloneKernel);
+  SET_ENTRY(table, clRetainKernel, Retain<cl_kernel>);
+  SET_ENTRY(table, clReleaseKernel, Release<cl_kernel>);
+  SET_ENTRY(table, clSetKernelArg, SetKernelArg);
+  SET_ENTRY(table, clGetKernelInfo, GetKernelInfo);
+  SET_ENTRY(table, clGetKernelArgInfo, GetKernelArgInfo);
+  SET_ENTRY(table, clGetKernelWorkGroupInfo, GetKernelWorkGroupInfo);
+  table.clGetKernelSubGroupInfo =
+      SET_ENTRY(table, clGetKernelSubGroupInfoKHR, GetKernelSubGroupInfo);
 }
 
 }  // namespace cruller::api

@@ -46,14 +46,16 @@ absl::StatusOr<core::GroupSize> ReadGroupSize(const Kernel& kernel, const Kernel
   const hal::Size3 group = given.group_size ? Pad(given.group_size, given.dimensions, 1) : required;
   const uint64_t items = SaturatingMultiply(SaturatingMultiply(group[0], group[1]), group[2]);
   if (items == 0 || items > limits.max_group_size || (!IsEmpty(required) && group != required)) {
-    return Error(CL_INVALID_WORK_GROUP_SIZE);
+    return Error(CL_INVALID_WORK_GROUP_SIZE,
+                 "the group is empty, too large, or not the size that the kernel requires");
   }
   core::GroupSize result;
   for (int axis = 0; axis < 3; ++axis) {
     if (definition.requires_uniform_groups && size[axis] % group[axis] != 0) {
-      return Error(CL_INVALID_WORK_GROUP_SIZE);
+      return Error(CL_INVALID_WORK_GROUP_SIZE, "the group size does not divide the global size");
     }
-    if (group[axis] > max_extent[axis]) return Error(CL_INVALID_WORK_ITEM_SIZE);
+    if (group[axis] > max_extent[axis])
+      return Error(CL_INVALID_WORK_ITEM_SIZE, "a side of the group is too long");
     result[axis] = group[axis];
   }
   return result;
@@ -61,21 +63,23 @@ absl::StatusOr<core::GroupSize> ReadGroupSize(const Kernel& kernel, const Kernel
 
 absl::StatusOr<core::Range> ReadRange(const Kernel& kernel, const Kernel::Code& code,
                                       const RangeParameters& given) {
-  if (given.dimensions < 1 || given.dimensions > 3) return Error(CL_INVALID_WORK_DIMENSION);
+  if (given.dimensions < 1 || given.dimensions > 3)
+    return Error(CL_INVALID_WORK_DIMENSION, "there must be 1 to 3 dimensions");
   core::Range range = {given.dimensions, Pad(given.offset, given.dimensions, 0),
                        Pad(given.size, given.dimensions, given.size ? 1 : 0)};
   ASSIGN_OR_RETURN(range.group_size, ReadGroupSize(kernel, code, given, range.size));
   for (int axis = 0; axis < 3; ++axis) {
-    if (range.offset[axis] > SIZE_MAX - range.size[axis]) return Error(CL_INVALID_GLOBAL_OFFSET);
+    if (range.offset[axis] > SIZE_MAX - range.size[axis])
+      return Error(CL_INVALID_GLOBAL_OFFSET, "the offset and the size overflow");
     // The kernel ABI counts groups in 32 bits.
     if (CeilDiv(range.size[axis], range.group_size[axis]) > UINT32_MAX) {
-      return Error(CL_INVALID_GLOBAL_WORK_SIZE);
+      return Error(CL_INVALID_GLOBAL_WORK_SIZE, "an axis has too many groups");
     }
   }
   // A work-item's linear ID is a size_t.
   const auto [x, y, z] = range.size;
   if (SaturatingMultiply(SaturatingMultiply(x, y), z) == UINT64_MAX) {
-    return Error(CL_INVALID_GLOBAL_WORK_SIZE);
+    return Error(CL_INVALID_GLOBAL_WORK_SIZE, "the number of work-items overflows");
   }
   return range;
 }
@@ -90,16 +94,18 @@ absl::StatusOr<CheckedLaunch> ReadLaunch(cl_command_queue queue_handle, cl_kerne
                                          const RangeParameters& given) {
   LOOK_UP(queue, queue_handle);
   LOOK_UP(kernel, handle);
-  if (&kernel.context() != &queue.context()) return Error(CL_INVALID_CONTEXT);
+  if (&kernel.context() != &queue.context())
+    return Error(CL_INVALID_CONTEXT, "the kernel belongs to another context");
   const Kernel::Code* const code = kernel.CodeFor(queue.device());
-  if (!code) return Error(CL_INVALID_PROGRAM_EXECUTABLE);
+  if (!code)
+    return Error(CL_INVALID_PROGRAM_EXECUTABLE, "the kernel is not built for the queue's device");
   ASSIGN_OR_RETURN(const core::Range range, ReadRange(kernel, *code, given));
   ASSIGN_OR_RETURN(std::unique_ptr<core::Work> work, core::LaunchWork(kernel, *code, range));
   for (const core::Work::Use& use : work->uses()) {
     if (!use.memory->image()) RETURN_IF_ERROR(CheckAlignment(queue, *use.memory));
   }
   if (kernel.LocalMemoryBytes(*code) > queue.device().info().local_memory_bytes) {
-    return Error(CL_OUT_OF_RESOURCES);
+    return Error(CL_OUT_OF_RESOURCES, "the kernel needs more local memory than the device has");
   }
   return CheckedLaunch{queue, range, IsEmpty(range.size) ? nullptr : std::move(work)};
 }
@@ -140,12 +146,13 @@ absl::Status EnqueueTask(cl_command_queue queue, cl_kernel kernel, cl_uint wait_
 
 void* FindKernelCommandFunction(std::string_view name) {
   if (name != "clGetKernelSuggestedLocalWorkSizeKHR") return nullptr;
-  return reinterpret_cast<void*>(kEntry<GetKernelSuggestedLocalWorkSize>);
+  return reinterpret_cast<void*>(
+      kEntry<"clGetKernelSuggestedLocalWorkSizeKHR", GetKernelSuggestedLocalWorkSize>);
 }
 
 void AddKernelCommandEntries(cl_icd_dispatch& table) {
-  table.clEnqueueNDRangeKernel = kEntry<EnqueueNdRangeKernel>;
-  table.clEnqueueTask = kEntry<EnqueueTask>;
+  SET_ENTRY(table, clEnqueueNDRangeKernel, EnqueueNdRangeKernel);
+  SET_ENTRY(table, clEnqueueTask, EnqueueTask);
 }
 
 }  // namespace cruller::api

@@ -29,7 +29,7 @@ absl::StatusOr<cl_mem> CreateBufferWithProperties(cl_context handle,
   LOOK_UP(context, handle);
   RETURN_IF_ERROR(CheckMemoryFlags(flags));
   if (size_bytes == 0 || size_bytes > LeastLimit(context, &hal::DeviceInfo::max_allocation_bytes)) {
-    return Error(CL_INVALID_BUFFER_SIZE);
+    return Error(CL_INVALID_BUFFER_SIZE, "the size is 0, or more than one allocation may be");
   }
   ASSIGN_OR_RETURN(const auto options, ReadMemoryOptions(context, properties, flags, host_pointer));
   if (IsImport(options.properties)) {
@@ -50,19 +50,21 @@ absl::StatusOr<cl_mem> CreateBuffer(cl_context context, cl_mem_flags flags, size
 absl::StatusOr<cl_mem> CreateSubBuffer(cl_mem handle, cl_mem_flags flags,
                                        cl_buffer_create_type type, const void* description) {
   LOOK_UP(parent, handle);
-  if (parent.image() || parent.parent()) return Error(CL_INVALID_MEM_OBJECT);
+  if (parent.image() || parent.parent())
+    return Error(CL_INVALID_MEM_OBJECT, "the parent is an image or a sub-buffer");
   ASSIGN_OR_RETURN(const auto options, ReadChildOptions(parent, nullptr, flags));
-  if (type != CL_BUFFER_CREATE_TYPE_REGION || !description) return Error(CL_INVALID_VALUE);
+  if (type != CL_BUFFER_CREATE_TYPE_REGION || !description)
+    return Error(CL_INVALID_VALUE, "the type is unknown, or the region is null");
   const cl_buffer_region region = *static_cast<const cl_buffer_region*>(description);
   if (region.origin > parent.size_bytes() || region.size > parent.size_bytes() - region.origin) {
-    return Error(CL_INVALID_VALUE);
+    return Error(CL_INVALID_VALUE, "the region is outside the buffer");
   }
-  if (region.size == 0) return Error(CL_INVALID_BUFFER_SIZE);
+  if (region.size == 0) return Error(CL_INVALID_BUFFER_SIZE, "the region is empty");
   const auto devices = parent.context().devices();
   if (std::none_of(devices.begin(), devices.end(), [&](const core::Device* device) {
         return region.origin % device->buffer_alignment_bytes() == 0;
       })) {
-    return Error(CL_MISALIGNED_SUB_BUFFER_OFFSET);
+    return Error(CL_MISALIGNED_SUB_BUFFER_OFFSET, "the origin is not aligned for any device");
   }
   return Publish<cl_mem>(
       parent.CreateSubBuffer(options, {region.origin, region.origin + region.size}));
@@ -98,14 +100,14 @@ absl::Status GetMemObjectInfo(cl_mem handle, cl_mem_info name, size_t capacity, 
     case CL_MEM_PROPERTIES:
       return answer.Array<cl_mem_properties>(memory.properties());
     default:
-      return Error(CL_INVALID_VALUE);
+      return Error(CL_INVALID_VALUE, "the query is unknown");
   }
 }
 
 absl::Status SetMemObjectDestructorCallback(cl_mem handle, void(CL_CALLBACK* notify)(cl_mem, void*),
                                             void* user_data) {
   LOOK_UP(memory, handle);
-  if (!notify) return Error(CL_INVALID_VALUE);
+  if (!notify) return Error(CL_INVALID_VALUE, "the callback is null");
   memory.destructor_callbacks().Add([=] { notify(handle, user_data); });
   return absl::OkStatus();
 }
@@ -116,7 +118,7 @@ absl::Status EnqueueUnmapMemObject(cl_command_queue queue_handle, cl_mem handle,
   ASSIGN_OR_RETURN(core::Memory* const memory, MemoryFor(queue, handle));
   RETURN_IF_ERROR(ReadWaitList(queue, {wait_count, wait_list}).status());
   const std::optional<core::Mapping> mapping = memory->RemoveMapping(address);
-  if (!mapping) return Error(CL_INVALID_VALUE);
+  if (!mapping) return Error(CL_INVALID_VALUE, "the pointer is not a mapping of this memory");
   // Adding it again reuses its room, so that cannot fail.
   absl::Cleanup undo = [&] {
     memory->AddMapping(queue.device(), mapping->position, mapping->region, mapping->flags)
@@ -133,7 +135,7 @@ absl::Status EnqueueMigrateMemObjects(cl_command_queue queue_handle, cl_uint cou
                                       cl_uint wait_count, const cl_event* wait_list,
                                       cl_event* event) {
   LOOK_UP(queue, queue_handle);
-  if (count == 0 || !handles) return Error(CL_INVALID_VALUE);
+  if (count == 0 || !handles) return Error(CL_INVALID_VALUE, "there are no memory objects");
   RETURN_IF_ERROR(CheckMigrationFlags(flags));
   std::vector<core::Memory*> objects;
   for (cl_mem handle : std::span(handles, count)) {
@@ -151,7 +153,8 @@ absl::Status CheckMemoryFlags(cl_mem_flags flags) {
       !(flags & ~(kKernelAccess | kHostAccess | kHostPointer)) &&
       std::popcount(flags & kKernelAccess) <= 1 && std::popcount(flags & kHostAccess) <= 1 &&
       (!(flags & CL_MEM_USE_HOST_PTR) || std::popcount(flags & kHostPointer) == 1);
-  return is_valid ? absl::OkStatus() : Error(CL_INVALID_VALUE);
+  return is_valid ? absl::OkStatus()
+                  : Error(CL_INVALID_VALUE, "the flags are unknown or in conflict");
 }
 
 absl::StatusOr<core::MemoryOptions> ReadMemoryOptions(const core::Context& context,
@@ -162,7 +165,8 @@ absl::StatusOr<core::MemoryOptions> ReadMemoryOptions(const core::Context& conte
     return Error(CL_INVALID_VALUE, "an imported object cannot have the host's memory");
   }
   const bool needs_pointer = flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR);
-  if (needs_pointer != (host_pointer != nullptr)) return Error(CL_INVALID_HOST_PTR);
+  if (needs_pointer != (host_pointer != nullptr))
+    return Error(CL_INVALID_HOST_PTR, "the host pointer and the flags disagree");
   return core::MemoryOptions{flags, host_pointer, std::move(list)};
 }
 
@@ -170,7 +174,7 @@ absl::StatusOr<core::MemoryOptions> ReadChildOptions(const core::Memory& parent,
                                                      const cl_mem_properties* properties,
                                                      cl_mem_flags flags) {
   RETURN_IF_ERROR(CheckMemoryFlags(flags));
-  if (flags & kHostPointer) return Error(CL_INVALID_VALUE);
+  if (flags & kHostPointer) return Error(CL_INVALID_VALUE, "a view takes no host-pointer flags");
   ASSIGN_OR_RETURN(core::MemoryOptions options,
                    ReadMemoryOptions(parent.context(), properties, flags, nullptr));
   if (IsImport(options.properties)) {
@@ -181,7 +185,8 @@ absl::StatusOr<core::MemoryOptions> ReadChildOptions(const core::Memory& parent,
     const bool narrows = inherited == 0 || inherited == CL_MEM_READ_WRITE || own == inherited ||
                          own == CL_MEM_HOST_NO_ACCESS;
     if (own == 0) options.flags |= inherited;
-    if (own != 0 && !narrows) return Error(CL_INVALID_VALUE);
+    if (own != 0 && !narrows)
+      return Error(CL_INVALID_VALUE, "the flags allow more than the parent's");
   }
   return options;
 }
@@ -194,15 +199,15 @@ absl::StatusOr<cl_mem> PublishMemory(const core::Context& context,
 }
 
 void AddMemoryEntries(cl_icd_dispatch& table) {
-  table.clCreateBuffer = kEntry<CreateBuffer>;
-  table.clCreateBufferWithProperties = kEntry<CreateBufferWithProperties>;
-  table.clCreateSubBuffer = kEntry<CreateSubBuffer>;
-  table.clRetainMemObject = kEntry<Retain<cl_mem>>;
-  table.clReleaseMemObject = kEntry<Release<cl_mem>>;
-  table.clGetMemObjectInfo = kEntry<GetMemObjectInfo>;
-  table.clSetMemObjectDestructorCallback = kEntry<SetMemObjectDestructorCallback>;
-  table.clEnqueueUnmapMemObject = kEntry<EnqueueUnmapMemObject>;
-  table.clEnqueueMigrateMemObjects = kEntry<EnqueueMigrateMemObjects>;
+  SET_ENTRY(table, clCreateBuffer, CreateBuffer);
+  SET_ENTRY(table, clCreateBufferWithProperties, CreateBufferWithProperties);
+  SET_ENTRY(table, clCreateSubBuffer, CreateSubBuffer);
+  SET_ENTRY(table, clRetainMemObject, Retain<cl_mem>);
+  SET_ENTRY(table, clReleaseMemObject, Release<cl_mem>);
+  SET_ENTRY(table, clGetMemObjectInfo, GetMemObjectInfo);
+  SET_ENTRY(table, clSetMemObjectDestructorCallback, SetMemObjectDestructorCallback);
+  SET_ENTRY(table, clEnqueueUnmapMemObject, EnqueueUnmapMemObject);
+  SET_ENTRY(table, clEnqueueMigrateMemObjects, EnqueueMigrateMemObjects);
 }
 
 }  // namespace cruller::api

@@ -14,6 +14,7 @@
 #include "driver/api/handles.h"
 #include "driver/core/compiler.h"
 #include "support/status.h"
+#include "support/version.h"
 
 namespace cruller::api {
 namespace {
@@ -43,18 +44,21 @@ const Inventory& GetInventory() {
 
 // The specification leaves the meaning of null to the driver.
 absl::Status CheckPlatform(cl_platform_id platform) {
-  return !platform || platform == PlatformHandle() ? absl::OkStatus() : Error(CL_INVALID_PLATFORM);
+  return !platform || platform == PlatformHandle()
+             ? absl::OkStatus()
+             : Error(CL_INVALID_PLATFORM, "the platform is not Cruller's");
 }
 
 // The driver prints nothing, so this is where clinfo shows why a GPU is missing.
 std::string PlatformVersion() {
   const std::string& problems = GetInventory().problems;
-  return absl::StrCat(std::string(kApiVersion), " ", std::string(kDriverVersion),
+  return absl::StrCat(std::string(kApiVersion), " ", kVersion,
                       problems.empty() ? "" : absl::StrCat(" (", problems, ")"));
 }
 
 absl::Status GetPlatformIds(cl_uint capacity, cl_platform_id* platforms, cl_uint* count) {
-  if (platforms ? capacity == 0 : !count) return Error(CL_INVALID_VALUE);
+  if (platforms ? capacity == 0 : !count)
+    return Error(CL_INVALID_VALUE, "there is nowhere to put the result");
   if (platforms) *platforms = PlatformHandle();
   if (count) *count = 1;
   return absl::OkStatus();
@@ -85,14 +89,15 @@ absl::Status GetPlatformInfo(cl_platform_id platform, cl_platform_info name, siz
     case CL_PLATFORM_ICD_SUFFIX_KHR:
       return answer.Text("CRULLER");
     default:
-      return Error(CL_INVALID_VALUE);
+      return Error(CL_INVALID_VALUE, "the query is unknown");
   }
 }
 
 absl::Status GetDeviceIds(cl_platform_id platform, cl_device_type type, cl_uint capacity,
                           cl_device_id* handles, cl_uint* count) {
   RETURN_IF_ERROR(CheckPlatform(platform));
-  if (handles ? capacity == 0 : !count) return Error(CL_INVALID_VALUE);
+  if (handles ? capacity == 0 : !count)
+    return Error(CL_INVALID_VALUE, "there is nowhere to put the result");
   const auto devices = DevicesOfType(type);
   if (count && core::ToErrorCode(devices.status()) == CL_DEVICE_NOT_FOUND) *count = 0;
   RETURN_IF_ERROR(devices.status());
@@ -109,7 +114,8 @@ absl::Status UnloadCompiler() {
 }
 
 absl::Status UnloadPlatformCompiler(cl_platform_id platform) {
-  return platform == PlatformHandle() ? UnloadCompiler() : Error(CL_INVALID_PLATFORM);
+  return platform == PlatformHandle() ? UnloadCompiler()
+                                      : Error(CL_INVALID_PLATFORM, "the platform is not Cruller's");
 }
 
 void* CL_API_CALL GetExtensionFunctionAddress(const char* text) {
@@ -153,9 +159,10 @@ absl::StatusOr<std::vector<core::Device*>> DevicesOfType(cl_device_type type) {
                                          CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR |
                                          CL_DEVICE_TYPE_CUSTOM;
   if (type != CL_DEVICE_TYPE_ALL && (type == 0 || type & ~kKnownTypes)) {
-    return Error(CL_INVALID_DEVICE_TYPE);
+    return Error(CL_INVALID_DEVICE_TYPE, "the device type is unknown");
   }
-  if (!(type & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_DEFAULT))) return Error(CL_DEVICE_NOT_FOUND);
+  if (!(type & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_DEFAULT)))
+    return Error(CL_DEVICE_NOT_FOUND, "all of Cruller's devices are GPUs");
   const Inventory& inventory = GetInventory();
   if (inventory.devices.empty()) {
     return core::WithErrorCode(absl::NotFoundError(inventory.problems), CL_DEVICE_NOT_FOUND);
@@ -201,11 +208,11 @@ std::vector<cl_name_version> ApiExtensions(std::span<core::Device* const> device
 }
 
 void AddPlatformEntries(cl_icd_dispatch& table) {
-  table.clGetPlatformIDs = kEntry<GetPlatformIds>;
-  table.clGetPlatformInfo = kEntry<GetPlatformInfo>;
-  table.clGetDeviceIDs = kEntry<GetDeviceIds>;
-  table.clUnloadCompiler = kEntry<UnloadCompiler>;
-  table.clUnloadPlatformCompiler = kEntry<UnloadPlatformCompiler>;
+  SET_ENTRY(table, clGetPlatformIDs, GetPlatformIds);
+  SET_ENTRY(table, clGetPlatformInfo, GetPlatformInfo);
+  SET_ENTRY(table, clGetDeviceIDs, GetDeviceIds);
+  SET_ENTRY(table, clUnloadCompiler, UnloadCompiler);
+  SET_ENTRY(table, clUnloadPlatformCompiler, UnloadPlatformCompiler);
   table.clGetExtensionFunctionAddress = GetExtensionFunctionAddress;
   table.clGetExtensionFunctionAddressForPlatform = GetExtensionFunctionAddressForPlatform;
 }

@@ -14,7 +14,6 @@
 
 namespace cruller::api {
 
-inline constexpr std::string_view kDriverVersion = "0.1";
 inline constexpr std::string_view kProfile = "FULL_PROFILE";
 inline constexpr std::string_view kApiVersion = "OpenCL 3.0 Cruller";
 inline constexpr cl_version kNumericApiVersion = CL_MAKE_VERSION(3, 0, 0);

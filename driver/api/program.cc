@@ -23,13 +23,14 @@ using Notify = void(CL_CALLBACK*)(cl_program, void*);
 // The listed devices, which must be among `allowed`, or with no list all of those.
 absl::StatusOr<Devices> ReadDevices(std::span<core::Device* const> allowed, cl_uint count,
                                     const cl_device_id* handles) {
-  if ((count == 0) != (handles == nullptr)) return Error(CL_INVALID_VALUE);
+  if ((count == 0) != (handles == nullptr))
+    return Error(CL_INVALID_VALUE, "the device list and its length disagree");
   if (count == 0) return Devices(allowed.begin(), allowed.end());
   Devices devices;
   for (cl_device_id handle : std::span(handles, count)) {
     devices.push_back(Find(handle));
     if (std::count(allowed.begin(), allowed.end(), devices.back()) == 0) {
-      return Error(CL_INVALID_DEVICE);
+      return Error(CL_INVALID_DEVICE, "a device is not the context's or the program's");
     }
   }
   return devices;
@@ -38,10 +39,10 @@ absl::StatusOr<Devices> ReadDevices(std::span<core::Device* const> allowed, cl_u
 absl::StatusOr<cl_program> CreateProgramWithSource(cl_context handle, cl_uint count,
                                                    const char** strings, const size_t* lengths) {
   LOOK_UP(context, handle);
-  if (count == 0 || !strings) return Error(CL_INVALID_VALUE);
+  if (count == 0 || !strings) return Error(CL_INVALID_VALUE, "there are no strings");
   std::string source;
   for (cl_uint i = 0; i < count; ++i) {
-    if (!strings[i]) return Error(CL_INVALID_VALUE);
+    if (!strings[i]) return Error(CL_INVALID_VALUE, "a string is null");
     // Many applications count the terminator, or a whole padded buffer, in the length.
     const size_t limit = lengths && lengths[i] != 0 ? lengths[i] : SIZE_MAX;
     source.append(strings[i], strnlen(strings[i], limit));
@@ -78,12 +79,12 @@ absl::StatusOr<cl_program> CreateProgramWithBinary(cl_context handle, cl_uint co
                                                    const size_t* lengths,
                                                    const unsigned char** bytes, cl_int* statuses) {
   LOOK_UP(context, handle);
-  if (count == 0 || !lengths || !bytes) return Error(CL_INVALID_VALUE);
+  if (count == 0 || !lengths || !bytes) return Error(CL_INVALID_VALUE, "there are no binaries");
   ASSIGN_OR_RETURN(const Devices devices, ReadDevices(context.devices(), count, device_handles));
   std::vector<Program::Binary> binaries;
   absl::Status result;
   for (cl_uint i = 0; i < count; ++i) {
-    absl::StatusOr<Program::Binary> binary = Error(CL_INVALID_VALUE);
+    absl::StatusOr<Program::Binary> binary = Error(CL_INVALID_VALUE, "a binary is null or empty");
     if (lengths[i] != 0 && bytes[i]) {
       binary =
           Program::ReadBinary(*devices[i], {reinterpret_cast<const char*>(bytes[i]), lengths[i]});
@@ -106,7 +107,7 @@ absl::Status NotifyOfBuild(absl::Status result, cl_program handle, Notify notify
 absl::Status BuildProgram(cl_program handle, cl_uint count, const cl_device_id* device_handles,
                           const char* options, Notify notify, void* user_data) {
   LOOK_UP(program, handle);
-  if (!notify && user_data) return Error(CL_INVALID_VALUE);
+  if (!notify && user_data) return Error(CL_INVALID_VALUE, "there is user data but no callback");
   ASSIGN_OR_RETURN(const Devices devices, ReadDevices(program.devices(), count, device_handles));
   return NotifyOfBuild(program.BuildExecutable(devices, options ? options : ""), handle, notify,
                        user_data);
@@ -120,14 +121,16 @@ absl::Status CompileProgram(cl_program handle, cl_uint count, const cl_device_id
   const bool has_headers = header_count > 0;
   if ((!notify && user_data) || has_headers != (header_handles != nullptr) ||
       has_headers != (header_names != nullptr)) {
-    return Error(CL_INVALID_VALUE);
+    return Error(
+        CL_INVALID_VALUE,
+        "the header lists and their length disagree, or there is user data but no callback");
   }
   ASSIGN_OR_RETURN(const Devices devices, ReadDevices(program.devices(), count, device_handles));
   std::vector<program::Header> headers;
   for (cl_uint i = 0; i < header_count; ++i) {
     LOOK_UP(header, header_handles[i]);
-    if (!header_names[i]) return Error(CL_INVALID_VALUE);
-    if (!header.source()) return Error(CL_INVALID_OPERATION);
+    if (!header_names[i]) return Error(CL_INVALID_VALUE, "a header's name is null");
+    if (!header.source()) return Error(CL_INVALID_OPERATION, "a header has no source");
     headers.push_back({header_names[i], *header.source()});
   }
   return NotifyOfBuild(program.CompileObject(devices, options ? options : "", std::move(headers)),
@@ -143,7 +146,8 @@ absl::StatusOr<std::vector<std::vector<Program::Binary>>> ReadLinkInputs(
     for (const Program::Build& build : input.Builds()) {
       const auto device = std::find(devices.begin(), devices.end(), build.device);
       if (device == devices.end()) continue;
-      if (build.status == CL_BUILD_IN_PROGRESS) return Error(CL_INVALID_OPERATION);
+      if (build.status == CL_BUILD_IN_PROGRESS)
+        return Error(CL_INVALID_OPERATION, "an input is being built");
       if (build.binary && build.binary->kind != program::ProgramKind::kExecutable) {
         inputs[device - devices.begin()].push_back(build.binary);
       }
@@ -151,10 +155,13 @@ absl::StatusOr<std::vector<std::vector<Program::Binary>>> ReadLinkInputs(
   }
   size_t linkable = 0;
   for (const auto& list : inputs) {
-    if (!list.empty() && list.size() != handles.size()) return Error(CL_INVALID_OPERATION);
+    if (!list.empty() && list.size() != handles.size())
+      return Error(CL_INVALID_OPERATION,
+                   "for one device, some inputs are compiled and some are not");
     linkable += !list.empty();
   }
-  if (linkable == 0) return Error(CL_INVALID_OPERATION);
+  if (linkable == 0)
+    return Error(CL_INVALID_OPERATION, "the inputs are not compiled objects or libraries");
   return inputs;
 }
 
@@ -167,7 +174,7 @@ cl_program CL_API_CALL LinkProgram(cl_context handle, cl_uint count,
   const absl::Status result = core::CatchExceptions([&]() -> absl::Status {
     LOOK_UP(context, handle);
     if (input_count == 0 || !input_handles || (!notify && user_data))
-      return Error(CL_INVALID_VALUE);
+      return Error(CL_INVALID_VALUE, "there are no inputs, or user data but no callback");
     ASSIGN_OR_RETURN(const Devices devices, ReadDevices(context.devices(), count, device_handles));
     ASSIGN_OR_RETURN(const auto inputs, ReadLinkInputs(devices, {input_handles, input_count}));
     const auto program = std::make_shared<Program>(context, devices, std::span<Program::Binary>());
@@ -176,7 +183,8 @@ cl_program CL_API_CALL LinkProgram(cl_context handle, cl_uint count,
     linked = Publish<cl_program>(program);
     return NotifyOfBuild(std::move(status), linked, notify, user_data);
   });
-  if (error_code) *error_code = core::ToErrorCode(result);
+  const cl_int code = core::LogAndConvert("clLinkProgram", result);
+  if (error_code) *error_code = code;
   return linked;
 }
 
@@ -198,7 +206,8 @@ absl::Status AnswerBinarySizes(const Program& program, const Answer& answer) {
 absl::Status AnswerBinaries(const Program& program, const Answer& answer) {
   const size_t size_bytes = program.devices().size() * sizeof(char*);
   if (answer.destination) {
-    if (answer.capacity_bytes < size_bytes) return Error(CL_INVALID_VALUE);
+    if (answer.capacity_bytes < size_bytes)
+      return Error(CL_INVALID_VALUE, "the room for the value is too small");
     char* const* destination = static_cast<char* const*>(answer.destination);
     for (const std::string& binary : SerializeBinaries(program)) {
       if (char* const bytes = *destination++) binary.copy(bytes, binary.size());
@@ -213,7 +222,8 @@ absl::Status AnswerAboutKernels(Program& program, cl_program_info name, const An
   const auto built = std::find_if(builds.begin(), builds.end(), [](const Program::Build& build) {
     return build.executable != nullptr;
   });
-  if (built == builds.end()) return Error(CL_INVALID_PROGRAM_EXECUTABLE);
+  if (built == builds.end())
+    return Error(CL_INVALID_PROGRAM_EXECUTABLE, "the program is not built");
   if (name == CL_PROGRAM_NUM_KERNELS) return answer.Value<size_t>(built->binary->kernels.size());
   std::string names;
   for (const program::Kernel& kernel : built->binary->kernels) {
@@ -250,7 +260,7 @@ absl::Status GetProgramInfo(cl_program handle, cl_program_info name, size_t capa
     case CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT:
       return answer.Value<cl_bool>(CL_FALSE);
     default:
-      return Error(CL_INVALID_VALUE);
+      return Error(CL_INVALID_VALUE, "the query is unknown");
   }
 }
 
@@ -270,7 +280,7 @@ absl::Status GetProgramBuildInfo(cl_program handle, cl_device_id device_handle,
   const std::vector<Program::Build> builds = program.Builds();
   const auto build = std::find_if(builds.begin(), builds.end(),
                                   [&](const Program::Build& b) { return b.device == &device; });
-  if (build == builds.end()) return Error(CL_INVALID_DEVICE);
+  if (build == builds.end()) return Error(CL_INVALID_DEVICE, "the device is not the program's");
   const Answer answer = {capacity, value, size};
   switch (name) {
     case CL_PROGRAM_BUILD_STATUS:
@@ -284,24 +294,24 @@ absl::Status GetProgramBuildInfo(cl_program handle, cl_device_id device_handle,
     case CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE:
       return answer.Value<size_t>(build->binary ? build->binary->variable_bytes : 0);
     default:
-      return Error(CL_INVALID_VALUE);
+      return Error(CL_INVALID_VALUE, "the query is unknown");
   }
 }
 
 }  // namespace
 
 void AddProgramEntries(cl_icd_dispatch& table) {
-  table.clCreateProgramWithSource = kEntry<CreateProgramWithSource>;
-  table.clCreateProgramWithIL = kEntry<CreateProgramWithIl>;
-  table.clSetProgramSpecializationConstant = kEntry<SetProgramSpecializationConstant>;
-  table.clCreateProgramWithBinary = kEntry<CreateProgramWithBinary>;
-  table.clRetainProgram = kEntry<Retain<cl_program>>;
-  table.clReleaseProgram = kEntry<Release<cl_program>>;
-  table.clBuildProgram = kEntry<BuildProgram>;
-  table.clCompileProgram = kEntry<CompileProgram>;
+  SET_ENTRY(table, clCreateProgramWithSource, CreateProgramWithSource);
+  SET_ENTRY(table, clCreateProgramWithIL, CreateProgramWithIl);
+  SET_ENTRY(table, clSetProgramSpecializationConstant, SetProgramSpecializationConstant);
+  SET_ENTRY(table, clCreateProgramWithBinary, CreateProgramWithBinary);
+  SET_ENTRY(table, clRetainProgram, Retain<cl_program>);
+  SET_ENTRY(table, clReleaseProgram, Release<cl_program>);
+  SET_ENTRY(table, clBuildProgram, BuildProgram);
+  SET_ENTRY(table, clCompileProgram, CompileProgram);
   table.clLinkProgram = LinkProgram;
-  table.clGetProgramInfo = kEntry<GetProgramInfo>;
-  table.clGetProgramBuildInfo = kEntry<GetProgramBuildInfo>;
+  SET_ENTRY(table, clGetProgramInfo, GetProgramInfo);
+  SET_ENTRY(table, clGetProgramBuildInfo, GetProgramBuildInfo);
 }
 
 }  // namespace cruller::api

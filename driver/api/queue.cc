@@ -19,14 +19,15 @@ constexpr cl_command_queue_properties kHostFlags =
 // Device queues are valid, but not supported.
 absl::Status CheckFlags(cl_command_queue_properties flags, bool has_size) {
   if (flags & ~(kHostFlags | CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT)) {
-    return Error(CL_INVALID_VALUE);
+    return Error(CL_INVALID_VALUE, "a flag is unknown");
   }
   if (flags & CL_QUEUE_ON_DEVICE) {
     const bool is_valid = flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
     return Error(is_valid ? CL_INVALID_QUEUE_PROPERTIES : CL_INVALID_VALUE);
   }
-  return has_size || flags & CL_QUEUE_ON_DEVICE_DEFAULT ? Error(CL_INVALID_VALUE)
-                                                        : absl::OkStatus();
+  return has_size || flags & CL_QUEUE_ON_DEVICE_DEFAULT
+             ? Error(CL_INVALID_VALUE, "the properties are for a device queue")
+             : absl::OkStatus();
 }
 
 // The properties are absent if they were malformed.
@@ -35,8 +36,8 @@ absl::StatusOr<cl_command_queue> CreateQueue(
     std::optional<std::vector<cl_queue_properties>> properties) {
   LOOK_UP(context, context_handle);
   LOOK_UP(device, device_handle);
-  if (!context.Has(device)) return Error(CL_INVALID_DEVICE);
-  if (!properties) return Error(CL_INVALID_VALUE);
+  if (!context.Has(device)) return Error(CL_INVALID_DEVICE, "the device is not the context's");
+  if (!properties) return Error(CL_INVALID_VALUE, "a property is unknown or repeated");
   flags |= FindProperty(*properties, CL_QUEUE_PROPERTIES).value_or(0);
   RETURN_IF_ERROR(CheckFlags(flags, FindProperty(*properties, CL_QUEUE_SIZE).has_value()));
   auto device_queue = device.hal().CreateQueue();
@@ -93,9 +94,10 @@ absl::Status GetCommandQueueInfo(cl_command_queue handle, cl_command_queue_info 
     case CL_QUEUE_DEVICE_DEFAULT:
       return answer.Value<cl_command_queue>(nullptr);
     case CL_QUEUE_SIZE:
-      return Error(CL_INVALID_COMMAND_QUEUE);  // It is not a device queue.
+      return Error(CL_INVALID_COMMAND_QUEUE,
+                   "it is not a device queue");  // It is not a device queue.
     default:
-      return Error(CL_INVALID_VALUE);
+      return Error(CL_INVALID_VALUE, "the query is unknown");
   }
 }
 
@@ -108,7 +110,7 @@ absl::Status EnqueueWithWaitList(cl_command_queue handle, cl_uint wait_count,
 
 absl::Status EnqueueMarker(cl_command_queue handle, cl_event* event) {
   LOOK_UP(queue, handle);
-  if (!event) return Error(CL_INVALID_VALUE);
+  if (!event) return Error(CL_INVALID_VALUE, "the event's pointer is null");
   return Enqueue(queue, CL_COMMAND_MARKER, nullptr, {.event = event});
 }
 
@@ -118,9 +120,9 @@ absl::Status EnqueueBarrier(cl_command_queue handle) {
 
 absl::Status EnqueueWaitForEvents(cl_command_queue handle, cl_uint count, const cl_event* events) {
   LOOK_UP(queue, handle);
-  if (count == 0 || !events) return Error(CL_INVALID_VALUE);
+  if (count == 0 || !events) return Error(CL_INVALID_VALUE, "there are no events");
   for (cl_event event : std::span(events, count)) {
-    if (!Find(event)) return Error(CL_INVALID_EVENT);
+    if (!Find(event)) return Error(CL_INVALID_EVENT, "an event is invalid");
   }
   return Enqueue(queue, CL_COMMAND_BARRIER, nullptr, {count, events});
 }
@@ -128,18 +130,18 @@ absl::Status EnqueueWaitForEvents(cl_command_queue handle, cl_uint count, const 
 }  // namespace
 
 void AddQueueEntries(cl_icd_dispatch& table) {
-  table.clCreateCommandQueue = kEntry<CreateCommandQueue>;
-  table.clCreateCommandQueueWithProperties = kEntry<CreateCommandQueueWithProperties>;
-  table.clRetainCommandQueue = kEntry<Retain<cl_command_queue>>;
-  table.clReleaseCommandQueue = kEntry<ReleaseCommandQueue>;
-  table.clGetCommandQueueInfo = kEntry<GetCommandQueueInfo>;
-  table.clFlush = kEntry<Flush>;
-  table.clFinish = kEntry<Finish>;
-  table.clEnqueueMarkerWithWaitList = kEntry<EnqueueWithWaitList<CL_COMMAND_MARKER>>;
-  table.clEnqueueBarrierWithWaitList = kEntry<EnqueueWithWaitList<CL_COMMAND_BARRIER>>;
-  table.clEnqueueMarker = kEntry<EnqueueMarker>;
-  table.clEnqueueBarrier = kEntry<EnqueueBarrier>;
-  table.clEnqueueWaitForEvents = kEntry<EnqueueWaitForEvents>;
+  SET_ENTRY(table, clCreateCommandQueue, CreateCommandQueue);
+  SET_ENTRY(table, clCreateCommandQueueWithProperties, CreateCommandQueueWithProperties);
+  SET_ENTRY(table, clRetainCommandQueue, Retain<cl_command_queue>);
+  SET_ENTRY(table, clReleaseCommandQueue, ReleaseCommandQueue);
+  SET_ENTRY(table, clGetCommandQueueInfo, GetCommandQueueInfo);
+  SET_ENTRY(table, clFlush, Flush);
+  SET_ENTRY(table, clFinish, Finish);
+  SET_ENTRY(table, clEnqueueMarkerWithWaitList, EnqueueWithWaitList<CL_COMMAND_MARKER>);
+  SET_ENTRY(table, clEnqueueBarrierWithWaitList, EnqueueWithWaitList<CL_COMMAND_BARRIER>);
+  SET_ENTRY(table, clEnqueueMarker, EnqueueMarker);
+  SET_ENTRY(table, clEnqueueBarrier, EnqueueBarrier);
+  SET_ENTRY(table, clEnqueueWaitForEvents, EnqueueWaitForEvents);
 }
 
 }  // namespace cruller::api

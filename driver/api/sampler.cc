@@ -30,7 +30,7 @@ absl::StatusOr<cl_sampler> PublishSampler(core::Context& context, uint64_t norma
                                   [&](const auto& entry) { return entry.first == addressing; });
   if (normalized > CL_TRUE || mode == std::end(kAddressingModes) ||
       (filter != CL_FILTER_NEAREST && filter != CL_FILTER_LINEAR)) {
-    return Error(CL_INVALID_VALUE);
+    return Error(CL_INVALID_VALUE, "a mode is unknown");
   }
   const program::Sampler value = {normalized == CL_TRUE, mode->second, filter == CL_FILTER_LINEAR};
   return Publish<cl_sampler>(
@@ -48,7 +48,7 @@ absl::StatusOr<cl_sampler> CreateSamplerWithProperties(cl_context handle,
   LOOK_UP(context, handle);
   const auto properties = CopyProperties(
       list, {CL_SAMPLER_NORMALIZED_COORDS, CL_SAMPLER_ADDRESSING_MODE, CL_SAMPLER_FILTER_MODE});
-  if (!properties) return Error(CL_INVALID_VALUE);
+  if (!properties) return Error(CL_INVALID_VALUE, "a property is unknown or repeated");
   return PublishSampler(
       context, FindProperty(*properties, CL_SAMPLER_NORMALIZED_COORDS).value_or(CL_TRUE),
       FindProperty(*properties, CL_SAMPLER_ADDRESSING_MODE).value_or(CL_ADDRESS_CLAMP),
@@ -77,18 +77,18 @@ absl::Status GetSamplerInfo(cl_sampler handle, cl_sampler_info name, size_t capa
     case CL_SAMPLER_PROPERTIES:
       return answer.Array<cl_sampler_properties>(sampler.properties());
     default:
-      return Error(CL_INVALID_VALUE);
+      return Error(CL_INVALID_VALUE, "the query is unknown");
   }
 }
 
 }  // namespace
 
 void AddSamplerEntries(cl_icd_dispatch& table) {
-  table.clCreateSampler = kEntry<CreateSampler>;
-  table.clCreateSamplerWithProperties = kEntry<CreateSamplerWithProperties>;
-  table.clRetainSampler = kEntry<Retain<cl_sampler>>;
-  table.clReleaseSampler = kEntry<Release<cl_sampler>>;
-  table.clGetSamplerInfo = kEntry<GetSamplerInfo>;
+  SET_ENTRY(table, clCreateSampler, CreateSampler);
+  SET_ENTRY(table, clCreateSamplerWithProperties, CreateSamplerWithProperties);
+  SET_ENTRY(table, clRetainSampler, Retain<cl_sampler>);
+  SET_ENTRY(table, clReleaseSampler, Release<cl_sampler>);
+  SET_ENTRY(table, clGetSamplerInfo, GetSamplerInfo);
 }
 
 }  // namespace cruller::api

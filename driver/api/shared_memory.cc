@@ -38,7 +38,7 @@ absl::StatusOr<void*> Allocate(cl_context handle, cl_svm_mem_flags flags, size_t
 
 void* CL_API_CALL SvmAlloc(cl_context context, cl_svm_mem_flags flags, size_t size_bytes,
                            cl_uint alignment_bytes) {
-  return kEntry<Allocate>(context, flags, size_bytes, alignment_bytes, nullptr);
+  return kEntry<"clSVMAlloc", Allocate>(context, flags, size_bytes, alignment_bytes, nullptr);
 }
 
 void CL_API_CALL SvmFree(cl_context handle, void* start) {
@@ -200,14 +200,14 @@ absl::Status SetKernelExecInfo(cl_kernel handle, cl_kernel_exec_info name, size_
 void AddSharedMemoryEntries(cl_icd_dispatch& table) {
   table.clSVMAlloc = SvmAlloc;
   table.clSVMFree = SvmFree;
-  table.clEnqueueSVMFree = kEntry<EnqueueSvmFree>;
-  table.clEnqueueSVMMemcpy = kEntry<EnqueueSvmMemcpy>;
-  table.clEnqueueSVMMemFill = kEntry<EnqueueSvmMemFill>;
-  table.clEnqueueSVMMap = kEntry<EnqueueSvmMap>;
-  table.clEnqueueSVMUnmap = kEntry<EnqueueSvmUnmap>;
-  table.clEnqueueSVMMigrateMem = kEntry<EnqueueSvmMigrateMem>;
-  table.clSetKernelArgSVMPointer = kEntry<SetKernelArgSvmPointer>;
-  table.clSetKernelExecInfo = kEntry<SetKernelExecInfo>;
+  SET_ENTRY(table, clEnqueueSVMFree, EnqueueSvmFree);
+  SET_ENTRY(table, clEnqueueSVMMemcpy, EnqueueSvmMemcpy);
+  SET_ENTRY(table, clEnqueueSVMMemFill, EnqueueSvmMemFill);
+  SET_ENTRY(table, clEnqueueSVMMap, EnqueueSvmMap);
+  SET_ENTRY(table, clEnqueueSVMUnmap, EnqueueSvmUnmap);
+  SET_ENTRY(table, clEnqueueSVMMigrateMem, EnqueueSvmMigrateMem);
+  SET_ENTRY(table, clSetKernelArgSVMPointer, SetKernelArgSvmPointer);
+  SET_ENTRY(table, clSetKernelExecInfo, SetKernelExecInfo);
 }
 
 }  // namespace cruller::api

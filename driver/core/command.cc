@@ -4,7 +4,10 @@
 #include <utility>
 
 #include "driver/core/error.h"
+#include "driver/core/log.h"
+#include "driver/core/names.h"
 #include "driver/core/queue.h"
+#include "driver/core/trace.h"
 #include "support/status.h"
 
 namespace cruller::core {
@@ -17,6 +20,10 @@ Command::Command(Queue& queue, cl_command_type type, WaitList wait_list, std::un
 }
 
 void Command::Wait() { queue()->Wait(*this); }
+
+const char* Command::Name() const {
+  return work_ && work_->name() ? work_->name() : CommandName(type());
+}
 
 bool Command::IsReady(bool is_first) const {
   const bool is_fence = type() == CL_COMMAND_MARKER || type() == CL_COMMAND_BARRIER;
@@ -50,7 +57,7 @@ void Command::InheritFailure() {
 }
 
 absl::Status Command::RunWork(Stream& stream) {
-  if (queue()->profiles()) {
+  if (queue()->profiles() || IsTracing()) {
     profile_.submitted_ns = HostNanoseconds();
     ASSIGN_OR_RETURN(start_, stream.RecordTimestamp());
   }
@@ -84,6 +91,10 @@ absl::Status Command::Conclude() {
     // A device's clock is tied to the host's only to within microseconds.
     profile_.started_ns = std::max(started_ns, profile_.submitted_ns);
     profile_.ended_ns = std::max(ended_ns, profile_.started_ns);
+    if (IsTracing()) {
+      Trace({queue(), "Queue", queue()->device().info().name}, Name(), profile_.started_ns,
+            profile_.ended_ns);
+    }
   }
   return absl::OkStatus();
 }
@@ -92,7 +103,7 @@ void Command::End(const absl::Status& device_status) {
   InheritFailure();
   result_.Update(device_status);
   if (result_.ok()) result_ = CatchExceptions([this] { return Conclude(); });
-  status_.store(ToErrorCode(result_), std::memory_order_release);
+  status_.store(LogAndConvert(Name(), result_), std::memory_order_release);
 }
 
 void Command::Settle() {

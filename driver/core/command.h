@@ -52,6 +52,7 @@ class Command final : public Event {
   // Calls the application's callbacks, and lets go of all that it used. No lock is held.
   void Settle();
 
+  const char* Name() const;
   absl::Status RunWork(Stream& stream);
   absl::Status Conclude();
 

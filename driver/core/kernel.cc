@@ -30,11 +30,12 @@ absl::StatusOr<std::shared_ptr<Kernel>> Kernel::Create(Program& program, std::st
       break;
     }
   }
-  if (codes.empty()) return Error(CL_INVALID_KERNEL_NAME);
+  if (codes.empty()) return Error(CL_INVALID_KERNEL_NAME, "the program has no kernel of that name");
   const bool agree = std::all_of(codes.begin(), codes.end(), [&](const Code& code) {
     return HaveSameSignature(code.definition(), codes.front().definition());
   });
-  if (!agree || codes.size() != pin->size()) return Error(CL_INVALID_KERNEL_DEFINITION);
+  if (!agree || codes.size() != pin->size())
+    return Error(CL_INVALID_KERNEL_DEFINITION, "the kernel differs between the program's devices");
   return std::make_shared<Kernel>(program, std::move(pin), std::move(codes));
 }
 

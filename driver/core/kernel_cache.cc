@@ -10,6 +10,7 @@
 #include "absl/strings/numbers.h"
 #include "driver/core/build_id.h"
 #include "driver/core/cache_folder.h"
+#include "support/diagnostics.h"
 
 namespace cruller::core {
 namespace {
@@ -58,7 +59,7 @@ program::BuildReply CompileOrRecall(const program::BuildRequest& request,
                                     std::string_view compiler_id,
                                     absl::FunctionRef<program::BuildReply()> compile) {
   const std::optional<CacheFolder> folder = ChooseFolder();
-  if (!folder || compiler_id.empty()) return compile();
+  if (!folder || compiler_id.empty() || IsDumping()) return compile();
   const std::string key = KeyOf(request, compiler_id);
   if (const std::optional<std::string> entry = folder->Find(key)) {
     absl::StatusOr<program::BuildReply> reply = program::DeserializeReply(*entry);

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <optional>
 
+#include "absl/strings/str_cat.h"
 #include "driver/core/error.h"
 #include "driver/core/printf.h"
 #include "support/status.h"
@@ -30,6 +31,10 @@ bool MayWrite(const program::Argument& parameter, const Memory& memory) {
   return parameter.kind == program::ArgumentKind::kGlobal && !(memory.flags() & CL_MEM_READ_ONLY);
 }
 
+absl::Status BadArgument(size_t index, const char* fault) {
+  return Error(CL_INVALID_KERNEL_ARGS, absl::StrCat("argument ", index, " ", fault));
+}
+
 class Launch final : public Work {
  public:
   Launch(const Kernel::Code& code, const Range& range) : code_(code), range_(range) {}
@@ -37,10 +42,12 @@ class Launch final : public Work {
   absl::Status Capture(const Kernel& kernel) {
     const std::span arguments = kernel.arguments();
     for (size_t i = 0; i < arguments.size(); ++i) {
-      if (std::holds_alternative<Kernel::Unset>(arguments[i])) return Error(CL_INVALID_KERNEL_ARGS);
+      if (std::holds_alternative<Kernel::Unset>(arguments[i])) {
+        return BadArgument(i, "is not set");
+      }
       if (const auto* weak = std::get_if<std::weak_ptr<Memory>>(&arguments[i])) {
         const std::shared_ptr<Memory> memory = weak->lock();
-        if (!memory) return Error(CL_INVALID_KERNEL_ARGS);
+        if (!memory) return BadArgument(i, "has been destroyed");
         AddUse(*memory, MayWrite(code_.definition().arguments[i], *memory));
       } else if (const auto* pointer = std::get_if<Kernel::SharedPointer>(&arguments[i])) {
         shared_.push_back(Resolve(kernel.context(), pointer->address));
@@ -56,6 +63,8 @@ class Launch final : public Work {
   }
 
   bool holds_staging() const override { return Prints(); }
+
+  const char* name() const override { return code_.definition().name.c_str(); }
 
   absl::Status Run(Stream& stream) override {
     absl::InlinedVector<hal::Argument, 16> arguments;

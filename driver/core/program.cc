@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <cstdlib>
 #include <map>
 #include <utility>
 
@@ -11,6 +12,7 @@
 #include "backend/program/format.h"
 #include "driver/core/compiler.h"
 #include "driver/core/error.h"
+#include "driver/core/trace.h"
 #include "support/status.h"
 
 namespace cruller::core {
@@ -48,6 +50,17 @@ BuildOutcome LinkInputs(Program::Build& build, std::span<const Program::Binary> 
   BuildRequest request = {BuildAction::kLink, build.device->info().target, options};
   for (const Program::Binary& input : inputs) request.inputs.push_back(input->portable_ir);
   return Accept(build, Compile(request));
+}
+
+std::string WithAddedOptions(const std::string& options) {
+  const char* const added = secure_getenv("CRULLER_BUILD_OPTIONS");
+  return added ? absl::StrCat(options, " ", added) : options;
+}
+
+void TraceBuild(uint64_t start_ns) {
+  static thread_local const char this_thread = 0;
+  if (!IsTracing()) return;
+  Trace({&this_thread, "Thread", "builds"}, "Build", start_ns, HostNanoseconds());
 }
 
 // Compiles one source or SPIR-V module, once for each target.
@@ -97,7 +110,8 @@ Program::Program(Context& context, std::span<Device* const> devices,
 absl::StatusOr<Program::Binary> Program::ReadBinary(const Device& device, std::string_view bytes) {
   absl::StatusOr<program::Program> binary = program::Deserialize(bytes);
   if (!binary.ok()) return WithErrorCode(binary.status(), CL_INVALID_BINARY);
-  if (binary->target != device.info().target) return Error(CL_INVALID_BINARY);
+  if (binary->target != device.info().target)
+    return Error(CL_INVALID_BINARY, "the binary is for another kind of device");
   return std::make_shared<const program::Program>(*std::move(binary));
 }
 
@@ -119,7 +133,7 @@ absl::StatusOr<Program::Pin> Program::PinExecutables() {
     if (build.status == CL_BUILD_NONE && build.binary && !build.executable) Load(build);
     if (build.executable) built.push_back(build);
   }
-  if (built.empty()) return Error(CL_INVALID_PROGRAM_EXECUTABLE);
+  if (built.empty()) return Error(CL_INVALID_PROGRAM_EXECUTABLE, "the program is not built");
   Pin pin = std::make_shared<const std::vector<Build>>(std::move(built));
   pin_ = pin;
   return pin;
@@ -132,10 +146,10 @@ absl::Status Program::Specialize(uint32_t id, size_t size_bytes, const void* val
 }
 
 BuildRequest Program::Request(BuildAction action, const std::string& options) const {
-  if (source_) return {.action = action, .options = options, .source = *source_};
+  if (source_) return {.action = action, .options = WithAddedOptions(options), .source = *source_};
   const std::lock_guard lock(mutex_);
   return {.action = action,
-          .options = options,
+          .options = WithAddedOptions(options),
           .spirv = spirv_->Specialized(),
           .spirv_reader = SpirvReaderPath()};
 }
@@ -149,16 +163,19 @@ absl::Status Program::Run(std::span<Device* const> devices, const std::string& o
     const bool is_building = std::any_of(devices.begin(), devices.end(), [&](Device* device) {
       return builds_[IndexOf(*device)].status == CL_BUILD_IN_PROGRESS;
     });
-    if (is_building || !pin_.expired()) return Error(CL_INVALID_OPERATION);
+    if (is_building || !pin_.expired())
+      return Error(CL_INVALID_OPERATION, "the program is being built, or has kernels");
     for (Device* device : devices) builds_[IndexOf(*device)] = {device, CL_BUILD_IN_PROGRESS};
   }
   absl::Status result;
   for (Build& build : builds) {
     result.Update(CatchExceptions([&] {
+      const uint64_t start_ns = HostNanoseconds();
       BuildOutcome outcome = step(build);
       if (outcome == BuildOutcome::kSuccess) outcome = Load(build);
-      if (outcome == BuildOutcome::kInvalidOptions) return Error(codes.invalid_options);
-      if (outcome == BuildOutcome::kFailure) return Error(codes.failure);
+      TraceBuild(start_ns);
+      if (outcome == BuildOutcome::kInvalidOptions) return Error(codes.invalid_options, build.log);
+      if (outcome == BuildOutcome::kFailure) return Error(codes.failure, build.log);
       build.status = CL_BUILD_SUCCESS;
       return absl::OkStatus();
     }));
@@ -175,7 +192,8 @@ absl::Status Program::BuildExecutable(std::span<Device* const> devices,
     SourceCompiler compiler(Request(BuildAction::kBuild, options));
     return Run(devices, options, kCodes, [&](Build& build) { return compiler.Run(build); });
   }
-  if (given_binaries_.empty()) return Error(CL_INVALID_OPERATION);
+  if (given_binaries_.empty())
+    return Error(CL_INVALID_OPERATION, "a linked program cannot be built");
   return Run(devices, options, kCodes, [&](Build& build) {
     const Binary& given = given_binaries_[IndexOf(*build.device)];
     if (given->kind != program::ProgramKind::kExecutable) return LinkInputs(build, {&given, 1}, "");

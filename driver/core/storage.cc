@@ -84,7 +84,7 @@ absl::StatusOr<std::byte*> Storage::MappingBase(Device& device) {
     const uint64_t size_bytes = AlignUp(description_.size_bytes, kPageBytes);
     shadow_.reset(static_cast<std::byte*>(std::aligned_alloc(kPageBytes, size_bytes)));
   }
-  if (!shadow_) return Error(CL_OUT_OF_HOST_MEMORY);
+  if (!shadow_) return Error(CL_OUT_OF_HOST_MEMORY, "there is no host memory for the mapping");
   return shadow_.get();
 }
 

@@ -30,6 +30,9 @@ class Work {
   // Whether it keeps a staging chunk from `Run` until the command is complete.
   virtual bool holds_staging() const { return false; }
 
+  // A kernel's name, for the log and the timeline. Null if the command's type says it all.
+  virtual const char* name() const { return nullptr; }
+
   virtual absl::Status Run(Stream&) { return absl::OkStatus(); }
   // Called after a successful `Run`, when the device has finished, before the command is complete.
   virtual void Conclude() {}

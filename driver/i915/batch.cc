@@ -4,8 +4,12 @@
 #include <i915_drm.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
+#include <cstring>
 
+#include "absl/strings/str_format.h"
+#include "hardware/commands/commands.h"
 #include "support/arithmetic.h"
 #include "support/status.h"
 
@@ -27,8 +31,29 @@ uint32_t Batch::Reserve(uint32_t size_bytes) {
   return offset;
 }
 
+std::string Batch::Decode() const {
+  std::string text = absl::StrFormat("Batch at %#x\n", commands_->address());
+  for (uint32_t offset = 0, header; offset < command_bytes_;
+       offset += sizeof(header) * hardware::CommandDwords(header)) {
+    const std::byte* const command = commands_->host_pointer() + offset;
+    std::memcpy(&header, command, sizeof(header));
+    absl::StrAppendFormat(&text, "  %04x  %s\n", offset,
+                          Describe(*hardware::FindCommand(header), command));
+  }
+  absl::StrAppendFormat(&text, "Heap at %#x\n", heap_address());
+  for (const auto& [offset, layout] : states_) {
+    absl::StrAppendFormat(&text, "  %04x  %s\n", offset, Describe(*layout, heap(offset)));
+  }
+  return text + "\n";
+}
+
 absl::Status Batch::Execute(uint32_t context_id) {
   RETURN_IF_ERROR(status_);
+  if (IsDumping()) {
+    static std::atomic_flag has_complained;
+    const absl::Status dumped = Dump(ExpandPath("batches.%p.txt"), Decode(), DumpMode::kAppend);
+    if (!dumped.ok() && !has_complained.test_and_set()) Say(dumped.message());
+  }
   std::sort(used_.begin(), used_.end());
   used_.erase(std::unique(used_.begin(), used_.end()), used_.end());
 
@@ -70,6 +95,7 @@ absl::Status Batch::WaitUntilIdle() const {
 void Batch::Clear() {
   command_bytes_ = heap_bytes_ = 0;
   used_.clear();
+  states_.clear();
   status_ = absl::OkStatus();
 }
 

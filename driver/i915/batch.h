@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -11,6 +13,7 @@
 #include "driver/i915/buffer_object.h"
 #include "driver/i915/gpu.h"
 #include "hardware/pack.h"
+#include "support/diagnostics.h"
 
 namespace cruller::i915 {
 
@@ -45,6 +48,7 @@ class Batch {
   template <typename State>
   void Store(const State& state, uint32_t offset) {
     Check(hardware::Pack(state, heap(offset)));
+    if (IsDumping()) states_.push_back({offset, &State::kLayout});
   }
   template <typename State>
   uint32_t Append(const State& state) {
@@ -66,6 +70,7 @@ class Batch {
 
  private:
   Batch() = default;
+  std::string Decode() const;
   int Wait(int64_t timeout_ns) const;
 
   std::shared_ptr<Gpu> gpu_;
@@ -75,6 +80,7 @@ class Batch {
   uint32_t heap_bytes_ = 0;
   std::vector<std::shared_ptr<BufferObject>> used_;
   absl::Status status_;
+  std::vector<std::pair<uint32_t, const hardware::Layout*>> states_;  // By offset, for dumps.
 };
 
 }  // namespace cruller::i915

@@ -5,12 +5,12 @@
 #include <i915_drm.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <cstring>
 #include <new>
 #include <string>
 #include <utility>
 
+#include "support/diagnostics.h"
 #include "support/status.h"
 
 namespace cruller::i915 {
@@ -67,7 +67,7 @@ class Timeline::Context {
     is_lost_ = true;
     if (std::string text = checks ? checks->Explain() : ""; !text.empty()) {
       // The user asked for checks, and few programs give their context a callback.
-      std::fprintf(stderr, "Cruller: %s\n", text.c_str());
+      Say(text);
       failed_check_ = std::move(text);
       return absl::AbortedError(failed_check_);
     }

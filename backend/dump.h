@@ -1,0 +1,25 @@
+// Writes the stages of one build to the folder that CRULLER_DUMP names, if it names one.
+#pragma once
+
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "backend/program/build_request.h"
+
+namespace cruller::backend {
+
+class BuildDump {
+ public:
+  // Writes the source. A file that cannot be written adds a warning to `log`.
+  BuildDump(const program::BuildRequest& request, std::string& log);
+
+  void Write(const std::string& suffix, absl::FunctionRef<std::string()> text);
+  void WriteCode(const program::Kernel& kernel);
+
+ private:
+  const program::Target target_;
+  std::string& log_;
+  std::string name_;  // Empty when nothing is to be written.
+};
+
+}  // namespace cruller::backend
