@@ -1,4 +1,4 @@
-// Has ptxas check the built-in kernels, and every kernel that the language suite builds.
+// Has ptxas check the built-in kernels, and every kernel that the conformance suites build.
 #include <cstdlib>
 #include <fstream>
 #include <string>
@@ -24,15 +24,19 @@ TEST_F(KernelsTest, BuiltIn) {
   for (const program::Kernel& kernel : program.kernels) EXPECT_TRUE(Assembles(kernel.code));
 }
 
-// The driver starts whichever `clc` lies beside it.
-TEST_F(KernelsTest, OfTheLanguageSuite) {
-  ASSERT_EQ(std::system(R"(
-    ln -s "$PWD/driver/libcruller.so" "$TEST_TMPDIR/" &&
-    ln -s "$PWD/utests/backend/ptx/checking_clc" "$TEST_TMPDIR/clc" &&
-    PTX_VERDICTS="$TEST_TMPDIR/verdicts" conformance/language/language_test \
-      --driver="$TEST_TMPDIR/libcruller.so" --gtest_filter='*' --gtest_brief=1 --gtest_output=)"),
-            0);
-  std::ifstream verdicts(std::string(std::getenv("TEST_TMPDIR")) + "/verdicts");
+class SuiteTest : public KernelsTest, public testing::WithParamInterface<std::string> {};
+
+// The driver starts whichever `clc` lies beside it. Intel's extensions are for Gen alone.
+TEST_P(SuiteTest, BuildsOnlyKernelsThatAssemble) {
+  const std::string folder = testing::TempDir() + GetParam();
+  const std::string command = "suite=" + GetParam() + " folder='" + folder + R"('
+    mkdir "$folder" && ln -s "$PWD"/driver/* "$folder/" &&
+    ln -sf "$PWD/utests/backend/ptx/checking_clc" "$folder/clc" &&
+    env -u GTEST_TOTAL_SHARDS -u GTEST_SHARD_INDEX PTX_VERDICTS="$folder/verdicts" \
+      "conformance/$suite/${suite}_test" --driver="$folder/libcruller.so" \
+      --gtest_filter='-*IntelTest.*:*BlockTest.*' --gtest_brief=1 --gtest_output=)";
+  ASSERT_EQ(std::system(command.c_str()), 0);
+  std::ifstream verdicts(folder + "/verdicts");
   int accepted = 0;
   std::string problems;
   for (std::string line; std::getline(verdicts, line);) {
@@ -45,6 +49,10 @@ TEST_F(KernelsTest, OfTheLanguageSuite) {
   EXPECT_EQ(problems, "");
   EXPECT_GT(accepted, 0);
 }
+
+INSTANTIATE_TEST_SUITE_P(Conformance, SuiteTest,
+                         testing::Values("api", "groups", "images", "language", "random"),
+                         [](const auto& suite) { return suite.param; });
 
 }  // namespace
 }  // namespace cruller::ptx
