@@ -1,0 +1,36 @@
+// What Cruller's driver lists in this process's environment, and the GPUs that it leaves out.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "tools/cli/survey.h"
+
+namespace cruller::cli {
+
+struct ListedDevice {
+  std::string name;
+  std::string pci_address;  // Empty for the simulator.
+  uint32_t compute_units = 0;
+  uint64_t memory_bytes = 0;
+};
+
+struct UnusedGpu {
+  PciGpu gpu;
+  Obstacle obstacle;
+};
+
+struct Inventory {
+  std::string ToText() const;
+
+  std::string driver_path;
+  std::vector<ListedDevice> devices;
+  std::vector<UnusedGpu> unused;
+  std::string problems;  // In the driver's own words.
+};
+
+// Call `UseOwnDriver` first. Throws if the driver cannot be loaded.
+Inventory TakeInventory();
+
+}  // namespace cruller::cli

@@ -1,0 +1,16 @@
+// The output of --json.
+#pragma once
+
+#include <cstdio>
+#include <nlohmann/json.hpp>
+
+namespace cruller::cli {
+
+using Json = nlohmann::ordered_json;
+
+// Bytes that are not UTF-8 become U+FFFD.
+inline void Print(const Json& value, std::FILE* stream = stdout) {
+  std::fprintf(stream, "%s\n", value.dump(2, ' ', false, Json::error_handler_t::replace).c_str());
+}
+
+}  // namespace cruller::cli
