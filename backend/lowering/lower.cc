@@ -10,6 +10,7 @@
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/ReplaceConstant.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "support/status.h"
@@ -98,6 +99,24 @@ absl::Status LowerBody(Function& function, program::Kernel& kernel, bool optimiz
   return absl::OkStatus();
 }
 
+// The optimiser makes new ones, such as a cast of null from a comparison of pointers.
+void ExpandConstantExpressions(Function& function) {
+  llvm::SmallVector<llvm::Constant*> found;
+  do {
+    found.clear();
+    for (llvm::Instruction& instruction : llvm::instructions(function)) {
+      for (llvm::Value* operand : instruction.operands()) {
+        auto* constant = llvm::dyn_cast<llvm::Constant>(operand);
+        if (llvm::isa<llvm::ConstantExpr>(operand) ||
+            (constant != nullptr && constant->containsConstantExpression())) {
+          found.push_back(constant);
+        }
+      }
+    }
+  } while (llvm::convertUsersOfConstantsToInstructions(
+      found, &function, /*RemoveDeadConstants=*/false, /*IncludeSelf=*/true));
+}
+
 // Moves the body of `function` to a module of its own.
 absl::StatusOr<LoweredKernel> Extract(Function& function, program::Kernel kernel, bool optimize) {
   llvm::LLVMContext& context = function.getContext();
@@ -110,6 +129,7 @@ absl::StatusOr<LoweredKernel> Extract(Function& function, program::Kernel kernel
   extracted->setConvergent();
   extracted->setDoesNotThrow();
   extracted->splice(extracted->end(), &function);
+  ExpandConstantExpressions(*extracted);
   for (llvm::Instruction& instruction : llvm::instructions(*extracted)) {
     if (auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction)) {
       const Function& callee = *call->getCalledFunction();

@@ -24,14 +24,22 @@ namespace {
 
 // Under the OpenCL triple, ptxas rejects texture and surface objects.
 constexpr char kTriple[] = "nvptx64-nvidia-cuda";
-// The oldest GPU with funnel shifts and read-only loads. Drivers compile its PTX for later ones.
-constexpr char kProcessor[] = "sm_35";
-constexpr char kFeatures[] = "+ptx60";
-constexpr uint32_t kMaxParameterBytes = 4096;
+
+// Drivers compile a baseline's PTX for later GPUs.
+struct Baseline {
+  const char* processor;
+  const char* features;
+  uint32_t max_parameter_bytes;
+};
+// The oldest GPU with funnel shifts and read-only loads.
+constexpr Baseline kKepler = {"sm_35", "+ptx60", 4096};
+// Only for a kernel whose parameters need it, as those of well over a hundred images do.
+constexpr Baseline kVolta = {"sm_70", "+ptx81", 32764};
+
 constexpr uint32_t kMaxLocalBytes = 48 << 10;
 constexpr uint64_t kMaxPrivateBytes = 512 << 10;
 
-std::unique_ptr<llvm::TargetMachine> CreateTargetMachine(bool optimize) {
+std::unique_ptr<llvm::TargetMachine> CreateTargetMachine(const Baseline& baseline, bool optimize) {
   static const llvm::Target* const target = [] {
     LLVMInitializeNVPTXTargetInfo();
     LLVMInitializeNVPTXTarget();
@@ -41,7 +49,7 @@ std::unique_ptr<llvm::TargetMachine> CreateTargetMachine(bool optimize) {
     return llvm::TargetRegistry::lookupTarget(kTriple, error);
   }();
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
-      kTriple, kProcessor, kFeatures, {}, std::nullopt, std::nullopt,
+      kTriple, baseline.processor, baseline.features, {}, std::nullopt, std::nullopt,
       optimize ? llvm::CodeGenOptLevel::Default : llvm::CodeGenOptLevel::None));
 }
 
@@ -66,7 +74,7 @@ absl::Status CheckSize(const char* what, uint64_t size_bytes, uint64_t limit_byt
 absl::Status Compile(lowering::LoweredKernel& lowered) {
   llvm::Module& module = *lowered.module;
   program::Kernel& kernel = lowered.kernel;
-  const auto machine = CreateTargetMachine(lowered.optimize);
+  auto machine = CreateTargetMachine(kKepler, lowered.optimize);
   llvm::StripDebugInfo(module);
   module.setTargetTriple(kTriple);
   module.setDataLayout(machine->createDataLayout());
@@ -80,7 +88,11 @@ absl::Status Compile(lowering::LoweredKernel& lowered) {
   const uint64_t private_bytes = PrivateBytes(*lowered.function);
   RETURN_IF_ERROR(CheckSize("its private variables", private_bytes, kMaxPrivateBytes));
   RETURN_IF_ERROR(CheckSize("its local variables", kernel.local_bytes, kMaxLocalBytes));
-  RETURN_IF_ERROR(CheckSize("its arguments", kernel.argument_block_bytes, kMaxParameterBytes));
+  RETURN_IF_ERROR(
+      CheckSize("its arguments", kernel.argument_block_bytes, kVolta.max_parameter_bytes));
+  if (kernel.argument_block_bytes > kKepler.max_parameter_bytes) {
+    machine = CreateTargetMachine(kVolta, lowered.optimize);
+  }
   std::string problems;
   llvm::raw_string_ostream problem_stream(problems);
   if (llvm::verifyModule(module, &problem_stream)) {

@@ -111,7 +111,7 @@ TEST_F(CompileTest, RefusesWhatNoLaunchCanHold) {
   kernel_.local_bytes = 49153;
   EXPECT_TRUE(absl::IsResourceExhausted(TryCompile("")));
   kernel_.local_bytes = 0;
-  kernel_.arguments.push_back({.size_bytes = 4096});
+  kernel_.arguments.push_back({.size_bytes = 32764});
   EXPECT_TRUE(
       absl::IsResourceExhausted(TryCompile("%v = call i8 @cruller.slot.i8(i32 0, i32 1, i32 0)")));
 }
