@@ -19,7 +19,7 @@ standard_programs() {
 # count NAME DRIVER COMMAND... Each driver starts with empty caches, and so builds every program.
 count() (
   export COUNTS_FOLDER=$folder/$1 OCL_ICD_VENDORS=$2
-  mkdir "$COUNTS_FOLDER"
+  mkdir "$COUNTS_FOLDER" "$COUNTS_FOLDER/cache"
   export XDG_CACHE_HOME=$COUNTS_FOLDER/cache CRULLER_SIM_REPORT=$COUNTS_FOLDER/report
   export CRULLER_DEVICES=i915 CRULLER_SIM_ENGINE=interpreter CRULLER_CACHE_MIB=0
   export LD_PRELOAD=$RUNFILES/simulator/libi915_shim.so PYTHONDONTWRITEBYTECODE=1

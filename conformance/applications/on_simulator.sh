@@ -6,6 +6,7 @@ set -euo pipefail
 OCL_ICD_VENDORS=$(realpath --no-symlinks "$1")
 export OCL_ICD_VENDORS CRULLER_DEVICES=sim PYTHONDONTWRITEBYTECODE=1
 export HOME=$TEST_TMPDIR XDG_CACHE_HOME=$TEST_TMPDIR/cache CRULLER_SIM_REPORT=$TEST_TMPDIR/report
+mkdir -p "$XDG_CACHE_HOME" # Without it, OpenCV keeps its programs in /var/tmp.
 if ! "${@:2}"; then
   echo "Failed. If the application is missing, run: tools/dev install-applications"
   exit 1
