@@ -9,6 +9,7 @@
 #include "backend/lowering/passes.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/ReplaceConstant.h"
 #include "llvm/IR/Verifier.h"
@@ -72,6 +73,34 @@ void DropRestrictIfShared(Function& function) {
   for (llvm::Argument& parameter : function.args()) parameter.removeAttr(llvm::Attribute::NoAlias);
 }
 
+bool DividesOrTakesRoot(const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+  return instruction.getOpcode() == llvm::Instruction::FDiv ||
+         (call != nullptr && call->getIntrinsicID() == llvm::Intrinsic::sqrt);
+}
+
+// The least error that the function's divisions and square roots allow; null if one must be exact.
+llvm::MDNode* AllowedError(const Function& function) {
+  llvm::MDNode* least = nullptr;
+  for (const llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (!DividesOrTakesRoot(instruction)) continue;
+    llvm::MDNode* error = instruction.getMetadata(llvm::LLVMContext::MD_fpmath);
+    if (error == nullptr) return nullptr;
+    least = least == nullptr ? error : llvm::MDNode::getMostGenericFPMath(least, error);
+  }
+  return least;
+}
+
+// The optimiser drops `!fpmath` from an instruction that it rewrites, which makes it exact and
+// slow.
+void RestoreAllowedError(Function& function, llvm::MDNode* error) {
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (DividesOrTakesRoot(instruction) && !instruction.hasMetadata(llvm::LLVMContext::MD_fpmath)) {
+      instruction.setMetadata(llvm::LLVMContext::MD_fpmath, error);
+    }
+  }
+}
+
 // Arguments and variables stay as they are until the end, since alias analysis knows them.
 absl::Status LowerBody(Function& function, program::Kernel& kernel, bool optimize,
                        Optimizer& optimizer, program::Program& program) {
@@ -91,10 +120,12 @@ absl::Status LowerBody(Function& function, program::Kernel& kernel, bool optimiz
   DropRestrictIfShared(function);
   ConstrainGroupSize(function, kernel);
   RETURN_IF_ERROR(ConstrainSubGroups(function, kernel, program.target));
+  llvm::MDNode* allowed_error = AllowedError(function);
   optimizer.Run(Pipeline::kSimplify, function);
   FoldAddressSpaceTests(function);
   ExpandMemoryIntrinsics(function);
   if (optimize) optimizer.Run(Pipeline::kOptimize, function);
+  RestoreAllowedError(function, allowed_error);
   ReadArgumentsFromSlots(function, kernel);
   return absl::OkStatus();
 }

@@ -6,6 +6,7 @@
 #include "backend/lowering/operations.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/TargetTransformInfoImpl.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -72,14 +73,34 @@ class GpuCosts : public llvm::TargetTransformInfoImplCRTPBase<GpuCosts> {
   bool hasVolatileVariant(llvm::Instruction*, unsigned) const { return true; }
   bool isLoweredToCall(const llvm::Function*) const { return false; }
 
-  // Unrolling a loop over a private array can move the array from memory to registers.
-  void getUnrollingPreferences(llvm::Loop* loop, llvm::ScalarEvolution&,
+  // Unrolling a loop over a private array can move the array from memory to registers, and a few
+  // steps of a walk through memory can share one access.
+  void getUnrollingPreferences(llvm::Loop* loop, llvm::ScalarEvolution& evolution,
                                llvm::TTI::UnrollingPreferences& preferences,
                                llvm::OptimizationRemarkEmitter*) const {
     preferences.Threshold = !HasSimpleBounds(*loop) ? 0 : IndexesSmallArray(*loop) ? 2000 : 300;
+    preferences.UpperBound = preferences.Threshold != 0;
+    if (preferences.Threshold == 0 || !WalksMemory(*loop, evolution)) return;
+    preferences.Partial = preferences.Runtime = true;
+    preferences.PartialThreshold = 200;
+    preferences.MaxCount = preferences.DefaultUnrollRuntimeCount = 4;
   }
 
  private:
+  // Whether the loop is one block, and each iteration loads what follows the last one's.
+  bool WalksMemory(const llvm::Loop& loop, llvm::ScalarEvolution& evolution) const {
+    if (loop.getNumBlocks() != 1) return false;
+    return llvm::any_of(*loop.getHeader(), [&](llvm::Instruction& instruction) {
+      auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+      if (load == nullptr || !load->isSimple()) return false;
+      const auto* walk =
+          llvm::dyn_cast<llvm::SCEVAddRecExpr>(evolution.getSCEV(load->getOperand(0)));
+      if (walk == nullptr || walk->getLoop() != &loop) return false;
+      const auto* step = llvm::dyn_cast<llvm::SCEVConstant>(walk->getStepRecurrence(evolution));
+      return step != nullptr && step->getAPInt() == DL.getTypeAllocSize(load->getType());
+    });
+  }
+
   // Counting a loop's trips walks all the arithmetic that its bounds depend on, and in a long
   // kernel that may be everything before the loop.
   static bool HasSimpleBounds(const llvm::Loop& loop) {
