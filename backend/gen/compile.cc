@@ -133,7 +133,7 @@ absl::Status Compile(lowering::LoweredKernel& lowered, const Options& options) {
   kernel.private_bytes = private_bytes;
   ExpandOperations(*lowered.function, kernel);
   NarrowIntegers(*lowered.function);
-  StructuredKernel structured = Structure(*lowered.function);
+  StructuredKernel structured = Structure(*lowered.function, lowered.optimize);
   AnalyzeUniformity(structured);
   if (lowered.optimize) MergeAccesses(structured);
   Rearrange(structured);

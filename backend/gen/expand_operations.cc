@@ -1,4 +1,5 @@
 // Rewrites arithmetic and intrinsics in terms of what selection knows.
+#include <array>
 #include <cmath>
 
 #include "backend/gen/ir_passes.h"
@@ -71,6 +72,9 @@ class IntegerExpander {
       return b_.CreateInsertValue(pair, overflow, 1);
     }
     if (auto* saturating = dyn_cast<llvm::SaturatingInst>(&call)) {
+      // Gen saturates a sum of dwords, and can negate a narrower term without overflow.
+      const bool adds = saturating->getBinaryOp() == llvm::Instruction::Add;
+      if (WidthOf(a) > 1 && WidthOf(a) <= (adds ? 32 : 16)) return nullptr;
       const auto [result, overflow] = Checked(*saturating);
       Value* limit = Integer(a, id == intrinsic::uadd_sat ? ~uint64_t{0} : 0);
       if (saturating->isSigned()) {
@@ -91,7 +95,7 @@ class IntegerExpander {
       case intrinsic::fshr:
         return FunnelShift(a, call.getArgOperand(1), call.getArgOperand(2), id == intrinsic::fshl);
       case intrinsic::abs:
-        return Magnitude(a);
+        return WidthOf(a) > 1 && WidthOf(a) <= 32 ? nullptr : Magnitude(a);
       case intrinsic::scmp:
       case intrinsic::ucmp: {
         const auto less = id == intrinsic::scmp ? llvm::CmpInst::ICMP_SLT : llvm::CmpInst::ICMP_ULT;
@@ -280,11 +284,13 @@ class FloatExpander {
     }
     if (a->getType()->isHalfTy()) return WithoutHalf(instruction);
     if (auto* comparison = dyn_cast<llvm::FCmpInst>(&instruction)) return Comparison(*comparison);
+    // An integer's reciprocal is in range as it is.
     if (instruction.getOpcode() == llvm::Instruction::FDiv && !IsExact(instruction) &&
-        !instruction.hasAllowReciprocal() && !instruction.hasApproxFunc()) {
+        !instruction.hasAllowReciprocal() && !instruction.hasApproxFunc() &&
+        !isa<llvm::SIToFPInst, llvm::UIToFPInst>(instruction.getOperand(1))) {
       return ScaledDivision(a, instruction.getOperand(1));
     }
-    return nullptr;
+    return Contraction(instruction);
   }
 
  private:
@@ -362,6 +368,27 @@ class FloatExpander {
         if (llvm::CmpInst::isOrdered(predicate) || predicate == FCMP_UNE) return nullptr;
         return b_.CreateNot(b_.CreateFCmp(comparison.getInversePredicate(), a, c));
     }
+  }
+
+  // A sum and a product as one, where the program's options allow it across statements.
+  Value* Contraction(llvm::Instruction& sum) {
+    const bool subtracts = sum.getOpcode() == llvm::Instruction::FSub;
+    if (!subtracts && sum.getOpcode() != llvm::Instruction::FAdd) return nullptr;
+    if (!sum.getType()->isFloatTy() || !sum.hasAllowContract()) return nullptr;
+    for (const int side : {0, 1}) {
+      auto* product = dyn_cast<llvm::Instruction>(sum.getOperand(side));
+      if (product == nullptr || product->getOpcode() != llvm::Instruction::FMul ||
+          !product->hasAllowContract() || !product->hasOneUse() ||
+          product->getParent() != sum.getParent()) {
+        continue;
+      }
+      std::array<Value*, 2> terms = {sum.getOperand(0), sum.getOperand(1)};
+      terms[side] = product->getOperand(0);
+      if (subtracts) terms[1] = b_.CreateFNeg(terms[1]);
+      return b_.CreateIntrinsic(sum.getType(), intrinsic::fmuladd,
+                                {terms[side], product->getOperand(1), terms[1 - side]});
+    }
+    return nullptr;
   }
 
   // The hardware multiplies by a reciprocal, which must be neither denormal nor infinite.

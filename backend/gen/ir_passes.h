@@ -42,8 +42,9 @@ struct StructuredKernel {
 };
 
 // Leaves two-way branches, one return, and loops with one entry and one back edge, whose values
-// leave through phis. Orders the blocks as ControlFlow needs.
-StructuredKernel Structure(llvm::Function& function);
+// leave through phis. Orders the blocks as ControlFlow needs. To `optimize` is to take what is
+// invariant out of the loops.
+StructuredKernel Structure(llvm::Function& function, bool optimize);
 
 // Fills `varying`, and marks and plans the branches of `flow`.
 void AnalyzeUniformity(StructuredKernel& structured);

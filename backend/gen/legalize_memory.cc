@@ -200,10 +200,8 @@ class MemoryLegalizer {
       constant += term->getSExtValue();
       return WithoutConstant(rest, constant);
     }
-    if (match(index, m_SExtLike(m_Value(rest))) && match(rest, exact_sum)) {
-      constant += term->getSExtValue();
-      return WithoutConstant(rest, constant);
-    }
+    // The caller extends the sign, so that p[i] and p[i + 1] get the same extension of i.
+    if (match(index, m_SExtLike(m_Value(rest)))) return WithoutConstant(rest, constant);
     if (match(index, m_ZExt(m_NUWAddLike(m_Value(rest), m_APInt(term))))) {
       constant += term->getZExtValue();
       return b_.CreateZExt(rest, index->getType());
@@ -339,8 +337,7 @@ class MemoryLegalizer {
       const bool by_qword =
           is_global && alignment >= 8 && left >= 8 && SizeBits(type->getScalarType()) == 64;
       const uint64_t element_bytes = by_qword ? 8 : std::bit_floor(std::min<uint64_t>(left, 4));
-      uint64_t count = element_bytes >= 4 && alignment >= 4 ? left / element_bytes : 1;
-      if (is_global) count = std::bit_floor(count);
+      const uint64_t count = element_bytes >= 4 && alignment >= 4 ? left / element_bytes : 1;
       llvm::Type* piece = b_.getIntNTy(8 * element_bytes);
       if (count > 1) piece = llvm::FixedVectorType::get(piece, count);
       visit(piece, b_.CreatePtrAdd(pointer, b_.getInt64(done)), alignment, 8 * done);

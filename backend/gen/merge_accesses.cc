@@ -1,6 +1,7 @@
 // Merges loads, and stores, of neighbouring bytes within a block into fewer messages.
 #include <algorithm>
 #include <bit>
+#include <limits>
 #include <map>
 
 #include "backend/gen/ir_passes.h"
@@ -16,6 +17,7 @@ using namespace llvm::PatternMatch;
 
 // Further apart, the values would hold their registers for too long.
 constexpr size_t kMostInstructionsApart = 160;
+constexpr size_t kMostInstructionsApartInBlock = 8 * kMostInstructionsApart;
 constexpr int64_t kMostBytesPerLane = 16;
 constexpr int64_t kMostBlockBytes = 128;
 
@@ -32,6 +34,14 @@ struct Key {
   Value* base;
   unsigned space;
   bool is_store;
+};
+
+struct OpenGroup {
+  Key key;
+  Group members;
+  // Bounds on the offsets of the stores that a further load would pass on its way up.
+  int64_t first_written = std::numeric_limits<int64_t>::max();
+  int64_t end_written = std::numeric_limits<int64_t>::min();
 };
 
 bool MovesDwords(llvm::Instruction* access) {
@@ -52,10 +62,10 @@ class Merger {
         Add(instruction, position);
       } else if (instruction.mayHaveSideEffects() ||
                  lowering::OperationOf(instruction) == lowering::Operation::kBlockLoad) {
-        CloseIf([](const Key& key, const Group&) { return key.space != lowering::kConstantSpace; });
+        CloseIf([](const OpenGroup& open) { return open.key.space != lowering::kConstantSpace; });
       }
     }
-    CloseIf([](const Key&, const Group&) { return true; });
+    CloseIf([](const OpenGroup&) { return true; });
     // Only now, since a merged load may have been the base of another group.
     for (auto [access, replacement] : std::exchange(replaced_, {})) {
       if (replacement != nullptr) access->replaceAllUsesWith(replacement);
@@ -66,9 +76,9 @@ class Merger {
  private:
   template <typename Predicate>
   void CloseIf(Predicate predicate) {
-    std::erase_if(open_, [&](const std::pair<Key, Group>& entry) {
-      if (!predicate(entry.first, entry.second)) return false;
-      Close(entry.first, entry.second);
+    std::erase_if(open_, [&](const OpenGroup& open) {
+      if (!predicate(open)) return false;
+      Close(open.key, open.members);
       return true;
     });
   }
@@ -91,33 +101,53 @@ class Merger {
     }
     const int64_t offset = constant ? constant->getSExtValue() : 0;
     const int64_t size_bytes = llvm::getLoadStoreType(&access)->getPrimitiveSizeInBits() / 8;
-    const auto is_own = [&](const Key& other) {
-      return other.base == key.base && other.space == key.space && other.is_store == key.is_store;
-    };
-    CloseIf([&](const Key& other, const Group& group) {
+    CloseIf([&](const OpenGroup& open) {
+      const size_t reach = ReachOf(open.key);
       const auto is_stale = [&](const auto& entry) {
-        return position - entry.second.position > kMostInstructionsApart;
+        return position - entry.second.position > reach;
       };
       const auto overlaps = [&](const auto& entry) {
         return entry.first < offset + size_bytes && offset < entry.first + entry.second.size_bytes;
       };
-      if (group.size() >= kMostInstructionsApart || llvm::all_of(group, is_stale)) return true;
-      if (is_own(other)) return llvm::any_of(group, overlaps);
-      return other.space == key.space && (other.is_store || key.is_store);
+      if (open.members.size() >= kMostInstructionsApart || llvm::all_of(open.members, is_stale)) {
+        return true;
+      }
+      if (open.key.space != key.space) return false;
+      if (open.key.base != key.base) return open.key.is_store || key.is_store;
+      if (key.is_store && !open.key.is_store) return false;
+      return llvm::any_of(open.members, overlaps) ||
+             (open.first_written < offset + size_bytes && offset < open.end_written);
     });
-    auto own = llvm::find_if(open_, [&](const auto& entry) { return is_own(entry.first); });
-    if (own == open_.end()) own = open_.insert(own, {key, {}});
-    own->second[offset] = {&access, position, size_bytes};
+    const auto find = [&](bool is_store) {
+      return llvm::find_if(open_, [&](const OpenGroup& open) {
+        return open.key.base == key.base && open.key.space == key.space &&
+               open.key.is_store == is_store;
+      });
+    };
+    auto own = find(key.is_store);
+    if (own == open_.end()) own = open_.insert(own, {key});
+    own->members[offset] = {&access, position, size_bytes};
+    if (const auto loads = find(false); key.is_store && loads != open_.end()) {
+      // The earlier stores of the group may come down to this one.
+      const auto& [last_offset, last] = *own->members.rbegin();
+      loads->first_written = std::min(loads->first_written, own->members.begin()->first);
+      loads->end_written = std::max(loads->end_written, last_offset + last.size_bytes);
+    }
+  }
+
+  bool LoadsBlocks(const Key& key) const {
+    return (key.space == lowering::kGlobalSpace || key.space == lowering::kConstantSpace) &&
+           !key.is_store && !structured_.varying.contains(key.base);
+  }
+
+  size_t ReachOf(const Key& key) const {
+    return LoadsBlocks(key) ? kMostInstructionsApartInBlock : kMostInstructionsApart;
   }
 
   bool FitsMessage(const Key& key, bool by_dword, int64_t bytes) const {
-    const bool is_global =
-        key.space == lowering::kGlobalSpace || key.space == lowering::kConstantSpace;
     const bool is_round = std::has_single_bit(static_cast<uint64_t>(bytes));
     if (!by_dword) return is_round && bytes <= 4;
-    if (!is_global) return bytes <= kMostBytesPerLane;
-    const bool is_block = !key.is_store && !structured_.varying.contains(key.base);
-    return is_round && bytes <= (is_block ? kMostBlockBytes : kMostBytesPerLane);
+    return bytes <= kMostBytesPerLane || (LoadsBlocks(key) && is_round && bytes <= kMostBlockBytes);
   }
 
   // Takes the longest run that fits a message from each offset on.
@@ -131,7 +161,7 @@ class Merger {
         const Member& member = next->second;
         const size_t distance = llvm::AbsoluteDifference(member.position, first->second.position);
         if (next->first != first->first + bytes || MovesDwords(member.access) != by_dword ||
-            distance > kMostInstructionsApart) {
+            distance > ReachOf(key)) {
           break;
         }
         run.push_back(member);
@@ -143,19 +173,30 @@ class Merger {
     }
   }
 
+  Value* PointerTo(const Key& key, int64_t offset) {
+    llvm::Type* type = b_.getPtrTy(key.space);
+    Value* address = key.base;
+    if (address->getType()->isPointerTy()) {
+      address = b_.CreatePtrToInt(address, b_.getIntNTy(BitsOf(*type)));
+    }
+    if (offset != 0) {
+      address = b_.CreateAdd(address, llvm::ConstantInt::getSigned(address->getType(), offset));
+    }
+    return b_.CreateIntToPtr(address, type);
+  }
+
   // Loads move up to the first, and stores down to the last.
   void Merge(const Key& key, int64_t offset, llvm::ArrayRef<Member> run, bool by_dword) {
     const auto [first, last] = std::minmax_element(
         run.begin(), run.end(),
         [](const Member& a, const Member& b) { return a.position < b.position; });
     b_.SetInsertPoint((key.is_store ? last : first)->access);
-    llvm::Type* pointer_type = b_.getPtrTy(key.space);
-    Value* address = key.base;
-    if (address->getType()->isPointerTy())
-      address = b_.CreatePtrToInt(address, b_.getIntNTy(BitsOf(*pointer_type)));
-    if (offset != 0)
-      address = b_.CreateAdd(address, llvm::ConstantInt::getSigned(address->getType(), offset));
-    Value* pointer = b_.CreateIntToPtr(address, pointer_type);
+    Value* pointer = llvm::getLoadStorePointerOperand(run[0].access);
+    const auto* source = llvm::dyn_cast<llvm::Instruction>(pointer);
+    if (!key.is_store && first != run.begin() && source != nullptr &&
+        source->getParent() == b_.GetInsertBlock()) {
+      pointer = PointerTo(key, offset);
+    }
 
     int64_t bytes = 0;
     for (const Member& member : run) bytes += member.size_bytes;
@@ -205,7 +246,7 @@ class Merger {
 
   const StructuredKernel& structured_;
   llvm::IRBuilder<> b_;
-  std::vector<std::pair<Key, Group>> open_;
+  std::vector<OpenGroup> open_;
   std::vector<std::pair<llvm::Instruction*, Value*>> replaced_;
 };
 

@@ -27,7 +27,7 @@ Message MessageFor(const Access& access, int lanes, bool write) {
       .element_bytes = static_cast<uint8_t>(access.element_bytes)};
   if (!access.aligned || access.element_bytes < 4) {
     message.kind = MessageKind::kByteScattered;
-  } else if (message.a64) {
+  } else if (message.a64 && access.elements != 3) {
     message.kind = MessageKind::kScattered;
     message.elements = access.elements;
   } else {
@@ -248,11 +248,13 @@ void MessageBuilder::Fence(bool for_images) {
 }
 
 void MessageBuilder::Barrier() {
-  const Operand payload = builder_.NewBlock(1);
-  builder_.EmitRegister(
-      kAnd, payload,
-      {builder_.ThreadHeader(header::kBarrierDword), Literal(kUD, header::kBarrierIdMask)});
-  Send({.kind = MessageKind::kBarrier}, {0, 1}, {}, {payload});
+  if (!barrier_payload_) {
+    barrier_payload_ = prologue_.NewBlock(1);
+    prologue_.EmitRegister(
+        kAnd, *barrier_payload_,
+        {prologue_.ThreadHeader(header::kBarrierDword), Literal(kUD, header::kBarrierIdMask)});
+  }
+  Send({.kind = MessageKind::kBarrier}, {0, 1}, {}, {*barrier_payload_});
 }
 
 void AppendScratchAccess(Builder& builder, bool write, const Operand& block,

@@ -18,9 +18,9 @@ inline constexpr uint32_t kFirstShortPointer = 0x1000'0000;
 
 enum class Memory : uint8_t { kGlobal, kLocal, kPrivate };
 
-// What one message moves for each lane: 1, 2 or 4 bytes at any address; one to four aligned dwords
-// (not three of global memory); or one or two aligned qwords of global memory. A uniform load of
-// global memory may also be 32, 64 or 128 bytes.
+// What one message moves for each lane: 1, 2 or 4 bytes at any address; one to four aligned dwords;
+// or one or two aligned qwords of global memory. A uniform load of global memory may also be 32, 64
+// or 128 bytes.
 struct Access {
   Memory memory = Memory::kGlobal;
   int element_bytes = 4;
@@ -71,6 +71,7 @@ class MessageBuilder {
   Builder& prologue_;
   uint32_t private_bytes_;
   std::optional<Operand> private_base_;
+  std::optional<Operand> barrier_payload_;
   std::map<std::pair<int, uint32_t>, Operand> sampler_headers_;
 };
 

@@ -15,7 +15,7 @@ using enum Opcode;
 using enum Type;
 
 // More would crowd out values that cannot be remade with one instruction.
-constexpr size_t kMostConstantsBeforeLoop = 32;
+constexpr size_t kMostConstantsKept = 32;
 
 Condition Swapped(Condition condition) {
   using enum Condition;
@@ -109,16 +109,35 @@ class Legalizer {
   }
 
  private:
-  using Constants = std::map<std::pair<uint64_t, int>, Operand>;
+  struct KnownConstant {
+    Operand scalar;
+    BlockId block;
+  };
+  using Constants = std::map<std::pair<uint64_t, int>, KnownConstant>;
+
+  // The last block that every path to both goes through.
+  BlockId CommonDominator(BlockId a, BlockId b) const {
+    while (a != b) (a > b ? a : b) = dominators_[std::max(a, b)];
+    return a;
+  }
 
   void EnterBlock(BlockId block) {
-    block_constants_.clear();
     const FlowNode& node = function_.flow.nodes[block];
+    BlockId dominator = node.predecessors.empty() ? 0 : node.predecessors[0];
+    for (const BlockId from : node.predecessors) {
+      if (from < block) dominator = CommonDominator(dominator, from);
+    }
+    dominators_.push_back(dominator);
+    // The others dominated the last block, so they dominate this one if they are early enough.
+    const BlockId shared = block == 0 ? 0 : CommonDominator(dominator, block - 1);
+    std::erase_if(block_constants_, [&](const auto& entry) { return entry.second.block > shared; });
+    if (block_constants_.size() > kMostConstantsKept) block_constants_.clear();
     if (node.loop_depth == 0) {
       preheader_ = kNone;
     } else if (node.loop_depth == 1 && function_.flow.loops[node.loop].header == block) {
       preheader_ = node.predecessors[0];
       loop_constants_.clear();
+      block_constants_.clear();
     }
   }
 
@@ -126,14 +145,15 @@ class Legalizer {
   Operand Constant(const Operand& immediate) {
     const std::pair key = {immediate.bits, immediate.type_bytes()};
     const bool hoist = preheader_ != kNone && (loop_constants_.contains(key) ||
-                                               loop_constants_.size() < kMostConstantsBeforeLoop);
+                                               loop_constants_.size() < kMostConstantsKept);
     const auto [entry, is_new] = (hoist ? loop_constants_ : block_constants_).try_emplace(key);
     if (is_new) {
       Builder builder(function_, hoist ? function_.blocks[preheader_].instructions : code_);
       const Type type = IntegerType(immediate.type_bytes(), false);
-      entry->second = builder.Compute(kMov, type, {immediate.As(type)});
+      const BlockId block = dominators_.size() - 1;
+      entry->second = {builder.Compute(kMov, type, {immediate.As(type)}), block};
     }
-    return entry->second.As(immediate.type);
+    return entry->second.scalar.As(immediate.type);
   }
 
   Operand Copy(const Instruction& reader, Operand source) {
@@ -154,6 +174,7 @@ class Legalizer {
   Function& function_;
   std::vector<Instruction> code_;
   Builder builder_;
+  std::vector<BlockId> dominators_;  // The immediate one of each block so far.
   BlockId preheader_ = kNone;
   Constants loop_constants_;
   Constants block_constants_;
@@ -195,6 +216,10 @@ bool AcceptsSource(const Function& function, const Instruction& instruction, siz
   if (source.type_bytes() == 1 && Has64BitOperand(instruction)) return false;
   if (source.type_bytes() < instruction.dst.type_bytes() && !AcceptsNarrow(instruction, index)) {
     return false;
+  }
+  // A narrow result's stride is that of the widest source, and it keeps a dword for each lane.
+  if (instruction.saturate && instruction.dst.type_bytes() < 4) {
+    if (WidestSourceBytes(instruction) != 4) return false;
   }
   // Three-source instructions can repeat only a 32-bit scalar.
   if (instruction.opcode == kMad) return IsPacked(source, source.type == kF);

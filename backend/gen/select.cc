@@ -120,6 +120,7 @@ absl::StatusOr<Function> Selector::Run() {
     builder_.AppendTo(block.instructions);
     flags_ = {};
     tests_.clear();
+    for (auto& extensions : extensions_) extensions.clear();
     for (const llvm::Instruction& instruction : *structured_.blocks[id]) {
       const Origin origin = OriginOf(instruction);
       const size_t first = block.instructions.size();
@@ -170,7 +171,11 @@ Operands Selector::Scalars(const Value* value) {
 }
 
 Operand Selector::Extended(const Value* value, bool is_signed) {
-  return builder_.Extend(Scalar(value), BitsOf(*value->getType()), is_signed);
+  const unsigned bits = BitsOf(*value->getType());
+  if (bits >= 32) return builder_.Extend(Scalar(value), bits, is_signed);
+  const auto [entry, is_new] = extensions_[is_signed].try_emplace(value);
+  if (is_new) entry->second = builder_.Extend(Scalar(value), bits, is_signed);
+  return entry->second;
 }
 
 Operand Selector::LowBytes(const Value* value, int bytes) {
@@ -195,24 +200,29 @@ Selector::Flag Selector::FlagFor(const Value* condition, bool for_all_lanes) {
     const Flag flag = FlagFor(opposite, for_all_lanes);
     return {flag.index, !flag.invert};
   }
+  for_all_lanes |= !Scalar(condition).is_uniform();
   for (uint8_t i = 0; i < kFlagCount; ++i) {
     if (flags_[i].condition == condition && (flags_[i].for_all_lanes || !for_all_lanes)) {
       return {i, false};
     }
   }
+  if (const std::optional<Flag> flag = ChainTests(condition, for_all_lanes)) return *flag;
+  return {AppendTest(condition, for_all_lanes, TakeFlag({condition, for_all_lanes})).flag, false};
+}
+
+Instruction& Selector::AppendTest(const Value* condition, bool for_all_lanes, uint8_t flag) {
   const Operand value = Scalar(condition);
   Instruction test = {.opcode = kCmp,
                       .condition = Condition::kNotEqual,
                       .dst = {.type = kD},
                       .sources = {value, Literal(kD, 0)}};
   if (const auto found = tests_.find(condition); found != tests_.end()) test = found->second;
-  for_all_lanes |= !value.is_uniform();
   test.lanes = for_all_lanes ? function_.simd_width : 1;
   test.no_mask = value.is_uniform();
   test.dst = {.type = test.dst.type,
               .stride_bytes = static_cast<uint8_t>(for_all_lanes ? test.dst.type_bytes() : 0)};
-  test.flag = TakeFlag({condition, for_all_lanes});
-  return {builder_.Append(std::move(test)).flag, false};
+  test.flag = flag;
+  return builder_.Append(std::move(test));
 }
 
 Operand Selector::Compare(const Value* result, Condition condition, const Operand& a,
@@ -343,6 +353,7 @@ void Selector::FillPhis(BlockId block) {
 }
 
 std::optional<Operand> Selector::SelectScalar(const llvm::Instruction& instruction) {
+  if (const std::optional<Operand> result = SelectSaturation(instruction)) return result;
   if (const auto* cast = dyn_cast<llvm::CastInst>(&instruction)) return SelectCast(*cast);
   if (const auto* comparison = dyn_cast<llvm::CmpInst>(&instruction))
     return SelectComparison(*comparison);
@@ -511,7 +522,7 @@ Operand Selector::SelectShift(const llvm::Instruction& shift, Opcode opcode) {
     return builder_.Convert(kD,
                             value.As(IntegerType(4 - count.bits / 8, is_signed), count.bits / 8));
   }
-  return builder_.Compute(opcode, value.type, {value, count});
+  return extensions_[is_signed][&shift] = builder_.Compute(opcode, value.type, {value, count});
 }
 
 Operand Selector::SelectProduct(const llvm::Instruction& product) {
@@ -546,8 +557,9 @@ std::optional<Operand> Selector::SelectIntrinsic(const llvm::IntrinsicInst& call
     const bool takes_less = (ConditionOf(extreme->getPredicate()) == Condition::kLess) ==
                             (is_signed == extreme->isSigned());
     const Operand a = Extended(extreme->getLHS(), is_signed);
-    return Extreme(takes_less ? Condition::kLess : Condition::kGreaterEqual, a,
-                   Extended(extreme->getRHS(), is_signed));
+    const Operand result = Extreme(takes_less ? Condition::kLess : Condition::kGreaterEqual, a,
+                                   Extended(extreme->getRHS(), is_signed));
+    return extensions_[is_signed][&call] = result;
   }
   switch (call.getIntrinsicID()) {
     case intrinsic::minnum:
@@ -560,8 +572,9 @@ std::optional<Operand> Selector::SelectIntrinsic(const llvm::IntrinsicInst& call
       return builder_
           .Emit(kMad, builder_.NewValue(type, false), {operand(2), operand(0), operand(1)})
           .dst;
+    case intrinsic::abs:
     case intrinsic::fabs: {
-      Operand magnitude = operand(0);
+      Operand magnitude = isa::IsFloat(type) ? operand(0) : Extended(call.getArgOperand(0), true);
       if (magnitude.is_immediate()) magnitude = builder_.Compute(kMov, type, {magnitude});
       magnitude.absolute = true;
       return builder_.Compute(kMov, type, {magnitude});

@@ -4,6 +4,7 @@
 #include "backend/gen/selector.h"
 #include "backend/program/slots.h"
 #include "llvm/IR/Constants.h"
+#include "llvm/IR/PatternMatch.h"
 #include "support/arithmetic.h"
 
 namespace cruller::gen {
@@ -14,6 +15,7 @@ using hardware::AtomicOperation;
 using isa::MathFunction;
 using llvm::dyn_cast;
 using lowering::Operation;
+using namespace llvm::PatternMatch;
 
 constexpr int kChannels = 4;
 constexpr std::array<int, 3> kGroupIdDwords = {1, 6, 7};  // Of r0.
@@ -91,6 +93,13 @@ std::optional<Operands> Selector::SelectAccess(const llvm::Instruction& instruct
   Access access = AccessOf(*pointer, type);
   access.aligned =
       (store ? store->getAlign() : llvm::cast<llvm::LoadInst>(instruction).getAlign()) >= 4;
+  // Local memory takes an offset as well as a pointer.
+  if (const llvm::Value* offset = nullptr;
+      access.memory == Memory::kLocal &&
+      match(pointer, m_IntToPtr(m_Add(m_Value(offset), m_SpecificInt(kFirstShortPointer)))) &&
+      offset->getType()->isIntegerTy(32)) {
+    pointer = offset;
+  }
   if (store == nullptr) return messages_.Load(access, Scalar(pointer));
   Operands values = Scalars(store->getValueOperand());
   for (Operand& value : values) value = value.As(TypeOf(*type.getScalarType()));

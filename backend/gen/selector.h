@@ -48,6 +48,8 @@ class Selector {
 
   uint8_t TakeFlag(FlagContents contents);
   Flag FlagFor(const llvm::Value* condition, bool for_all_lanes);
+  Instruction& AppendTest(const llvm::Value* condition, bool for_all_lanes, uint8_t flag);
+  std::optional<Flag> ChainTests(const llvm::Value* condition, bool for_all_lanes);
   Operand Compare(const llvm::Value* result, Condition condition, const Operand& a,
                   const Operand& b);
   Operand Extreme(Condition condition, const Operand& a, const Operand& b);
@@ -59,6 +61,7 @@ class Selector {
   void SelectPhi(const llvm::PHINode& phi);
   void FillPhis(BlockId block);
   std::optional<Operand> SelectScalar(const llvm::Instruction& instruction);
+  std::optional<Operand> SelectSaturation(const llvm::Instruction& instruction);
   Operand SelectCast(const llvm::CastInst& cast);
   Operand SelectComparison(const llvm::CmpInst& comparison);
   Operand SelectLogic(const llvm::Instruction& logic, Opcode opcode);
@@ -96,6 +99,8 @@ class Selector {
   std::array<FlagContents, kFlagCount> flags_;
   uint8_t next_flag_ = 0;
   llvm::DenseMap<const llvm::Value*, Instruction> tests_;
+  // Likewise the narrow integers that are at hand with no junk: zero-extended, then sign-extended.
+  std::array<llvm::DenseMap<const llvm::Value*, Operand>, 2> extensions_;
 };
 
 }  // namespace cruller::gen

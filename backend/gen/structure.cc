@@ -5,6 +5,7 @@
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/PassInstrumentation.h"
@@ -41,12 +42,30 @@ void RunLlvmPasses(llvm::Function& function) {
   run(llvm::FixIrreduciblePass());
 }
 
-void SimplifyLoops(llvm::Function& function) {
+// The earlier passes take addresses and divisions apart, and some of the parts are invariant.
+void HoistInvariants(const llvm::LoopInfo& loops) {
+  const llvm::SmallVector<llvm::Loop*, 4> outermost_first = loops.getLoopsInPreorder();
+  for (const llvm::Loop* loop : llvm::reverse(outermost_first)) {
+    llvm::Instruction* before = loop->getLoopPreheader()->getTerminator();
+    for (BasicBlock* block : loop->blocks()) {
+      if (loops.getLoopFor(block) != loop) continue;
+      for (llvm::Instruction& instruction : llvm::make_early_inc_range(*block)) {
+        if (loop->hasLoopInvariantOperands(&instruction) && !instruction.mayReadFromMemory() &&
+            llvm::isSafeToSpeculativelyExecute(&instruction)) {
+          instruction.moveBefore(before);
+        }
+      }
+    }
+  }
+}
+
+void SimplifyLoops(llvm::Function& function, bool optimize) {
   llvm::DominatorTree dominators(function);
   llvm::LoopInfo loops(dominators);
   for (llvm::Loop* loop : std::vector(loops.begin(), loops.end())) {
     llvm::simplifyLoop(loop, &dominators, &loops, nullptr, nullptr, nullptr, false);
   }
+  if (optimize) HoistInvariants(loops);
   // An exit block of the loop's own would only add a place for lanes to stop.
   llvm::SetVector<BasicBlock*> exits;
   for (llvm::Loop* loop : loops.getLoopsInPreorder()) {
@@ -114,9 +133,9 @@ std::vector<BasicBlock*> Order(llvm::Function& function, const llvm::LoopInfo& l
 
 }  // namespace
 
-StructuredKernel Structure(llvm::Function& function) {
+StructuredKernel Structure(llvm::Function& function, bool optimize) {
   RunLlvmPasses(function);
-  SimplifyLoops(function);
+  SimplifyLoops(function, optimize);
   BasicBlock* exit = UnifyReturns(function);
   llvm::DominatorTree dominators(function);
   llvm::LoopInfo loops(dominators);

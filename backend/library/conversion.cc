@@ -50,22 +50,8 @@ Value* TruncateSaturating(IRBuilderBase& builder, Value* value, Integer to) {
   if (value->getType()->getScalarType()->isHalfTy()) {
     value = builder.CreateFPExt(value, value->getType()->getWithNewType(builder.getFloatTy()));
   }
-  Type* type = value->getType();
-  // This also turns a NaN into the least value, which is right for an unsigned type.
-  Value* bounded =
-      builder.CreateMaxNum(value, ConstantFP::get(type, to.least().roundToDouble(to.is_signed)));
-  Value* result = nullptr;
-  if (int(to.magnitude_bits()) <= type->getFPMantissaWidth()) {
-    Value* greatest = ConstantFP::get(type, to.greatest().roundToDouble());
-    result = Truncate(builder, builder.CreateMinNum(bounded, greatest), to);
-  } else {
-    result = Truncate(builder, bounded, to);
-    result = builder.CreateSelect(builder.CreateFCmpOGE(value, to.Limit(type)),
-                                  ConstantInt::get(to.type, to.greatest()), result);
-  }
-  if (!to.is_signed) return result;
-  return builder.CreateSelect(builder.CreateFCmpUNO(value, value), ConstantInt::get(to.type, 0),
-                              result);
+  return builder.CreateIntrinsic(to.is_signed ? Intrinsic::fptosi_sat : Intrinsic::fptoui_sat,
+                                 {to.type, value->getType()}, {value});
 }
 
 Value* RoundToIntegral(IRBuilderBase& builder, Value* value, Rounding rounding) {

@@ -112,6 +112,55 @@ TEST(CodeTest, NeighbouringAccessesShareMessages) {
             3);
 }
 
+TEST(CodeTest, UpdatesInPlaceAndTriplesShareMessages) {
+  EXPECT_EQ(CountMessages(Compile(R"(kernel void k(global int* a) {
+    global int* p = a + 3 * get_local_id(0);
+    p[0] *= 3, p[1] *= 5, p[2] *= 7;
+  })")),
+            2);
+}
+
+TEST(CodeTest, AUniformWalkReadsFourStepsAtOnce) {
+  const program::Kernel kernel = Compile(R"(kernel void k(global float* out, constant float* c) {
+    float sum = 0;
+    for (int i = 0; i < 1000; ++i) sum = mad(sum, get_local_id(0), c[i]);
+    out[get_local_id(0)] = sum;
+  })");
+  EXPECT_EQ(Count(kernel, {Opcode::kMad}), 4);
+  EXPECT_EQ(CountMessages(kernel), 2);
+}
+
+// A kernel that stores `value`, which may use the floats x and y and the bytes a and b.
+program::Kernel CompileValue(const std::string& value, const std::string& options = "") {
+  return Compile(R"(kernel void k(global float2* floats, global uchar2* bytes, global float* out) {
+    const size_t i = get_local_id(0);
+    const float x = floats[i].x, y = floats[i].y, product = x * y;
+    const uchar a = bytes[i].x, b = bytes[i].y;
+    out[i] = )" + value +
+                     ";}",
+                 options);
+}
+
+TEST(CodeTest, SaturationNeedsNoSelections) {
+  for (const char* value : {"clamp(x, 0.0f, 1.0f)", "convert_int_sat(x)", "convert_uchar_sat(x)",
+                            "convert_char_sat(a * b - (int)x)", "add_sat(a, b)"}) {
+    EXPECT_EQ(Count(CompileValue(value), {Opcode::kSel, Opcode::kCmp}), 0) << value;
+  }
+}
+
+TEST(CodeTest, TwoComparisonsShareAFlag) {
+  EXPECT_EQ(Count(CompileValue("x < 3 && y > 5 ? x : y"), {Opcode::kAnd}), 0);
+}
+
+TEST(CodeTest, OnlyAnOptionFusesStatementsOrMakesDivisionExact) {
+  EXPECT_EQ(Count(CompileValue("product - x"), {Opcode::kMad}), 0);
+  EXPECT_EQ(Count(CompileValue("product - 3", "-cl-fast-relaxed-math"), {Opcode::kMad}), 1);
+  EXPECT_EQ(Count(CompileValue("x - y / 9"), {Opcode::kMadm}), 0);
+  EXPECT_GT(
+      Count(CompileValue("x - y / 9", "-cl-fp32-correctly-rounded-divide-sqrt"), {Opcode::kMadm}),
+      0);
+}
+
 // Intel's assembler reads the code and writes the same instructions back.
 class RoundTripTest : public testing::Test {
  protected:

@@ -123,6 +123,16 @@ TEST_F(PassTest, ConstantsAreSetBeforeTheLoop) {
   EXPECT_EQ(function_.blocks[0].instructions.size(), 1U);
 }
 
+TEST_F(PassTest, AConstantServesTheBlocksThatItsOwnDominates) {
+  Shape({{1, 2}, {3}, {3}, {}});
+  for (const auto& [block, bits] : {std::pair{0, 7}, {1, 7}, {1, 9}, {2, 9}, {3, 9}, {3, 7}}) {
+    Enter(block);
+    b_.Compute(kShl, kD, {Literal(kD, bits), Input()});
+  }
+  LegalizeOperands(function_);
+  EXPECT_EQ(All(kMov).size(), 4U);
+}
+
 TEST_F(PassTest, LowPowerPartsGetQwordStrides) {
   function_.low_power = true;
   Output({b_.Convert(kF, b_.Compute(kAdd, kQ, {Input(kQ), b_.Convert(kQ, Input())}))});
