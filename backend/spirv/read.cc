@@ -18,8 +18,6 @@
 namespace cruller::spirv {
 namespace {
 
-// A malformed module can ask for any amount.
-constexpr unsigned kTranslatorMebibytes = 4096;
 constexpr size_t kMaxReasonBytes = 1024;
 
 // The translator wants files, and no folder need be writable.
@@ -44,6 +42,7 @@ class MemoryFile {
   const std::string path_;
 };
 
+// The limits on the compiler's time and memory hold for the translator too.
 absl::StatusOr<std::string> Translate(const std::string& translator, const std::string& module) {
   // The application may have ignored it, and then there would be no exit status to wait for.
   std::signal(SIGCHLD, SIG_DFL);
@@ -56,7 +55,7 @@ absl::StatusOr<std::string> Translate(const std::string& translator, const std::
                                 {translator, "-r", "--spirv-target-env=CL2.0",
                                  "--spirv-gen-kernel-arg-name-md", input.path(), "-o", "-"},
                                 std::nullopt, {llvm::StringRef(), output.path(), errors.path()},
-                                /*SecondsToWait=*/0, kTranslatorMebibytes, &failure);
+                                /*SecondsToWait=*/0, /*MemoryLimit=*/0, &failure);
   if (status == 0) return output.Contents();
   // After its reason, a crash asks for a report to LLVM and dumps the stack.
   const std::string text = errors.Contents();

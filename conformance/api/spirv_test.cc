@@ -22,8 +22,9 @@ struct Module {
 
   Words Assemble() const {
     std::string text;
-    for (const char* name : {"Addresses", "Kernel", "Linkage", "Int8", "Int16", "Int64", "Float64",
-                             "ImageBasic", "LiteralSampler", "GenericPointer"}) {
+    for (const char* name :
+         {"Addresses", "Kernel", "Linkage", "Int8", "Int16", "Int64", "Float64", "ImageBasic",
+          "LiteralSampler", "GenericPointer", "Groups", "GroupNonUniformShuffle"}) {
       text += std::string("OpCapability ") + name + "\n";
     }
     text += R"(
@@ -265,6 +266,17 @@ TEST_F(Spirv, AGroupCopiesWaitsAndCounts) {
       OpControlBarrier %n2 %n2 %fences
       %before = OpAtomicIAdd %int %o1 %n1 %n0 %x)"});
   EXPECT_EQ(RunOn(program, Integers(64, 2), 64, LocalMemory{256})[1], 2 + 64 * 2);
+}
+
+TEST_F(Spirv, GroupsAndSubGroupsExchangeValues) {
+  const Program program = Build({.body = R"(
+      %at = OpPtrAccessChain %ints %out %id  %x = OpLoad %int %at
+      %scan = OpGroupIAdd %int %n2 InclusiveScan %x
+      %second = OpGroupNonUniformShuffle %int %n3 %x %n1
+      %least = OpGroupSMin %int %n3 Reduce %x
+      %product = OpIMul %int %scan %second  %y = OpIAdd %int %product %least  OpStore %at %y)",
+                                 .version = SPV_ENV_UNIVERSAL_1_3});
+  EXPECT_EQ(RunOn(program, {1, 10, -3, 4}, 4), (Integers{7, 107, 77, 117}));
 }
 
 TEST_F(Spirv, ArithmeticHasTwoHalves) {
