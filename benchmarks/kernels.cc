@@ -20,11 +20,11 @@ cl_program TheProgram() {
   return program;
 }
 
+// Above 0, and at most 1.
 std::vector<float> Fractions(size_t count) {
   std::minstd_rand generator;
-  std::uniform_real_distribution<float> fraction(0.001f, 1);
   std::vector<float> fractions(count);
-  for (float& value : fractions) value = fraction(generator);
+  for (float& value : fractions) value = generator() * 0x1p-31f;
   return fractions;
 }
 
