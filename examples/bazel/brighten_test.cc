@@ -5,7 +5,7 @@
 #include <array>
 #include <cstdio>
 
-#include "kernels.h"
+#include "example/kernels.h"
 
 int main() {
   cl_platform_id platform = nullptr;
