@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cstring>
 #include <mutex>
 #include <optional>
@@ -23,6 +24,8 @@ constexpr int kMaxThreads = 16;
 constexpr uint64_t kMinPieceBytes = 512 << 10;
 // The host copies this much in a few times what it takes to launch a kernel.
 constexpr uint64_t kSmallPieceBytes = 256 << 10;
+// More pieces than this overlap no better, and make threads queue for the stream.
+constexpr uint64_t kPiecesToOverlap = 4;
 
 // Cuts a region into boxes of at most `max_bytes`, a power of two, and deals them to threads.
 class Pieces {
@@ -70,10 +73,6 @@ class Pieces {
   std::atomic<uint64_t> next_ = 0;
 };
 
-bool IsLarge(const blit::Region& region) {
-  return SizeBytes(region) >= 4 * kMaxThreads * StagingPool::kChunkBytes;
-}
-
 blit::Box PartOf(blit::Box box, const Pieces::Piece& piece) {
   if (auto* linear = std::get_if<blit::LinearBox>(&box)) {
     linear->start.offset_bytes +=
@@ -96,7 +95,8 @@ void CopyOnHost(const HostBox& source, const HostBox& destination, const blit::R
 }
 
 void CopyInParallel(const std::byte* source, std::byte* destination, const blit::Region& region) {
-  Pieces pieces(region, 2 * (IsLarge(region) ? StagingPool::kChunkBytes : kMinPieceBytes));
+  const bool is_large = region.width_bytes >= kMaxThreads * StagingPool::kChunkBytes;
+  Pieces pieces(region, 2 * (is_large ? StagingPool::kChunkBytes : kMinPieceBytes));
   RunInParallel(pieces.ThreadCount(std::min(ProcessorCount(), kMaxThreads)), [&] {
     while (const auto piece = pieces.Take()) {
       std::memmove(destination + piece->x_bytes, source + piece->x_bytes,
@@ -125,7 +125,8 @@ class StagedTransfer {
         device_(device),
         host_(host),
         size_bytes_(SizeBytes(region)),
-        piece_bytes_(IsLarge(region) ? StagingPool::kChunkBytes : kSmallPieceBytes),
+        piece_bytes_(std::clamp(std::bit_floor(size_bytes_ / kPiecesToOverlap), kSmallPieceBytes,
+                                StagingPool::kChunkBytes)),
         pieces_(region, piece_bytes_) {}
 
   absl::Status Run() {
