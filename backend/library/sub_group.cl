@@ -31,6 +31,7 @@ static uint Own(void) { return 1u << get_sub_group_local_id(); }
 static uint Below(void) { return Own() - 1; }
 static uint UpToOwn(void) { return Own() * 2 - 1; }
 static uint Members(void) { return UINT_MAX >> (32 - get_sub_group_size()); }
+static uint Lanes(void) { return UINT_MAX >> (32 - get_max_sub_group_size()); }
 static uint4 AsBallot(uint bits) { return (uint4)(bits, 0, 0, 0); }
 
 BUILTIN int sub_group_any(int predicate) { return __cruller_ballot(predicate) != 0; }
@@ -48,10 +49,10 @@ BUILTIN uint4 get_sub_group_ge_mask(void) { return AsBallot(Members() & ~Below()
 BUILTIN uint4 sub_group_ballot(int predicate) { return AsBallot(__cruller_ballot(predicate)); }
 BUILTIN int sub_group_inverse_ballot(uint4 ballot) { return (ballot.x & Own()) != 0; }
 BUILTIN int sub_group_ballot_bit_extract(uint4 ballot, uint bit) { return ballot.x >> bit & 1; }
-BUILTIN uint sub_group_ballot_bit_count(uint4 ballot) { return popcount(ballot.x & Members()); }
+BUILTIN uint sub_group_ballot_bit_count(uint4 ballot) { return popcount(ballot.x & Lanes()); }
 BUILTIN uint sub_group_ballot_exclusive_scan(uint4 ballot) { return popcount(ballot.x & Below()); }
 BUILTIN uint sub_group_ballot_inclusive_scan(uint4 ballot) {
   return popcount(ballot.x & UpToOwn());
 }
 BUILTIN uint sub_group_ballot_find_lsb(uint4 ballot) { return 31 - clz(ballot.x & -ballot.x); }
-BUILTIN uint sub_group_ballot_find_msb(uint4 ballot) { return 31 - clz(ballot.x & Members()); }
+BUILTIN uint sub_group_ballot_find_msb(uint4 ballot) { return 31 - clz(ballot.x & Lanes()); }

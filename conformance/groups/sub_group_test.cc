@@ -128,16 +128,17 @@ TEST(SubGroups, ReadBallots) {
                [](const Item& i) { return 0x9A6C35D2 >> i.lane & 1; }),
        of_item("sub_group_ballot_bit_extract((uint4)n, 2) != 0",
                [](const Item& i) { return i.n >> 2 & 1; }),
-       of_item("sub_group_ballot_bit_count((uint4)(n & 31, 0, 0, 0))",
-               [](const Item& i) -> uint32_t { return std::popcount(i.n & 31); }),
+       of_item("sub_group_ballot_bit_count((uint4)n)",
+               [](const Item& i) -> uint32_t { return std::popcount(i.n & LowBits(i.width)); }),
        of_item("sub_group_ballot_inclusive_scan((uint4)n)",
                [](const Item& i) -> uint32_t { return std::popcount(i.n & LowBits(i.lane + 1)); }),
        of_item("sub_group_ballot_exclusive_scan((uint4)n)",
                [](const Item& i) -> uint32_t { return std::popcount(i.n & LowBits(i.lane)); }),
        of_item("sub_group_ballot_find_lsb((uint4)(n | 16))",
                [](const Item& i) -> uint32_t { return std::countr_zero(i.n | 16); }),
-       of_item("sub_group_ballot_find_msb((uint4)(n & 31 | 1, 0, 0, 0))",
-               [](const Item& i) -> uint32_t { return std::bit_width((i.n & 31) | 1) - 1; })});
+       of_item("sub_group_ballot_find_msb((uint4)(n | 1))", [](const Item& i) -> uint32_t {
+         return std::bit_width((i.n & LowBits(i.width)) | 1) - 1;
+       })});
 }
 
 uint32_t CountOf(const Team& team, std::function<bool(uint32_t n)> holds) {
