@@ -263,11 +263,12 @@ constexpr Rule kRules[] = {
      [](In in) {
        return AnyRegion(in, [](Op, const Region& r) { return r.width == 1 && r.stride != 0; });
      }},
-    {{"scalar-region", "a scalar source must have the region <0;1,0>"},
+    {{"scalar-region", "a scalar source must be <0;1,0>, or else one row with a vertical stride"},
      kArithmetic, kHardware,
      [](In in) {
-       return AnyRegion(
-           in, [&](Op s, const Region& r) { return IsScalar(in, s) && r != Region::Scalar(); });
+       return AnyRegion(in, [&](Op s, const Region& r) {
+         return IsScalar(in, s) && r != Region::Scalar() && (r.width == 1 || r.vertical_stride == 0);
+       });
      }},
     {{"destination-stride-zero", "a destination's stride cannot be 0"},
      kArithmetic, kHardware,

@@ -188,6 +188,7 @@ const Case kHardwareCases[] = {
     {"width-exceeds-execution-size", "mov (4) r2:d r3<8;8,1>:d", "mov (4) r2:d r3<4;4,1>:d"},
     {"vertical-stride-of-one-row", "mov (4) r2:d r3<8;4,1>:d", "mov (8) r2:d r3<8;4,1>:d"},
     {"scalar-region", "mov (8) r2:d r3<0;8,0>:d", "mov (8) r2:d r3<0;1,0>:d"},
+    {"scalar-region", "mov (1) r2:q r4<2;1,0>:q", "mov (8) r2:q r4<2;8,0>:q"},
     {"destination-stride-zero", "mov (1) r2<0>:d r3:d", "mov (1) r2<1>:d r3:d"},
     {"operand-spans-three-registers", "mov (16) r2:d r4.1:d", "mov (8) r2:d r4.1:d"},
     {"operand-spans-three-registers", "mov (16) r2:q r8:d", "mov (8) r2:q r8:d"},
