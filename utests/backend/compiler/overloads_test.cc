@@ -38,6 +38,10 @@ std::vector<Declaration> Declarations(program::LanguageVersion version) {
     const std::vector<std::string> type = absl::StrSplit(parts.at(1), absl::ByAnyChar("()"));
     Declaration& declaration = declarations.emplace_back(Declaration{.name = words.back()});
     if (type.at(1) != "void") declaration.parameter_types = absl::StrSplit(type.at(1), ", ");
+    // Clang's header has some of these write to a read-only image.
+    if (declaration.name.starts_with("intel_sub_group_block_write")) {
+      absl::StrReplaceAll({{"read_only", "write_only"}}, &declaration.parameter_types[0]);
+    }
   }
   return declarations;
 }
