@@ -33,7 +33,13 @@ Value* ExpandVectorAccess(BuiltinCall& call) {
 
   if (is_store) {
     Value* value = is_half ? ConvertFloat(builder, call[0], stored, rounding) : call[0];
-    return builder.CreateAlignedStore(value, address, alignment);
+    if (LaneCount(type) != 3) return builder.CreateAlignedStore(value, address, alignment);
+    // LLVM 19 takes the wrong lane when it forwards a store of three to a load of a quarter of it.
+    builder.CreateAlignedStore(builder.CreateShuffleVector(value, {0, 1}), address, alignment);
+    return builder.CreateAlignedStore(
+        Lane(builder, value, 2),
+        builder.CreateConstInBoundsGEP1_64(stored->getScalarType(), address, 2),
+        llvm::commonAlignment(alignment, 2 * stored->getScalarSizeInBits() / 8));
   }
   Value* value = builder.CreateAlignedLoad(stored, address, alignment);
   return is_half ? builder.CreateFPExt(value, type) : value;

@@ -317,15 +317,28 @@ class IdiomExpander {
     uint64_t lane = 0;
     // LLVM takes part of a vector by recasting it as one with lanes of that size.
     if (match(&instruction_, m_ExtractElt(m_BitCast(m_Value(whole)), m_ConstantInt(lane)))) {
-      Value* bits = builder_.CreateBitCast(whole, builder_.getIntNTy(Bits(whole)));
-      return builder_.CreateTrunc(builder_.CreateLShr(bits, lane * Bits(&instruction_)),
-                                  instruction_.getType());
+      return LaneOf(builder_.CreateBitCast(whole, builder_.getIntNTy(Bits(whole))), lane);
+    }
+    if (match(&instruction_, m_ExtractElt(m_Value(whole), m_ConstantInt(lane))) &&
+        IsUnusual(&instruction_) && llvm::isa<llvm::LoadInst>(whole)) {
+      return LaneOf(LoadAsInteger(*llvm::cast<llvm::LoadInst>(whole)), lane);
     }
     auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction_);
     return call != nullptr && IsUnusual(call) ? ExpandIntrinsic(*call) : nullptr;
   }
 
  private:
+  static Value* LoadAsInteger(llvm::LoadInst& load) {
+    llvm::IRBuilder<> builder(&load);
+    return builder.CreateAlignedLoad(builder.getIntNTy(Bits(&load)), load.getPointerOperand(),
+                                     load.getAlign(), load.isVolatile());
+  }
+
+  Value* LaneOf(Value* bits, uint64_t lane) {
+    return builder_.CreateTrunc(builder_.CreateLShr(bits, lane * Bits(&instruction_)),
+                                instruction_.getType());
+  }
+
   Value* ExpandIntrinsic(llvm::IntrinsicInst& call) {
     Value* a = call.getOperand(0);
     Value* b = call.getOperand(1);

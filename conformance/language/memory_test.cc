@@ -148,6 +148,21 @@ TEST(Vectors, EachHalfOfAStoredOneIsReadBack) {
             (Ints{108, 109, 110, 111, 112, 113, 114, 115, 224, 226, 228, 230, 324, 327, 330, 333}));
 }
 
+TEST(Vectors, ThreeShortsAreReadFromThreeLongs) {
+  EXPECT_EQ(RunOn({5, 6, 7, 1}, R"(
+    kernel void run(global int* data) {
+      ulong bytes[8] = {0};
+      int3 numbers = vload3(0, data);
+      for (int i = 0; i < data[3]; ++i) {
+        vstore3(convert_ulong3(numbers), 0, bytes);
+        numbers = convert_int3(vload3(0, (ushort*)bytes + 6));
+      }
+      vstore3(numbers, 0, data);
+    })",
+                  "", 1, 1),
+            (Ints{0, 0, 7, 1}));
+}
+
 TEST(Vectors, LoadAndStoreAtAnyElementInEveryAddressSpace) {
   for (const Type& type : {kUchar, kShort, kFloat, kUlong}) {
     const std::string source = std::string("typedef ") + type.name + R"( T;
