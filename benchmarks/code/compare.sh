@@ -10,7 +10,7 @@ readonly RUNFILES=$PWD
 
 standard_programs() {
   "$RUNFILES/benchmarks/kernels" --benchmark_filter='kernel/.*/65536/' &&
-    "$RUNFILES/benchmarks/transfers" --benchmark_filter='(copy|fill)/.*/65536/' &&
+    "$RUNFILES/benchmarks/transfers" --benchmark_filter='(copy|fill)/.*/(65536|1048576)/' &&
     "$RUNFILES/conformance/applications/opencv_test.py" &&
     "$RUNFILES/conformance/applications/ffmpeg_test.sh" &&
     "$RUNFILES/benchmarks/code/gemm.py"
