@@ -79,13 +79,12 @@ void ExpectFlat(void (*step)(int), int warm_up, int count) {
     const Usage before;
     for (int i = 0; i < count / kRounds; ++i) ASSERT_NO_FATAL_FAILURE(step(number++));
     const Usage after;
+    std::printf("%d steps: heap %+ld bytes, mappings %+ld KiB\n", count / kRounds,
+                after.heap_bytes - before.heap_bytes, after.mapped_kib - before.mapped_kib);
     heap_bytes = std::min(heap_bytes, after.heap_bytes - before.heap_bytes);
     mapped_kib = std::min(mapped_kib, after.mapped_kib - before.mapped_kib);
   }
   const Usage last;
-  std::printf("Over %d steps: heap %+ld bytes, mappings %+ld KiB, descriptors %+ld\n", count,
-              last.heap_bytes - first.heap_bytes, last.mapped_kib - first.mapped_kib,
-              last.descriptors - first.descriptors);
   EXPECT_LT(heap_bytes, count / kRounds * 16);  // Half of the smallest block in each step.
   // A sanitizer has a heap of its own, which holds freed blocks back.
   if (first.heap_bytes != 0) EXPECT_LT(mapped_kib, count / kRounds * 2);  // Half of a page.
