@@ -93,7 +93,8 @@ TEST_P(StoredBinaryTest, ReadsAndWritesImages) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Format, StoredBinaryTest,
-                         testing::Values(Stored{1, "executable"}, Stored{1, "object"}),
+                         testing::Values(Stored{1, "executable"}, Stored{1, "object"},
+                                         Stored{2, "executable"}, Stored{2, "object"}),
                          [](const auto& stored) {
                            return stored.param.kind + std::to_string(stored.param.version);
                          });
