@@ -6,6 +6,7 @@
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/InstVisitor.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/PatternMatch.h"
 
 namespace cruller::ptx {
 namespace {
@@ -50,6 +51,8 @@ class ArithmeticLowering : public llvm::InstVisitor<ArithmeticLowering, Value*> 
       case intrinsic::fshr:
         return type->isIntegerTy(32) ? Ptx("shf.r.wrap.b32 $0, $2, $1, $3;", Arguments(call))
                                      : nullptr;
+      case intrinsic::maxnum:
+        return KeepNanFromSaturation(call);
       case intrinsic::fabs:
         if (!ShowsNanBits(call)) return nullptr;
         return b_.CreateBitCast(Magnitude(call.getArgOperand(0)), type);
@@ -91,6 +94,18 @@ class ArithmeticLowering : public llvm::InstVisitor<ArithmeticLowering, Value*> 
     for (Value*& operand : operands) operand = b_.CreateFPExt(operand, b_.getDoubleTy());
     return b_.CreateFPTrunc(b_.CreateIntrinsic(intrinsic::fma, {b_.getDoubleTy()}, operands),
                             call.getType());
+  }
+
+  // NVIDIA's driver makes max(min(x, 1), 0) a saturation, which gives 0 for a NaN and not 1.
+  Value* KeepNanFromSaturation(llvm::CallInst& maximum) {
+    using namespace llvm::PatternMatch;
+    Value* real = nullptr;
+    if (maximum.hasNoNaNs() ||
+        !match(&maximum, m_FMax(m_FMin(m_Value(real), m_FPOne()), m_AnyZeroFP()))) {
+      return nullptr;
+    }
+    return b_.CreateSelect(b_.CreateFCmpUNO(real, real), llvm::ConstantFP::get(real->getType(), 1),
+                           b_.Insert(maximum.clone()));
   }
 
   // LLVM's sign operations change one bit, and it makes them out of integer code. PTX's may give

@@ -116,6 +116,14 @@ TEST_F(CompileTest, RefusesWhatNoLaunchCanHold) {
       absl::IsResourceExhausted(TryCompile("%v = call i8 @cruller.slot.i8(i32 0, i32 1, i32 0)")));
 }
 
+TEST_F(CompileTest, AClampThatMakesNanOneTestsForIt) {
+  ExpectCode(R"(%x = load float, ptr addrspace(1) %p
+                %low = call float @llvm.minnum.f32(float %x, float 1.0)
+                %clamped = call float @llvm.maxnum.f32(float %low, float 0.0)
+                store float %clamped, ptr addrspace(1) %p)",
+             {"setp.nan.f32", "selp.f32"});
+}
+
 TEST_F(CompileTest, AGenericPointerReachesEverySpace) {
   ExpectCode(R"(
     %table = alloca [3 x ptr addrspace(4)]
