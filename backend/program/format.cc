@@ -88,7 +88,8 @@ absl::StatusOr<Program> Deserialize(std::string_view bytes) {
   }
   if (version < 1 || version > kVersion) {
     return absl::InvalidArgumentError(absl::StrFormat(
-        "the program has format version %d, and this release reads versions 1 to %d", version, kVersion));
+        "the program has format version %d, and this release reads versions 1 to %d", version,
+        kVersion));
   }
   if (checksum != Checksum(reader.rest())) {
     return absl::InvalidArgumentError("the program is truncated or altered: its checksum is wrong");

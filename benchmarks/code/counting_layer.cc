@@ -76,9 +76,11 @@ cl_int BuildProgram(cl_program program, cl_uint device_count, const cl_device_id
   ProgramNames()[program] = name;
   Open(name + ".cl", std::ios::trunc) << text;
   const double start = CpuSeconds();
-  const cl_int code = next.clBuildProgram(program, device_count, devices, options, nullptr, nullptr);
+  const cl_int code =
+      next.clBuildProgram(program, device_count, devices, options, nullptr, nullptr);
   if (code == CL_SUCCESS && !source.empty()) {
-    Open("counts.tsv", std::ios::app) << "build\t" << name << "\t1\t" << CpuSeconds() - start << "\n";
+    Open("counts.tsv", std::ios::app)
+        << "build\t" << name << "\t1\t" << CpuSeconds() - start << "\n";
   }
   lock.unlock();
   if (notify != nullptr) notify(program, user_data);
@@ -95,7 +97,8 @@ Counters CountersAfter(cl_command_queue queue) {
 
 // A kernel's counts are shared among its work-items, and a transfer's among the bytes written.
 template <typename Enqueue>
-cl_int Count(cl_command_queue queue, const std::string& name, uint64_t work_items, Enqueue enqueue) {
+cl_int Count(cl_command_queue queue, const std::string& name, uint64_t work_items,
+             Enqueue enqueue) {
   Counters before = CountersAfter(queue);
   const cl_int code = enqueue();
   Counters after = CountersAfter(queue);
@@ -154,7 +157,9 @@ void CountTransfers(cl_icd_dispatch& table) {
 
 }  // namespace
 
-extern "C" __attribute__((visibility("default"))) cl_int clGetLayerInfo(cl_layer_info name, size_t size, void* value, size_t* size_out) {
+extern "C" __attribute__((visibility("default"))) cl_int clGetLayerInfo(cl_layer_info name,
+                                                                        size_t size, void* value,
+                                                                        size_t* size_out) {
   if (name != CL_LAYER_API_VERSION || (value != nullptr && size < sizeof(cl_layer_api_version))) {
     return CL_INVALID_VALUE;
   }
@@ -163,8 +168,9 @@ extern "C" __attribute__((visibility("default"))) cl_int clGetLayerInfo(cl_layer
   return CL_SUCCESS;
 }
 
-extern "C" __attribute__((visibility("default"))) cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* target, cl_uint* entries_out,
-                              const cl_icd_dispatch** table_out) {
+extern "C" __attribute__((visibility("default"))) cl_int
+clInitLayer(cl_uint entries, const cl_icd_dispatch* target, cl_uint* entries_out,
+            const cl_icd_dispatch** table_out) {
   using Table = cl_icd_dispatch;
   static Table table;
   *entries_out = sizeof(Table) / sizeof(void*);

@@ -59,7 +59,8 @@ Expression Converted(Expression source, const ScalarType& from, const ScalarType
 using OperandSource = std::function<Expression(const ScalarType&)>;
 Expression RandomOperation(Random& random, const ScalarType& type, const OperandSource& operand);
 // The same for operands that are vectors of `type`.
-Expression RandomVectorOperation(Random& random, const ScalarType& type, const OperandSource& operand);
+Expression RandomVectorOperation(Random& random, const ScalarType& type,
+                                 const OperandSource& operand);
 // On the host it is 0 or 1.
 Expression RandomComparison(Random& random, const ScalarType& type, const OperandSource& operand);
 

@@ -109,8 +109,9 @@ class Maker {
     const Expression condition = RandomComparison(random_, type, operand);
     const Expression a = operand(type);
     const Expression b = operand(type);
-    return {"(" + condition.text + " ? " + a.text + " : " + b.text + ")",
-            [=](const Variables& item) { return (condition.evaluate(item) ? a : b).evaluate(item); }};
+    return {
+        "(" + condition.text + " ? " + a.text + " : " + b.text + ")",
+        [=](const Variables& item) { return (condition.evaluate(item) ? a : b).evaluate(item); }};
   }
 
   const VectorExpressions& sources_;

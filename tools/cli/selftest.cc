@@ -130,7 +130,7 @@ const Command kSelftest = {
     "checks each device for about a minute, and writes a report",
     R"(usage: cruller selftest [--device D] [--filter PATTERN] [--report FILE] [--json]
 
-Checks copies, fills, images, OpenCL C and the API on each device.
+Checks copies, fills, images, OpenCL C, sub-groups and the API on each device.
 
   --device D        i915, cuda or sim, or a list with commas
   --filter PATTERN  only the tests that match, as in 'Printf.*'
