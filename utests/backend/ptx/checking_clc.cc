@@ -15,6 +15,10 @@ namespace {
 void CheckAsPtx(program::BuildRequest request) {
   std::ofstream verdicts(std::getenv("PTX_VERDICTS"), std::ios::app);
   request.target = program::Target::kPtx;
+  // On Gen, the suites ask for each of Gen's sub-group sizes.
+  if (request.action != program::BuildAction::kLink) {
+    request.options += " -Dintel_reqd_sub_group_size(size)=";
+  }
   const program::BuildReply reply = backend::Build(request);
   const auto program = program::Deserialize(reply.program);
   if (!program.ok()) {
