@@ -32,7 +32,8 @@ TEST_P(SuiteTest, BuildsOnlyKernelsThatAssemble) {
   const std::string command = "suite=" + GetParam() + " folder='" + folder + R"('
     mkdir "$folder" && ln -s "$PWD"/driver/* "$folder/" &&
     ln -sf "$PWD/utests/backend/ptx/checking_clc" "$folder/clc" &&
-    env -u GTEST_TOTAL_SHARDS -u GTEST_SHARD_INDEX PTX_VERDICTS="$folder/verdicts" \
+    env -u GTEST_TOTAL_SHARDS -u GTEST_SHARD_INDEX -u TEST_PREMATURE_EXIT_FILE \
+      PTX_VERDICTS="$folder/verdicts" \
       "conformance/$suite/${suite}_test" --driver="$folder/libcruller.so" \
       --gtest_filter='-*IntelTest.*:*BlockTest.*' --gtest_brief=1 --gtest_output=)";
   ASSERT_EQ(std::system(command.c_str()), 0);
