@@ -18,6 +18,7 @@ def _pack_impl(ctx):
         mnemonic = "Pack",
         use_default_shell_env = True,
     )
+    return DefaultInfo(runfiles = ctx.runfiles([ctx.outputs.out]))
 
 pack = rule(
     doc = "Runs `script OUT ARGUMENTS...` with `STAGE/tree` holding the programs, stripped.",
