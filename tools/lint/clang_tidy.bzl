@@ -10,6 +10,7 @@ def _clang_tidy_impl(target, ctx):
     flags.add_all(ctx.fragments.cpp.copts + getattr(ctx.rule.attr, "copts", []))
     flags.add_all(context.defines, format_each = "-D%s")
     flags.add_all(context.local_defines, format_each = "-D%s")
+    flags.add_all(context.includes, format_each = "-I%s")
     flags.add_all(context.quote_includes, before_each = "-iquote")
     flags.add_all(context.system_includes, before_each = "-isystem")
 
