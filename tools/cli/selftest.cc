@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "support/status.h"
@@ -85,6 +86,16 @@ absl::StatusOr<ExitStatus> Run(const Arguments& arguments) {
   std::string report = DescribeMachine(inventory);
   RETURN_IF_ERROR(WriteFile(path, report));
   if (inventory.devices.empty()) std::fputs(inventory.ToText().c_str(), stderr);
+
+  // The suites get a folder of their own, and do not read or fill the user's kernel cache.
+  std::string folder = std::filesystem::temp_directory_path() / "cruller-XXXXXX";
+  if (!mkdtemp(folder.data())) return absl::UnavailableError("cannot make the folder " + folder);
+  const absl::Cleanup remove = [&] {
+    std::error_code ignored;
+    std::filesystem::remove_all(folder, ignored);
+  };
+  setenv("TEST_TMPDIR", folder.c_str(), 1);
+  setenv("CRULLER_CACHE_MIB", "0", 1);
 
   Json results = Json::array();
   Tally all;

@@ -60,6 +60,8 @@ gives 2 'not a C identifier' compile --emit c --name 'x[1]; int y' "$source"
 
 "$cruller" selftest --filter 'Printf.*' --json | jq -e '.passed and (.suites | map(.passed) | add > 0)'
 grep simulated cruller-selftest.txt
+touch 'my headers' # A name that a suite uses, which another user may have taken.
+gives 0 '1 passed' selftest --filter '*.FindHeadersInAFolderWithSpaces' --report own.txt
 gives 1 cruller-selftest-2.txt selftest --filter NoSuchTest
 CRULLER_BUILD_OPTIONS=-cl-nonsense gives 1 '0 passed' selftest --filter 'Printf.*' --report failed.txt
 grep -F 'cl-nonsense' failed.txt | grep -v CRULLER_BUILD_OPTIONS
