@@ -56,6 +56,13 @@ constexpr const char* kFixedArguments[] = {
     "-Wno-null-character",
 };
 
+bool IsSupported(program::LanguageVersion version) {
+  return llvm::any_of(program::kLanguageVersions, [&](program::LanguageVersion each) {
+    return each.major_version == version.major_version &&
+           each.minor_version == version.minor_version;
+  });
+}
+
 std::vector<std::string> ClangArguments(const Options& options, program::Target target) {
   std::vector<std::string> arguments(std::begin(kFixedArguments), std::end(kFixedArguments));
   llvm::append_range(arguments, LanguageArguments(options.version, target));
@@ -181,6 +188,12 @@ class GenerateModule : public clang::ASTFrontendAction {
 std::unique_ptr<llvm::Module> Compile(const Source& source, const Options& options,
                                       llvm::LLVMContext& context, std::string& log,
                                       program::Dependencies& dependencies) {
+  if (!IsSupported(options.version)) {
+    absl::StrAppendFormat(&log, "error: the device does not support OpenCL C %d.%d\n",
+                          options.version.major_version, options.version.minor_version);
+    return nullptr;
+  }
+
   llvm::raw_string_ostream log_stream(log);
   clang::CompilerInstance compiler;
   compiler.setVerboseOutputStream(log_stream);

@@ -54,9 +54,8 @@ struct Standard {
   program::LanguageVersion version;
 };
 
-// Programs ask any device above OpenCL 1.2 for 2.0, and few use what 3.0 made optional.
 constexpr Standard kStandards[] = {
-    {"CL1.0", {1, 0}}, {"CL1.1", {1, 1}}, {"CL1.2", {1, 2}}, {"CL2.0", {3, 0}}, {"CL3.0", {3, 0}},
+    {"CL1.0", {1, 0}}, {"CL1.1", {1, 1}}, {"CL1.2", {1, 2}}, {"CL2.0", {2, 0}}, {"CL3.0", {3, 0}},
 };
 
 absl::Status Invalid(const llvm::Twine& message) {

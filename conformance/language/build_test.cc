@@ -85,13 +85,14 @@ TEST(Options, SelectTheLanguageVersion) {
       602);
 }
 
-TEST(Options, AProgramForOpenClC20Builds) {
-  EXPECT_EQ(Result(BuildProgram(R"(
-    global atomic_int count = ATOMIC_VAR_INIT(40);
-    void Store(int* to) { *to = atomic_fetch_add(&count, 1) + (__OPENCL_C_VERSION__ >= 200); }
-    kernel void run(global int* out) { int own; Store(&own); Store(out); })",
-                                "-cl-std=CL2.0 -Werror")),
-            42);
+TEST(Options, AVersionThatTheDeviceLacksFailsTheBuild) {
+  try {
+    BuildProgram(Storing("1"), "-cl-std=CL2.0");
+    FAIL() << "it built";
+  } catch (const std::exception& error) {
+    EXPECT_NE(std::string(error.what()).find("does not support OpenCL C 2.0"), std::string::npos)
+        << error.what();
+  }
 }
 
 TEST(Options, ChangeConstantsAndMacros) {
