@@ -100,8 +100,9 @@ class Allocator {
         places_(function.variables.size()) {}
 
   std::optional<Assignment> Run() {
-    if (!CollectItems() || !(Place(Strategy::kSpread) || Place(Strategy::kPack)))
+    if (!CollectItems() || !(Place(Strategy::kSpread) || Place(Strategy::kPack))) {
       return std::nullopt;
+    }
     Assignment assignment(function_.variables.size(), kNone);
     for (VariableId id = 0; id < assignment.size(); ++id) {
       if (const uint32_t fixed = function_.variables[id].fixed_register; fixed != kNone) {

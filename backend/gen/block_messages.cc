@@ -56,10 +56,6 @@ struct Transfer {
   Operand header;
 };
 
-Operand HeaderField(const Operand& block, int dword, Type type) {
-  return Operand{.kind = Operand::Kind::kVariable, .variable = block.variable}.As(type, 4 * dword);
-}
-
 std::vector<Transfer> Plan(Builder& builder, BlockShape shape, const Operand& address, bool write) {
   const int width = builder.function().simd_width;
   const int row_bytes = width * shape.element_bytes;
@@ -68,17 +64,9 @@ std::vector<Transfer> Plan(Builder& builder, BlockShape shape, const Operand& ad
   for (int row = 0; row < shape.rows; row += rows) {
     const Operand start =
         row == 0 ? address : builder.Compute(kAdd, kQ, {address, Literal(kQ, row * row_bytes)});
-    const Operand block_header = builder.NewBlock(1);
-    builder.Emit(kMov, HeaderField(block_header, header::kA64AddressDword, kQ), {start});
     transfers.push_back({{shape.element_bytes, row, rows, 0, width},
-                         {.kind = MessageKind::kBlock,
-                          .write = write,
-                          .a64 = true,
-                          .header = true,
-                          .surface = hardware::kStateless,
-                          .block_bytes = static_cast<uint16_t>(rows * row_bytes),
-                          .unaligned = !write},
-                         block_header});
+                         BlockMessage(rows * row_bytes, write),
+                         BlockHeader(builder, start)});
   }
   return transfers;
 }
@@ -100,7 +88,7 @@ std::vector<Transfer> Plan(Builder& builder, BlockShape shape, const SurfacePlac
          {std::pair{header::kMediaXBytesDword, x_bytes},
           {header::kMediaYDword, place.y},
           {header::kMediaSizeDword, Literal(kD, MediaSize(piece.row_bytes(), piece.rows))}}) {
-      builder.Emit(kMov, HeaderField(block_header, dword, kD), {value}).partial = true;
+      builder.Emit(kMov, FieldOf(block_header.variable, dword, kD), {value}).partial = true;
     }
     transfers.push_back({piece,
                          {.kind = MessageKind::kMediaBlock,
@@ -156,6 +144,22 @@ void Write(Builder& builder, const Operands& rows, std::span<const Transfer> tra
 }
 
 }  // namespace
+
+Message BlockMessage(int bytes, bool write) {
+  return {.kind = MessageKind::kBlock,
+          .write = write,
+          .a64 = true,
+          .header = true,
+          .surface = hardware::kStateless,
+          .block_bytes = static_cast<uint16_t>(bytes),
+          .unaligned = !write};
+}
+
+Operand BlockHeader(Builder& builder, const Operand& address) {
+  const Operand block_header = builder.NewBlock(1);
+  builder.Emit(kMov, FieldOf(block_header.variable, header::kA64AddressDword, kQ), {address});
+  return block_header;
+}
 
 Operands ReadBlock(Builder& builder, BlockShape shape, const Operand& address) {
   return Read(builder, shape, Plan(builder, shape, address, /*write=*/false));

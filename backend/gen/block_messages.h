@@ -20,6 +20,10 @@ struct SurfacePlace {
   Operand y;
 };
 
+// The message that moves consecutive bytes of global memory, and its header for a uniform address.
+hardware::Message BlockMessage(int bytes, bool write);
+Operand BlockHeader(Builder& builder, const Operand& address);
+
 // The rows follow each other from a uniform address: a multiple of 4 to read, and of 16 to write.
 Operands ReadBlock(Builder& builder, BlockShape shape, const Operand& address);
 void WriteBlock(Builder& builder, BlockShape shape, const Operand& address, const Operands& rows);

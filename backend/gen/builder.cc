@@ -25,11 +25,6 @@ Operand Builder::NewBlock(int registers, int lane_bytes) {
   return Operand{.kind = Operand::Kind::kVariable, .variable = id}.Registers(0, registers);
 }
 
-Operand Builder::ThreadHeader(int dword) const {
-  return Operand{.kind = Operand::Kind::kVariable, .variable = Function::kThreadHeader}.As(
-      kUD, 4 * dword);
-}
-
 Instruction& Builder::Append(Instruction instruction) {
   return code_->emplace_back(std::move(instruction));
 }
@@ -80,6 +75,12 @@ Operand Builder::Convert(Type type, const Operand& source) {
   if (source.type_bytes() <= std::max(4, SizeBytes(type))) return result;
   // A narrowing conversion leaves gaps between the lanes.
   return Compute(kMov, kD, {result.As(kD)}).As(type);
+}
+
+Operand Builder::Extreme(Condition condition, const Operand& a, const Operand& b) {
+  Instruction& choice = Define(kSel, a.type, {a, b});
+  choice.condition = condition;
+  return choice.dst;
 }
 
 Operand Builder::Extend(const Operand& value, int bits, bool is_signed) {

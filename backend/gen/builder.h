@@ -9,6 +9,11 @@
 
 namespace cruller::gen {
 
+// The scalar that starts at a dword of a variable.
+inline Operand FieldOf(VariableId variable, int dword, Type type = Type::kUD) {
+  return Operand{.kind = Operand::Kind::kVariable, .variable = variable}.As(type, 4 * dword);
+}
+
 // A result is uniform where all its sources are. A returned reference lasts until the next call.
 class Builder {
  public:
@@ -21,7 +26,7 @@ class Builder {
   Operand NewValue(Type type, bool uniform, int lane_bytes = 4);
   // A new variable of whole registers.
   Operand NewBlock(int registers, int lane_bytes = 0);
-  Operand ThreadHeader(int dword) const;
+  Operand ThreadHeader(int dword) const { return FieldOf(Function::kThreadHeader, dword); }
 
   Instruction& Append(Instruction instruction);
   // One lane without the mask if `dst` is uniform, else all of them.
@@ -37,6 +42,8 @@ class Builder {
   }
   Operand Math(isa::MathFunction math, Type type, Operands sources);
   Operand Convert(Type type, const Operand& source);
+  // The minimum for kLess, and the maximum for kGreaterEqual.
+  Operand Extreme(Condition condition, const Operand& a, const Operand& b);
 
   // An integer of 1, 8, 16, 32 or 64 `bits`, extended to all of its 4 or 8 bytes.
   Operand Extend(const Operand& value, int bits, bool is_signed);

@@ -106,8 +106,9 @@ std::vector<program::SourceLine> LineTable(std::span<const Origin> origins,
   Origin last;
   for (size_t i = 0; i < order.size(); ++i) {
     const Origin origin = origins[order[i]];
-    if (std::exchange(last, origin) != origin)
+    if (std::exchange(last, origin) != origin) {
       lines.push_back({offsets[i], origin.file, origin.line});
+    }
   }
   return lines;
 }
@@ -131,7 +132,9 @@ absl::Status Compile(lowering::LoweredKernel& lowered, const Options& options) {
   RETURN_IF_ERROR(CheckMemory("local memory", kernel.local_bytes, kMostLocalBytes));
   RETURN_IF_ERROR(CheckMemory("private memory", private_bytes, kMostScratchBytes / 8));
   kernel.private_bytes = private_bytes;
-  ExpandOperations(*lowered.function, kernel);
+  PrepareSamples(*lowered.function, kernel);
+  ExpandIntegers(*lowered.function);
+  ExpandFloats(*lowered.function);
   NarrowIntegers(*lowered.function);
   StructuredKernel structured = Structure(*lowered.function, lowered.optimize);
   AnalyzeUniformity(structured);

@@ -5,6 +5,7 @@
 #include <bitset>
 #include <utility>
 
+#include "backend/gen/exact_steps.h"
 #include "backend/gen/passes.h"
 #include "support/status.h"
 
@@ -15,59 +16,6 @@ using enum Opcode;
 using enum Type;
 using hardware::MessageKind;
 using isa::Region;
-
-// The registers of an exactly rounded sequence: its operands, then those of its workspace.
-enum Role : uint8_t { kX, kDivisor, kY, kZero, kOne, kHalf, kThreeHalves, kT0, kT1, kT2, kT3 };
-
-// A register, with the extra precision in one of the mme registers.
-struct Term {
-  Role role;
-  uint8_t mme = isa::Operand::kNoMme;
-};
-
-// result = addend + factor * other_factor, or minus if `subtract`.
-struct Step {
-  Term result, addend, factor, other_factor;
-  bool subtract = false;
-};
-
-// Newton-Raphson steps from the estimate in Y, as the manual gives them under invm and rsqtm.
-constexpr Step kFloatQuotient[] = {
-    {{kT0, 1}, {kZero}, {kX}, {kY, 0}},       {{kT1, 2}, {kOne}, {kDivisor}, {kY, 0}, true},
-    {{kT2, 3}, {kY, 0}, {kT1, 2}, {kY, 0}},   {{kT3, 4}, {kX}, {kDivisor}, {kT0, 1}, true},
-    {{kT0, 5}, {kT0, 1}, {kT3, 4}, {kT2, 3}}, {{kT1, 6}, {kX}, {kDivisor}, {kT0, 5}, true},
-    {{kY}, {kT0, 5}, {kT1, 6}, {kT2, 3}},
-};
-constexpr Step kDoubleQuotient[] = {
-    {{kT0, 1}, {kZero}, {kX}, {kY, 0}},           {{kT1, 2}, {kOne}, {kDivisor}, {kY, 0}, true},
-    {{kT2, 3}, {kX}, {kDivisor}, {kT0, 1}, true}, {{kT3, 4}, {kY, 0}, {kT1, 2}, {kY, 0}},
-    {{kY, 6}, {kY, 0}, {kT1, 2}, {kT3, 4}},       {{kT1, 5}, {kOne}, {kDivisor}, {kT3, 4}, true},
-    {{kT0, 7}, {kT0, 1}, {kT2, 3}, {kT3, 4}},     {{kT3, 0}, {kT3, 4}, {kY, 6}, {kT1, 5}},
-    {{kT2, 1}, {kX}, {kDivisor}, {kT0, 7}, true}, {{kY}, {kT0, 7}, {kT2, 1}, {kT3, 0}},
-};
-constexpr Step kFloatRoot[] = {
-    {{kT0, 1}, {kZero}, {kHalf}, {kY, 0}},         {{kT1, 2}, {kZero}, {kX}, {kY, 0}},
-    {{kT2, 3}, {kHalf}, {kT1, 2}, {kT0, 1}, true}, {{kT0, 4}, {kT0, 1}, {kT2, 3}, {kT0, 1}},
-    {{kY, 5}, {kT1, 2}, {kT2, 3}, {kT1, 2}},       {{kT2, 6}, {kX}, {kY, 5}, {kY, 5}, true},
-    {{kY}, {kY, 5}, {kT0, 4}, {kT2, 6}},
-};
-constexpr Step kDoubleRoot[] = {
-    {{kT0, 1}, {kZero}, {kHalf}, {kY, 0}},         {{kT1, 2}, {kZero}, {kX}, {kY, 0}},
-    {{kT2, 3}, {kHalf}, {kT1, 2}, {kT0, 1}, true}, {{kT3, 5}, {kOne}, {kThreeHalves}, {kT2, 3}},
-    {{kY, 6}, {kZero}, {kT2, 3}, {kT1, 2}},        {{kT2, 7}, {kZero}, {kT2, 3}, {kT0, 1}},
-    {{kY, 6}, {kT1, 2}, {kT3, 5}, {kY, 6}},        {{kT3, 5}, {kT0, 1}, {kT3, 5}, {kT2, 7}},
-    {{kT0, 1}, {kX}, {kY, 6}, {kY, 6}, true},      {{kY}, {kY, 6}, {kT0, 1}, {kT3, 5}},
-};
-
-std::span<const Step> StepsOf(const Instruction& exact) {
-  const bool is_double = exact.dst.type == kDF;
-  if (exact.kind == Instruction::Kind::kExactDivide) {
-    if (is_double) return kDoubleQuotient;
-    return kFloatQuotient;
-  }
-  if (is_double) return kDoubleRoot;
-  return kFloatRoot;
-}
 
 Region SourceRegion(const Operand& source, int lanes) {
   if (source.is_uniform() || lanes == 1) return Region::Scalar();
@@ -322,26 +270,27 @@ class Emitter {
 
   // The sequence works on one register at a time. Its first instruction settles the special cases,
   // and flags their lanes.
-  void TranslateExact(const Instruction& exact) {
-    const Type type = exact.dst.type;
+  void TranslateExact(const Instruction& instruction) {
+    using namespace exact;
+    const Type type = instruction.dst.type;
     const uint8_t lanes = kRegisterBytes / SizeBytes(type);
-    const std::span<const Step> steps = StepsOf(exact);
-    const bool divides = exact.kind == Instruction::Kind::kExactDivide;
+    const std::span<const Step> steps = StepsOf(instruction);
+    const bool divides = instruction.kind == Instruction::Kind::kExactDivide;
     uint8_t lane = 0;
     const auto locate = [&](Term term, bool is_destination = false) {
-      const Operand operand = term.role == kY ? exact.dst.FromLane(lane)
+      const Operand operand = term.role == kY ? instruction.dst.FromLane(lane)
                               : term.role < kY
-                                  ? exact.sources[term.role].FromLane(lane)
-                                  : exact.sources.back().Registers(term.role - kZero, 1);
+                                  ? instruction.sources[term.role].FromLane(lane)
+                                  : instruction.sources.back().Registers(term.role - kZero, 1);
       isa::Operand located = Locate(
           operand.As(type), is_destination ? Region::Destination() : Region{lanes, lanes, 1});
       located.mme = term.mme;
       return located;
     };
-    const auto append = [&](isa::Instruction instruction) {
-      instruction.execution_size = lanes;
-      instruction.first_channel = lane;
-      code_.push_back(instruction);
+    const auto append = [&](isa::Instruction piece) {
+      piece.execution_size = lanes;
+      piece.first_channel = lane;
+      code_.push_back(piece);
     };
     for (const auto& [role, value] :
          {std::pair{kZero, 0.0}, {kOne, 1.0}, {kHalf, 0.5}, {kThreeHalves, 1.5}}) {
@@ -354,17 +303,17 @@ class Emitter {
                                         : std::bit_cast<uint32_t>(static_cast<float>(value));
       AppendUnmasked(kMov, lanes, locate({role}, true), isa::Immediate(type, bits));
     }
-    for (; lane < exact.lanes; lane += lanes) {
+    for (; lane < instruction.lanes; lane += lanes) {
       append({.opcode = kMath,
               .math = divides ? isa::MathFunction::kInvm : isa::MathFunction::kRsqrtm,
-              .flag = exact.flag,
+              .flag = instruction.flag,
               .dst = locate({kY, 0}, true),
               .src = {locate({kX}), divides ? locate({kDivisor}) : isa::Operand{}}});
       const int32_t past_steps = (steps.size() + 1) * isa::kInstructionBytes;
       append({.opcode = kIf,
               .predicate = isa::Predicate::kNormal,
               .invert_predicate = true,
-              .flag = exact.flag,
+              .flag = instruction.flag,
               .jip = past_steps,
               .uip = past_steps});
       for (const Step& step : steps) {

@@ -28,8 +28,13 @@ uint64_t LegalizeMemory(llvm::Function& function, program::Kernel& kernel);
 // lock, which it adds to the kernel's local variables.
 void LockWideLocalAtomics(llvm::Function& function, program::Kernel& kernel);
 
-// Rewrites the arithmetic that Gen has no instruction for, and gives the sampler float coordinates.
-void ExpandOperations(llvm::Function& function, const program::Kernel& kernel);
+// Gives the sampler float coordinates, or makes a read a load if it has nothing to do.
+void PrepareSamples(llvm::Function& function, const program::Kernel& kernel);
+
+// These rewrite the arithmetic that Gen has no instruction for. The first may make floating-point
+// arithmetic, but the second makes nothing for the first.
+void ExpandIntegers(llvm::Function& function);
+void ExpandFloats(llvm::Function& function);
 
 // Computes in 32 bits what is needed in no more.
 void NarrowIntegers(llvm::Function& function);

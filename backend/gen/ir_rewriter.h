@@ -3,12 +3,23 @@
 
 #include <vector>
 
+#include "backend/gen/ir_passes.h"
 #include "llvm/Analysis/InstSimplifyFolder.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 
 namespace cruller::gen {
+
+inline unsigned WidthOf(const llvm::Value* value) { return BitsOf(*value->getType()); }
+
+// Constants of another value's type.
+inline llvm::Value* Integer(const llvm::Value* like, uint64_t bits) {
+  return llvm::ConstantInt::get(like->getType(), bits);
+}
+inline llvm::Value* Real(const llvm::Value* like, double value) {
+  return llvm::ConstantFP::get(like->getType(), value);
+}
 
 // A builder that simplifies as it goes, and whose instructions are rewritten in their turn.
 class Rewriter : public llvm::IRBuilder<llvm::InstSimplifyFolder, llvm::IRBuilderCallbackInserter> {

@@ -96,8 +96,9 @@ class Coalescer {
     std::map<uint32_t, std::vector<const Instruction*>, std::greater<>> copies;
     for (BlockId block = 0; block < function_.blocks.size(); ++block) {
       for (const Instruction& instruction : function_.blocks[block].instructions) {
-        if (IsCandidate(instruction))
+        if (IsCandidate(instruction)) {
           copies[function_.flow.nodes[block].loop_depth].push_back(&instruction);
+        }
       }
     }
     for (const auto& [depth, list] : copies) {

@@ -36,8 +36,9 @@ using Parts = llvm::SmallVector<Part, 4>;
 
 llvm::Use* PointerOf(llvm::Instruction& instruction) {
   if (isa<llvm::StoreInst>(instruction)) return &instruction.getOperandUse(1);
-  if (!isa<llvm::LoadInst, llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction))
+  if (!isa<llvm::LoadInst, llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction)) {
     return nullptr;
+  }
   return &instruction.getOperandUse(0);
 }
 

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "backend/gen/block_messages.h"
+
 namespace cruller::gen {
 namespace {
 
@@ -54,7 +56,7 @@ Operand EightLanes(const Operand& payload, int first_lane, int lane_bytes) {
 Operand CopyOfThreadHeader(Builder& builder, int dword, const Operand& value) {
   const Operand copy = builder.NewBlock(1);
   builder.EmitRegister(kMov, copy, {builder.ThreadHeader(0).Registers(0, 1)});
-  builder.Emit(kMov, ValueIn(copy, 4 * dword, 4, true).As(kUD), {value}).partial = true;
+  builder.Emit(kMov, FieldOf(copy.variable, dword), {value}).partial = true;
   return copy;
 }
 
@@ -132,20 +134,13 @@ Operands MessageBuilder::Load(const Access& access, Operand address) {
   address = AddressOf(access, address);
   const Lanes lanes = address.is_uniform() ? Lanes{0, 1} : AllLanes();
   const int lane_bytes = std::max(4, access.element_bytes);
-  Message message = MessageFor(access, lanes.count, false);
-  const uint16_t bytes = access.elements * access.element_bytes;
-  if (lanes.count == 1 && message.a64 && bytes >= kOwordBytes) {
-    message = {.kind = MessageKind::kBlock,
-               .a64 = true,
-               .header = true,
-               .surface = hardware::kStateless,
-               .block_bytes = bytes,
-               .unaligned = true};
-    const Operand block_header = builder_.NewBlock(1);
-    builder_.Emit(kMov, ValueIn(block_header, 4 * header::kA64AddressDword, 8, true), {address});
-    return Receive(message, lanes, access.elements, lane_bytes, {block_header});
+  const int bytes = access.elements * access.element_bytes;
+  if (lanes.count == 1 && access.memory == Memory::kGlobal && bytes >= kOwordBytes) {
+    return Receive(BlockMessage(bytes, /*write=*/false), lanes, access.elements, lane_bytes,
+                   {BlockHeader(builder_, address)});
   }
-  return Receive(message, lanes, access.elements, lane_bytes, {Payload({address}, lanes)});
+  return Receive(MessageFor(access, lanes.count, /*write=*/false), lanes, access.elements,
+                 lane_bytes, {Payload({address}, lanes)});
 }
 
 void MessageBuilder::Store(const Access& access, Operand address, const Operands& values) {
@@ -196,7 +191,7 @@ Operand MessageBuilder::SamplerHeader(int channels, uint32_t sampler_group) {
   entry->second = CopyOfThreadHeader(prologue_, header::kSamplerControlDword,
                                      Literal(kUD, header::SamplerControl((1 << channels) - 1)));
   if (sampler_group != 0) {
-    const Operand states = ValueIn(entry->second, 4 * header::kSamplerStateDword, 4, true);
+    const Operand states = FieldOf(entry->second.variable, header::kSamplerStateDword, kD);
     const Operand step = Literal(kD, sampler_group * kSamplersPerGroup * kSamplerStateBytes);
     prologue_.Emit(kAdd, states, {states, step}).partial = true;
   }

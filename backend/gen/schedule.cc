@@ -30,8 +30,9 @@ bool IsBoundary(const isa::Instruction& instruction) {
            instruction.message.function == isa::SharedFunction::kGateway;
   }
   if (format != kBasic && format != kThreeSource) return true;
-  if (instruction.src[0].indirect || instruction.src[0].file == isa::RegisterFile::kFlag)
+  if (instruction.src[0].indirect || instruction.src[0].file == isa::RegisterFile::kFlag) {
     return true;
+  }
   if (instruction.dst.file == isa::RegisterFile::kNull) {
     return instruction.condition == Condition::kNone;  // It waits for a fence.
   }
@@ -177,8 +178,9 @@ std::vector<uint32_t> Schedule(std::span<isa::Instruction> code) {
   for (size_t i = 0; i < code.size(); ++i) {
     const bool is_boundary = IsBoundary(code[i]);
     if (!is_boundary && !is_target[i]) continue;
-    if (i > start + 1)
+    if (i > start + 1) {
       Scheduler(code.subspan(start, i - start)).Run(std::span(indices).subspan(start));
+    }
     start = is_boundary ? i + 1 : i;
   }
   return indices;

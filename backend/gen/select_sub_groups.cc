@@ -16,9 +16,7 @@ using lowering::Operation;
 
 Operand Combine(Builder& builder, Combiner combiner, const Operand& a, const Operand& b) {
   const auto extreme = [&](Condition condition, Type type) {
-    Instruction& choice = builder.Define(kSel, type, {a.As(type), b.As(type)});
-    choice.condition = condition;
-    return choice.dst;
+    return builder.Extreme(condition, a.As(type), b.As(type));
   };
   const Type unsigned_type = IntegerType(a.type_bytes(), false);
   switch (combiner) {

@@ -1,5 +1,4 @@
-// Instruction selection's state. select.cc has its arithmetic, select_sub_groups.cc what lanes do
-// together, and select_operations.cc the rest.
+// Instruction selection's state, which the select*.cc files share.
 #pragma once
 
 #include <array>
@@ -52,7 +51,6 @@ class Selector {
   std::optional<Flag> ChainTests(const llvm::Value* condition, bool for_all_lanes);
   Operand Compare(const llvm::Value* result, Condition condition, const Operand& a,
                   const Operand& b);
-  Operand Extreme(Condition condition, const Operand& a, const Operand& b);
 
   Origin OriginOf(const llvm::Instruction& instruction);
   bool SelectInstruction(const llvm::Instruction& instruction);

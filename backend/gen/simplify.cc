@@ -54,8 +54,9 @@ std::optional<Operand> ReadThrough(const Instruction& move, const Instruction& r
       source.absolute = use.absolute;
       return source;
     }
-    if (!integers || !reads_all || isa::IsFloat(use.type) || use.has_modifier())
+    if (!integers || !reads_all || isa::IsFloat(use.type) || use.has_modifier()) {
       return std::nullopt;
+    }
     const bool same_value = !isa::IsSignedInteger(source.type) || isa::IsSignedInteger(use.type);
     const bool same_bits =
         IgnoresSigns(reader) && !reader.saturate && reader.dst.type_bytes() == use.type_bytes();
