@@ -3,6 +3,7 @@
 #include "backend/library/builtin.h"
 #include "backend/lowering/operations.h"
 #include "llvm/ADT/StringSwitch.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
 namespace cruller::library {
 namespace {
@@ -139,8 +140,13 @@ Value* CompareExchange(BuiltinCall& call) {
   Value* outcome =
       builder.CreateAtomicCmpXchg(call[0], expected, AsWord(call, call[2]), WordAlignment(call),
                                   Order(call, 3), ForLoad(Order(call, 4)));
+  Value* succeeded = builder.CreateExtractValue(outcome, 1);
+  // A success may hand the expected value's memory to another work-item, so it must not write
+  // there.
+  builder.SetInsertPoint(llvm::SplitBlockAndInsertIfThen(builder.CreateNot(succeeded), &call.call,
+                                                         /*Unreachable=*/false));
   builder.CreateAlignedStore(builder.CreateExtractValue(outcome, 0), call[1], WordAlignment(call));
-  return builder.CreateExtractValue(outcome, 1);
+  return succeeded;
 }
 
 // The functions of OpenCL C 3.0. Each takes the widest scope, whichever it is given.

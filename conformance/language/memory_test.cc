@@ -353,5 +353,18 @@ TEST(Atomics, OfOpenClC3CombineAcrossGroups) {
   EXPECT_EQ(got[5], 77);
 }
 
+// An even work-item's expected value is the object itself, so a write to it would undo the
+// exchange.
+TEST(Atomics, OfOpenClC3WriteTheExpectedValueOnlyOnFailure) {
+  const Ints got = RunOn({1, 2, 3, 4, 5, 6, 7, 7}, R"(
+    kernel void run(global int* data, int odd_step) {
+      const int i = get_local_id(0);
+      global int* expected = data + i + i % 2 * odd_step;
+      data[6 + i] = atomic_compare_exchange_strong((global atomic_int*)data + i, expected, 9);
+    })",
+                         kOpenClC3, 2, 2, 3);
+  EXPECT_EQ(got, (Ints{9, 2, 3, 4, 2, 6, 1, 0}));
+}
+
 }  // namespace
 }  // namespace cruller::conformance
