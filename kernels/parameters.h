@@ -23,7 +23,8 @@ typedef struct {
   // A block may be moved whole if it starts fewer than this many bytes into its row.
   unsigned int block_limit_bytes;
   unsigned int rows;
-  // A work-item takes this many blocks of this many rows, each a group's size apart.
+  // A work-item takes this many blocks of this many rows, each a group's size apart. In a
+  // narrow box it takes no blocks, but one part of each row.
   int block_steps;
   int row_steps;
   // The range starts this far before the box, to align the groups with the destination.

@@ -26,12 +26,16 @@ std::string_view Blob(program::Target target) {
   return {};
 }
 
-const char* Kind(const Side& side) { return side.image ? "image" : "buffer"; }
+const char* Kind(const Side& side) {
+  return side.pattern_bytes != 0 ? "pattern" : side.image ? "image" : "buffer";
+}
 
-std::string KernelName(const Step& step, size_t pattern_bytes) {
-  return absl::StrCat(pattern_bytes ? "pattern" : Kind(step.source),
-                      pattern_bytes ? pattern_bytes : step.source_grain_bytes, "_to_",
-                      Kind(step.destination), step.destination_grain_bytes);
+std::string KernelName(const Step& step) {
+  return absl::StrCat(Kind(step.source), step.source_grain_bytes, "_to_", Kind(step.destination),
+                      step.destination_grain_bytes,
+                      step.loop == Loop::kNarrow   ? "_narrow"
+                      : step.loop == Loop::kOneRow ? "_row"
+                                                   : "");
 }
 
 hal::Argument ToArgument(const Side& side) {
@@ -75,11 +79,10 @@ class KernelBlitter final : public Blitter {
 
   absl::Status Fill(hal::Queue& queue, const Box& destination, const Region& region,
                     std::span<const std::byte> pattern) override {
-    std::array<std::byte, kernels::kMaxPatternBytes> storage;
-    const std::span repeated = std::span(storage).first(
-        pattern.size() > kernels::kBlockBytes ? kernels::kMaxPatternBytes : kernels::kBlockBytes);
+    std::array<std::byte, kernels::kMaxPatternBytes> repeated;
     for (size_t i = 0; i < repeated.size(); ++i) repeated[i] = pattern[i & (pattern.size() - 1)];
-    return Run(queue, {}, repeated, ToSide(destination), region);
+    return Run(queue, {.pattern_bytes = uint32_t(pattern.size())}, repeated, ToSide(destination),
+               region);
   }
 
  private:
@@ -87,8 +90,9 @@ class KernelBlitter final : public Blitter {
                    Side destination, const Region& region) const {
     return Plan(executable_->program().target, std::move(source), std::move(destination), region,
                 [&](const Step& step) {
-                  return Record(queue, KernelName(step, pattern.size()), step,
-                                pattern.empty() ? ToArgument(step.source) : pattern,
+                  return Record(queue, KernelName(step), step,
+                                pattern.empty() ? ToArgument(step.source)
+                                                : pattern.first(step.source_grain_bytes),
                                 ByValue(step.walk));
                 });
   }

@@ -19,6 +19,8 @@ struct Shape {
   // Groups start at multiples of these in the destination.
   uint32_t alignment_bytes = kBlockBytes;
   uint32_t alignment_rows = 1;
+
+  bool loops() const { return steps > 1; }
 };
 
 // A Gen thread is costly to start, and so loops. Its lanes follow the destination's memory, to
@@ -41,8 +43,14 @@ constexpr Shape kPtxTiled = {
 constexpr Shape kPtxMixed = {
     .group_width = 16, .group_items = 256, .alignment_bytes = 64, .alignment_rows = 8};
 
-// Work-items loop only once there are this many groups to keep the device busy.
+// A work-item that loops takes enough steps to pay for setting up its loop, and takes more only
+// once there are enough groups to keep the device busy.
+constexpr uint64_t kLeastSteps = 4;
 constexpr uint64_t kEnoughGroups = 64;
+// The lanes of a Gen thread, which cost the same whether they have work or not.
+constexpr uint64_t kGenLanes = 16;
+constexpr uint64_t kNarrowGroupItems = 128;
+constexpr uint64_t kNarrowSteps = 16;
 
 bool IsTiled(const Side& side) {
   if (!side.image) return false;
@@ -105,6 +113,13 @@ void ChooseGrains(Step& step, const Region& region) {
   const uint32_t buffer_grain = alignment == kBlockBytes ? kBlockBytes : alignment >= 4 ? 4 : 1;
   step.source_grain_bytes = step.source.image ? Alignment(image_bits) : buffer_grain;
   step.destination_grain_bytes = step.destination.image ? Alignment(image_bits) : buffer_grain;
+  // A pattern that divides the grain is the same in every block and part.
+  if (const uint32_t pattern_bytes = step.source.pattern_bytes; pattern_bytes > alignment) {
+    step.source_grain_bytes = kernels::kMaxPatternBytes;
+  } else if (pattern_bytes != 0) {
+    step.source_grain_bytes = kBlockBytes;
+    step.destination_grain_bytes = std::max(step.destination_grain_bytes, pattern_bytes);
+  }
 }
 
 // A block is moved whole if it ends within the box, and within the source image's last whole block.
@@ -125,22 +140,62 @@ uint32_t MarginBytes(const Side& destination, const Region& region, const Shape&
   return AlignDown(RowStartBits(destination, region) % shape.alignment_bytes, kBlockBytes);
 }
 
-void ChooseRange(Step& step, const Region& region, const Shape& shape) {
+uint64_t ChooseSteps(uint64_t groups, uint64_t most_steps) {
+  return std::min(std::max(groups / kEnoughGroups, kLeastSteps), most_steps);
+}
+
+// The fewest steps, up to `most_steps`, with which no more work-items are needed to do `count`.
+uint64_t EvenSteps(uint64_t count, uint64_t most_steps) {
+  return CeilDiv(count, CeilDiv(count, most_steps));
+}
+
+// Whole blocks save less in a short row than it costs to find them. A small box that has only whole
+// blocks gains more from full threads than from lanes that follow its memory.
+bool IsNarrow(const Step& step, const Region& region) {
+  constexpr uint64_t kManyParts = 3 * kBlockBytes;
+  constexpr uint64_t kSmallBytes = 16 << 10;
+  if (region.width_bytes < kManyParts) return true;
+  return region.rows > 1 && step.source_grain_bytes == kBlockBytes &&
+         step.destination_grain_bytes == kBlockBytes &&
+         region.width_bytes < kManyParts * kBlockBytes &&
+         region.width_bytes * region.rows * region.slices <= kSmallBytes;
+}
+
+// A group spans the box, with a work-item for each part of a row.
+void ChooseNarrowRange(Step& step, const Region& region) {
+  const uint64_t parts = region.width_bytes / step.destination_grain_bytes;
+  const uint64_t items = AlignUp(parts * CeilDiv(region.rows, kLeastSteps), kGenLanes);
+  const uint64_t group_rows = std::min(region.rows, std::min(items, kNarrowGroupItems) / parts);
+  const uint64_t bands = CeilDiv(region.rows, group_rows);
+  const uint64_t row_steps = EvenSteps(bands, ChooseSteps(bands * region.slices, kNarrowSteps));
+  step.walk = {.width_bytes = int(region.width_bytes),
+               .rows = uint32_t(region.rows),
+               .row_steps = int(row_steps)};
+  step.group_size = {uint32_t(parts), uint32_t(group_rows), 1};
+  step.global_size = {parts, CeilDiv(bands, row_steps) * group_rows, region.slices};
+}
+
+void ChooseBlockRange(Step& step, const Region& region, const Shape& shape) {
+  // In a box of few tiles, a margin would add more steps than it aligns.
+  const bool is_tall = !shape.loops() || region.rows >= kLeastSteps * shape.alignment_rows;
   const uint32_t margin_bytes = MarginBytes(step.destination, region, shape);
-  const uint32_t margin_rows = step.destination.place.y % shape.alignment_rows;
+  const uint32_t margin_rows = is_tall ? step.destination.place.y % shape.alignment_rows : 0;
   const uint64_t rows = margin_rows + region.rows;
   // A row may start up to a block, less a grain, past a boundary.
   const uint64_t blocks = CeilDiv(
       margin_bytes + region.width_bytes + kBlockBytes - step.destination_grain_bytes, kBlockBytes);
-  const uint64_t group_width = std::min<uint64_t>(blocks, shape.group_width);
+  // Lanes that no row needs take more of a row's blocks, and of the parts at its ends.
+  const uint64_t group_width =
+      std::max(std::min<uint64_t>(blocks, shape.group_width), shape.loops() ? kGenLanes / rows : 0);
   const uint64_t group_rows = std::min(rows, shape.group_items / group_width);
   const uint64_t columns = CeilDiv(blocks, group_width);
   const uint64_t bands = CeilDiv(rows, group_rows);
 
-  const uint64_t steps =
-      std::clamp<uint64_t>(columns * bands * region.slices / kEnoughGroups, 1, shape.steps);
-  const uint64_t block_steps = std::min({columns, steps, uint64_t{shape.block_steps}});
-  const uint64_t row_steps = std::min(bands, steps / block_steps);
+  const uint64_t steps = ChooseSteps(columns * bands * region.slices, shape.steps);
+  uint64_t block_steps = std::min({columns, steps, uint64_t{shape.block_steps}});
+  // The greatest number stays, since it suits the pages.
+  if (block_steps < shape.block_steps) block_steps = EvenSteps(columns, block_steps);
+  const uint64_t row_steps = EvenSteps(bands, steps / block_steps);
 
   step.walk = {.width_bytes = int(region.width_bytes),
                .block_limit_bytes = BlockLimit(step.source, region.width_bytes),
@@ -152,6 +207,17 @@ void ChooseRange(Step& step, const Region& region, const Shape& shape) {
   step.group_size = {uint32_t(group_width), uint32_t(group_rows), 1};
   step.global_size = {CeilDiv(columns, block_steps) * group_width,
                       CeilDiv(bands, row_steps) * group_rows, region.slices};
+}
+
+void ChooseRange(Step& step, const Region& region, const Shape& shape) {
+  if (!shape.loops()) return ChooseBlockRange(step, region, shape);
+  const bool is_narrow = IsNarrow(step, region);
+  if (!step.source.image && !step.destination.image && region.rows * region.slices == 1) {
+    step.loop = Loop::kOneRow;
+  } else if (is_narrow) {
+    step.loop = Loop::kNarrow;
+  }
+  is_narrow ? ChooseNarrowRange(step, region) : ChooseBlockRange(step, region, shape);
 }
 
 Side Advance(Side side, const hal::Size3& by) {
@@ -190,7 +256,9 @@ absl::Status Plan(program::Target target, Side source, Side destination, Region 
   // A row costs at least a block, however short it is.
   const uint64_t width_bytes = std::min(region.width_bytes, max_step_bytes);
   const uint64_t max_rows = max_step_bytes / AlignUp(width_bytes, kBlockBytes);
-  const uint64_t rows = std::min(region.rows, max_rows);
+  const bool has_long_pitch =
+      (source.place.row_pitch_bytes | destination.place.row_pitch_bytes) > UINT32_MAX;
+  const uint64_t rows = has_long_pitch ? 1 : std::min(region.rows, max_rows);
   const uint64_t slices = max_rows / rows;
   for (uint64_t z = 0; z < region.slices; z += slices) {
     for (uint64_t y = 0; y < region.rows; y += rows) {

@@ -12,22 +12,27 @@
 
 namespace cruller::blit {
 
-// One side of a blit. A fill's source has neither a buffer nor an image.
+// One side of a blit: a buffer, an image or a pattern.
 struct Side {
   hal::BufferRef buffer;
   std::shared_ptr<hal::Image> image;  // Opaque: a view counts as its buffer.
   kernels::Place place = {};
+  uint32_t pattern_bytes = 0;  // Of a fill's source.
 };
 
 Side ToSide(const Box& box);
+
+// The last two are leaner, and only Gen has them.
+enum class Loop { kGeneral, kNarrow, kOneRow };
 
 // One dispatch.
 struct Step {
   Side source;
   Side destination;
-  // The alignments that name the kernel.
+  // What names the kernel. A pattern's grain is the length to which it is repeated.
   uint32_t source_grain_bytes = 0;
   uint32_t destination_grain_bytes = 0;
+  Loop loop = Loop::kGeneral;
   kernels::Walk walk = {};
   hal::Size3 global_size = {};
   std::array<uint32_t, 3> group_size = {};
