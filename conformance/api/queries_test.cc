@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "conformance/api/helpers.h"
+#include "conformance/harness/features.h"
 
 namespace cruller::conformance {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 using Uuid = std::array<cl_uchar, CL_UUID_SIZE_KHR>;
 
 TEST(Identity, TheDeviceAndTheDriverHaveUuids) {
-  ASSERT_TRUE(HasExtension("cl_khr_device_uuid"));
+  REQUIRE_EXTENSION("cl_khr_device_uuid");
   EXPECT_NE(DeviceValue<Uuid>(CL_DEVICE_UUID_KHR), Uuid());
   EXPECT_NE(DeviceValue<Uuid>(CL_DRIVER_UUID_KHR), Uuid());
   EXPECT_NE(DeviceValue<Uuid>(CL_DRIVER_UUID_KHR), DeviceValue<Uuid>(CL_DEVICE_UUID_KHR));
@@ -18,7 +19,7 @@ TEST(Identity, TheDeviceAndTheDriverHaveUuids) {
 }
 
 TEST(Identity, TheDeviceHasAPciAddress) {
-  ASSERT_TRUE(HasExtension("cl_khr_pci_bus_info"));
+  REQUIRE_EXTENSION("cl_khr_pci_bus_info");
   const auto at = DeviceValue<cl_device_pci_bus_info_khr>(CL_DEVICE_PCI_BUS_INFO_KHR);
   EXPECT_NE(at.pci_domain | at.pci_bus | at.pci_device, 0);  // That is the host bridge.
   EXPECT_LT(at.pci_bus, 256);
@@ -28,7 +29,7 @@ TEST(Identity, TheDeviceHasAPciAddress) {
 
 class SuggestedSize : public testing::Test {
  protected:
-  void SetUp() override { ASSERT_TRUE(HasExtension("cl_khr_suggested_local_work_size")); }
+  void SetUp() override { REQUIRE_EXTENSION("cl_khr_suggested_local_work_size"); }
 
   const decltype(&clGetKernelSuggestedLocalWorkSizeKHR) suggest_ =
       EXTENSION_FUNCTION(clGetKernelSuggestedLocalWorkSizeKHR);

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "absl/strings/str_format.h"
+#include "conformance/harness/features.h"
 #include "conformance/harness/harness.h"
 
 namespace cruller::conformance {
@@ -34,8 +35,8 @@ class WideAtomicTest : public testing::TestWithParam<std::string> {
  protected:
   // The objects are in the address space that is the test's parameter, or are chosen at run time.
   void Expect(const std::vector<Update>& updates, const std::string& options) {
-    ASSERT_TRUE(HasExtension("cl_khr_int64_base_atomics"));
-    ASSERT_TRUE(HasExtension("cl_khr_int64_extended_atomics"));
+    REQUIRE_EXTENSION("cl_khr_int64_base_atomics");
+    REQUIRE_EXTENSION("cl_khr_int64_extended_atomics");
     const std::string space = GetParam();
     std::string body;
     for (size_t u = 0; u < updates.size(); ++u) {

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "absl/strings/str_format.h"
+#include "conformance/harness/features.h"
 
 namespace cruller::conformance {
 namespace {
@@ -20,12 +21,6 @@ constexpr size_t kItems = kGroups * kGroupItems;
 
 // Each value has a qword, in a row for each of x, y, n and the expressions.
 constexpr size_t kInputRows = 3;
-
-bool IsCruller() {
-  char name[256] = {};
-  CHECK_CL(clGetPlatformInfo(ThePlatform(), CL_PLATFORM_NAME, sizeof(name), name, nullptr));
-  return std::string(name) == "Cruller";
-}
 
 std::string Source(const Type& type, Teams teams, const std::vector<Case>& cases) {
   const auto statements = [&](size_t first_row) {

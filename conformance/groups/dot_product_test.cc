@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
+#include "conformance/harness/features.h"
 #include "conformance/language/numbers.h"
 
 namespace cruller::conformance {
@@ -38,7 +39,7 @@ void ExpectDotProducts(const Type& a, const Type& b, const std::string& options)
 }
 
 TEST(DotProducts, OfBytesOfEitherSign) {
-  ASSERT_TRUE(HasExtension("cl_khr_integer_dot_product"));
+  REQUIRE_EXTENSION("cl_khr_integer_dot_product");
   EXPECT_EQ(DeviceValue<cl_bitfield>(CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR),
             CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR |
                 CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR);

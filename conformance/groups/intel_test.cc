@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_format.h"
 #include "conformance/groups/collective.h"
+#include "conformance/harness/features.h"
 #include "conformance/harness/model.h"
 
 namespace cruller::conformance {
@@ -19,7 +20,7 @@ class IntelTest : public testing::Test {
     if (DeviceValue<cl_uint>(CL_DEVICE_VENDOR_ID) != kIntel) GTEST_SKIP() << "Not Intel's GPU";
     for (const char* name :
          {"cl_intel_subgroups", "cl_intel_subgroups_short", "cl_intel_required_subgroup_size"}) {
-      ASSERT_TRUE(HasExtension(name)) << name;
+      REQUIRE_EXTENSION(name);
     }
   }
 };

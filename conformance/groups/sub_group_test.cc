@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "conformance/groups/collective.h"
+#include "conformance/harness/features.h"
 
 namespace cruller::conformance {
 namespace {
@@ -28,7 +29,8 @@ std::vector<Case> Shuffles() {
       Moving("sub_group_shuffle_xor(x, 5)", [](const Item& i) { return i.lane ^ 5; }),
       Moving("sub_group_shuffle_up(x, n / 2 % 3)",
              [](const Item& i) { return i.lane - i.n / 2 % 3; }),
-      Moving("sub_group_shuffle_down(x, 2)", [](const Item& i) { return i.lane + 2; }),
+      Moving("sub_group_shuffle_down(x, n / 2 % 3)",
+             [](const Item& i) { return i.lane + i.n / 2 % 3; }),
       Moving("sub_group_non_uniform_broadcast(x, size - 1)",
              [](const Item& i) { return i.size - 1; }),
       {"sub_group_broadcast_first(x)", [](const Team& team, const Item&) { return team[0].x; }},
@@ -62,6 +64,19 @@ TEST_P(SubGroupTest, PartsOfSubGroupsExchangeAndCombine) {
   ExpectModelled(type, Teams::kPartedSubGroups, cases);
 }
 
+void ExpectShuffleDownByTwo(Teams teams) {
+  for (const Type& type : {kUint, kLong}) {
+    ExpectModelled(
+        type, teams,
+        {Moving("sub_group_shuffle_down(x, 2)", [](const Item& i) { return i.lane + 2; })});
+  }
+}
+
+TEST(SubGroups, ShuffleDownByAConstant) { ExpectShuffleDownByTwo(Teams::kSubGroups); }
+TEST(SubGroups, ShuffleDownByAConstantInABranch) {
+  ExpectShuffleDownByTwo(Teams::kPartedSubGroups);
+}
+
 TEST(SubGroups, CombineBitsAndTruths) {
   ExpectModelled(
       kInt, Teams::kPartedSubGroups,
@@ -70,6 +85,7 @@ TEST(SubGroups, CombineBitsAndTruths) {
 }
 
 TEST(SubGroups, Rotate) {
+  REQUIRE_EXTENSION("cl_khr_subgroup_rotate");
   ExpectModelled(
       kLong, Teams::kSubGroups,
       {Moving("sub_group_rotate(x, 3)", [](const Item& i) { return (i.lane + 3) % i.width; }),

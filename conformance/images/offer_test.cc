@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "conformance/harness/features.h"
 #include "conformance/harness/model.h"
 
 namespace cruller::conformance {
@@ -27,8 +28,6 @@ void ExpectOffered(cl_mem_object_type type, cl_mem_flags flags,
     }
   }
 }
-
-bool IsCruller() { return DeviceText(CL_DEVICE_VERSION).find("Cruller") != std::string::npos; }
 
 // All but the signed normalised ones.
 const std::vector<cl_channel_type> kRequiredTypes = {
