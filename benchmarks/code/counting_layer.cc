@@ -127,13 +127,16 @@ cl_int EnqueueKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
   });
 }
 
-// What tells one transfer from another: its objects' types, and its offsets, origins and sizes.
+// What tells one transfer from another: its objects' types and texel sizes, and its offsets,
+// origins and sizes.
 template <typename T>
 std::string Describe(T argument) {
   if constexpr (std::is_same_v<T, cl_mem>) {
-    constexpr std::array kTypes = {"buffer", "2D", "3D", "2DArray", "1D", "1DArray", "1DBuffer"};
+    constexpr std::array kTypes = {"2D", "3D", "2DArray", "1D", "1DArray", "1DBuffer"};
     const auto type = Value<cl_mem_object_type>(next.clGetMemObjectInfo, argument, CL_MEM_TYPE);
-    return absl::StrCat(" ", kTypes.at(type - CL_MEM_OBJECT_BUFFER));
+    if (type == CL_MEM_OBJECT_BUFFER) return " buffer";
+    return absl::StrCat(" ", kTypes.at(type - CL_MEM_OBJECT_IMAGE2D), ":",
+                        Value<size_t>(next.clGetImageInfo, argument, CL_IMAGE_ELEMENT_SIZE));
   } else if constexpr (std::is_same_v<T, const size_t*>) {
     return absl::StrCat(" ", argument[0], "x", argument[1], "x", argument[2]);
   } else if constexpr (std::is_same_v<T, size_t>) {
