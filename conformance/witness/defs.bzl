@@ -36,7 +36,7 @@ def strict_tests(name, suite, slow = False):
 def intel_test(name, suite, filter, engine, slow = False):
     """Intel's driver. Where it is not installed, the test's report says that it was skipped."""
     return _shim_test(
-        name = name + "_intel_test",
+        name = "%s_intel_%s_test" % (name, engine),
         suite = suite,
         driver = INTEL_DRIVER,
         env = {"CRULLER_SIM_ENGINE": engine},

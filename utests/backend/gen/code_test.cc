@@ -252,7 +252,7 @@ TEST_F(RoundTripTest, KernelsOfTheConformanceSuites) {
     ln -s "$PWD/driver/libcruller.so" "$TEST_TMPDIR/" &&
     ln -s "$PWD/utests/backend/gen/recording_clc" "$TEST_TMPDIR/clc" &&
     unset TEST_PREMATURE_EXIT_FILE &&
-    for suite in api images language; do
+    for suite in api groups images language; do
       CRULLER_DEVICES=sim RECORDED_CODE="$TEST_TMPDIR/recorded.bin" conformance/$suite/${suite}_test \
         --driver="$TEST_TMPDIR/libcruller.so" --gtest_filter='*' --gtest_brief=1 --gtest_output= || exit
     done)"),
