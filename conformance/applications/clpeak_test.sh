@@ -4,5 +4,6 @@
 set -euo pipefail
 
 log=$TEST_TMPDIR/log
-clpeak "--$1" | tee "$log"
+# Its work grows with the number of compute units, so it gets a part with only 12.
+CRULLER_SIM_PCI_ID=0x1906 clpeak "--$1" | tee "$log"
 [[ $(sed '1,/Clock frequency/d' "$log" | grep -cE ': [0-9]+\.[0-9]+') == "$2" ]]
