@@ -5,6 +5,7 @@
 
 #include "simulator/eu/lanes.h"
 #include "simulator/eu/operation.h"
+#include "simulator/eu/transcendental.h"
 
 namespace cruller::simulator {
 namespace {
@@ -80,12 +81,12 @@ T MathOf(MathFunction function, T a, T b) {
   // clang-format off
   switch (function) {
     case MathFunction::kInv: return 1 / a;
-    case MathFunction::kLog: return std::log2(x);
-    case MathFunction::kExp: return std::exp2(x);
+    case MathFunction::kLog: return transcendental::Log2(x);
+    case MathFunction::kExp: return transcendental::Exp2(x);
     case MathFunction::kSqrt: return std::sqrt(a);
     case MathFunction::kRsqrt: return 1 / std::sqrt(a);
-    case MathFunction::kSin: return std::sin(x);
-    case MathFunction::kCos: return std::cos(x);
+    case MathFunction::kSin: return transcendental::Sine(x, 0);
+    case MathFunction::kCos: return transcendental::Sine(x, 0.5);
     case MathFunction::kFdiv: return a / b;
     default: return a < 0 ? std::numeric_limits<T>::quiet_NaN() : std::pow(std::abs(x), double{b});
   }

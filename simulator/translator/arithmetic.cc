@@ -4,6 +4,8 @@
 
 #include "llvm/Analysis/VectorUtils.h"
 #include "simulator/translator/emitter.h"
+#include "simulator/translator/math_functions.h"
+#include "simulator/translator/spare_thread.h"
 
 namespace cruller::simulator::jit {
 namespace {
@@ -73,13 +75,16 @@ class Arithmetic {
     if (result == nullptr) return false;
     if (in_.saturate) result = Saturate(result);
     Value* stored = Convert(result, op_.dst.type);
+    Value* conditions = early_out_;
+    if (op_.writes_flag && conditions == nullptr) {
+      conditions = Holds(stored, llvm::Constant::getNullValue(stored->getType()),
+                         isa::IsSignedInteger(op_.dst.type));
+    }
     Finish(stored,
            in_.write_accumulator
                ? Convert(accumulated_ ? accumulated_ : result, op_.accumulator.type)
                : nullptr,
-           op_.writes_flag ? Holds(stored, llvm::Constant::getNullValue(stored->getType()),
-                                   isa::IsSignedInteger(op_.dst.type))
-                           : nullptr);
+           conditions);
     return true;
   }
 
@@ -105,7 +110,8 @@ class Arithmetic {
       if (IsFlags(access))
         return access.size_bytes <= 4 && (count_ == 1 || (is_source && access.step_bytes == 0));
       const bool missing = is_source && access.kind == Access::Kind::kNone;
-      return access.kind != Access::Kind::kIndirect && access.base < kThreadBytes && !missing;
+      if (access.kind == Access::Kind::kIndirect) return is_source;
+      return access.base < kThreadBytes && !missing;
     };
     const bool tests_floats = isa::IsFloat(
         in_.opcode == Opcode::kCmp || !op_.writes_flag ? op_.src[0].type : op_.dst.type);
@@ -115,7 +121,6 @@ class Arithmetic {
         std::any_of(op_.src.begin(), op_.src.begin() + op_.sources,
                     [&](const Access& source) { return isa::IsFloat(source.type) != is_float_; });
     return plain(op_.dst, false) && !odd_condition && !mixed &&
-           !isa::IsMacro(in_) == (in_.opcode != Opcode::kMadm) &&
            std::all_of(op_.src.begin(), op_.src.begin() + op_.sources,
                        [&](const Access& access) { return plain(access, true); });
   }
@@ -142,9 +147,10 @@ class Arithmetic {
     const Access& source = op_.src[0];
     return in_.opcode == Opcode::kMov && !op_.uses_float_modes && !in_.saturate &&
            !op_.writes_flag && !in_.write_accumulator && !in_.src[0].negate &&
-           !in_.src[0].absolute && source.kind != Access::Kind::kImmediate && !IsFlags(source) &&
-           !IsFlags(op_.dst) && op_.dst.kind != Access::Kind::kNone &&
-           op_.dst.size_bytes == source.size_bytes && WriteMask(keeps_.destination) == nullptr;
+           !in_.src[0].absolute && source.kind != Access::Kind::kImmediate &&
+           source.kind != Access::Kind::kIndirect && !IsFlags(source) && !IsFlags(op_.dst) &&
+           op_.dst.kind != Access::Kind::kNone && op_.dst.size_bytes == source.size_bytes &&
+           WriteMask(keeps_.destination) == nullptr;
   }
 
   // Picks the narrowest integers that give the right result. False if 64 bits are too few.
@@ -208,6 +214,7 @@ class Arithmetic {
 
   Value* ReadBits(const Access& access) {
     if (access.kind == Access::Kind::kImmediate) return Immediate(access);
+    if (access.kind == Access::Kind::kIndirect) return ReadIndirect(e_, access, count_);
     if (!IsFlags(access)) return e_.registers.Read(ElementsOf(access, count_));
     const int flags = 8 * access.size_bytes;
     Value* bits = e_.BitsOf(e_.registers.Read(FlagsAt(access.base, access.size_bytes)), flags);
@@ -226,6 +233,11 @@ class Arithmetic {
     const bool doubles =
         op_.src[0].type == Type::kDF || (op_.domain == Domain::kDouble && op_.sources == 3);
     return Floats(doubles ? Type::kDF : Type::kF);
+  }
+
+  // The interpreter computes these in doubles, and so rounds them only once.
+  bool HasOnlyHalves() const {
+    return op_.domain == Domain::kDouble && op_.src[0].type != Type::kDF;
   }
 
   Value* Load(const Access& access, bool absolute, bool negate) {
@@ -321,19 +333,7 @@ class Arithmetic {
       default:
         return nullptr;
     }
-    switch (in_.math) {
-      case MathFunction::kInv:
-        return b_.CreateFDiv(Real(a, 1), a);
-      case MathFunction::kSqrt:
-        return Call(intrinsic::sqrt, a);
-      case MathFunction::kRsqrt:
-        return op_.domain == Domain::kFloat ? b_.CreateFDiv(Real(a, 1), Call(intrinsic::sqrt, a))
-                                            : nullptr;
-      case MathFunction::kFdiv:
-        return b_.CreateFDiv(a, c);
-      default:
-        return nullptr;
-    }
+    return EmitMathFunction(b_, in_.math, a, c, HasOnlyHalves(), early_out_);
   }
 
   Value* ShiftCount() {
@@ -520,53 +520,8 @@ class Arithmetic {
   bool is_signed_ = false;
   std::array<Value*, 3> src_ = {};
   Value* accumulated_ = nullptr;
+  Value* early_out_ = nullptr;
 };
-
-// Passes the registers that the step touches through the context's spare Thread.
-void Interpret(Emitter& e, uint32_t step) {
-  const Touches touches = TouchesOf(e.outline.operations[step]);
-  ByteSet used;
-  ByteSet written;
-  for (const auto* list : {&touches.reads, &touches.writes, &touches.flag_writes}) {
-    for (const Touch& touch : *list) {
-      for (int byte = touch.first_byte; byte < touch.first_byte + touch.size_bytes; ++byte) {
-        used[byte] = true;
-        written[byte] = written[byte] || list != &touches.reads;
-      }
-    }
-  }
-  for (int byte = 0; byte < 4; ++byte) used[kControlByte + byte] = true;
-
-  constexpr int kRow = isa::kRegisterBytes;
-  const auto any_in_row = [](const ByteSet& bytes, int row) {
-    for (int byte = row; byte < row + kRow; ++byte) {
-      if (bytes[byte]) return true;
-    }
-    return false;
-  };
-  // A row of the flags is one byte of the Thread.
-  const auto offset_of = [](int row) {
-    return offsetof(Context, spare) +
-           (row < kFlagsByte ? row : offsetof(Thread, flags) + (row - kFlagsByte) / kRow);
-  };
-  for (int row = 0; row < kStateBytes; row += kRow) {
-    const Elements dwords = Consecutive(row, 4, kRow / 4);
-    if (!any_in_row(used, row) || e.registers.IsUndefined(dwords)) continue;
-    Value* value = e.registers.Read(dwords);
-    e.Store(row < kFlagsByte ? value : e.b.CreateTrunc(e.BitsOf(value, 8), e.b.getInt8Ty()),
-            offset_of(row));
-  }
-  e.CallAssist(e.AddSite({step}), e.BitsOf(e.active, LaneCount(e.active)));
-  for (int row = 0; row < kStateBytes; row += kRow) {
-    if (!any_in_row(written, row)) continue;
-    const Origin loaded = e.registers.Adopt(
-        row < kFlagsByte ? e.Load(LanesOf(e.b.getInt32Ty(), kRow / 4), offset_of(row))
-                         : e.MaskOfBits(e.Load(e.b.getInt8Ty(), offset_of(row)), 8));
-    for (uint32_t byte = 0; byte < kRow; ++byte) {
-      if (written[row + byte]) e.registers.Set(static_cast<int>(row + byte), {loaded.source, byte});
-    }
-  }
-}
 
 }  // namespace
 

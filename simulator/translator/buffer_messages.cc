@@ -167,9 +167,30 @@ class LaneAccess {
     return results;
   }
 
+  // A guess may be wrong every time, so lanes that belie it get code of their own.
+  Values Check(const Progression& progression, Value* confirmed, Value* inside,
+               llvm::function_ref<Values()> direct, llvm::function_ref<Values()> assisted,
+               llvm::function_ref<Values()> scattered) {
+    if (progression.base != nullptr)
+      return e_.Choose(b_.CreateAnd(confirmed, inside), direct, assisted);
+    return e_.Choose(confirmed, [&] { return e_.Choose(inside, direct, assisted); }, scattered);
+  }
+
+  // From lane-major groups to a vector of all lanes for each part.
+  Values ByPart(const Values& groups) {
+    std::vector<Values> pieces(parts_);
+    for (Value* group : groups) {
+      const Values parts = Split(e_, group, parts_);
+      for (int part = 0; part < parts_; ++part) pieces[part].push_back(parts[part]);
+    }
+    Values parts;
+    for (const Values& part : pieces) parts.push_back(Concatenate(b_, part));
+    return parts;
+  }
+
   void Uniform(const Progression& progression) {
     const auto [first, confirmed] = Confirm(e_, addresses_, progression, site_.enabled);
-    Reach reach(site_, {site_.step, lane_bytes_}, alignment_);
+    Reach reach(site_, {site_.step, lane_bytes_, lane_bytes_}, alignment_);
     const auto [offset, inside] = reach.Locate(first);
     const auto broadcast = [&, offset = offset] {
       Values parts;
@@ -181,16 +202,9 @@ class LaneAccess {
       }
       return parts;
     };
-    const Values results = e_.Choose(b_.CreateAnd(confirmed, inside), broadcast, [&] {
-      CallAssist(reach);
-      Values parts;
-      for (size_t part = 0; part < static_cast<size_t>(parts_); ++part) {
-        parts.push_back(
-            e_.Load(LanesOf(held_, site_.lanes),
-                    kResponse + part * site_.layout.data_operand * isa::kRegisterBytes));
-      }
-      return parts;
-    });
+    const Values results = Check(
+        progression, confirmed, inside, broadcast, [&] { return ByPart(Assisted(reach)); },
+        [&] { return ByPart(Scattered()); });
     for (int part = 0; part < parts_; ++part) site_.Respond(part, 0, results[part]);
   }
 
@@ -267,12 +281,12 @@ class LaneAccess {
     Reach reach(site_, {site_.step, stride * (site_.lanes - 1) + lane_bytes_, lane_bytes_},
                 alignment_);
     const auto [offset, inside] = reach.Locate(first);
-    Value* direct = b_.CreateAnd(confirmed, inside);
-
     const auto move = [&, offset = offset] {
       return m_.write ? WriteContiguous(reach.At(offset)) : ReadStrided(reach.At(offset), stride);
     };
-    return e_.Choose(direct, move, [&] { return Assisted(reach); });
+    return Check(
+        progression, confirmed, inside, move, [&] { return Assisted(reach); },
+        [&] { return Scattered(); });
   }
 
   Values Scattered() {

@@ -7,6 +7,7 @@
 #include <new>
 
 #include "absl/strings/str_format.h"
+#include "simulator/units/atomic.h"
 #include "simulator/units/units.h"
 #include "support/arithmetic.h"
 
@@ -53,6 +54,9 @@ void CopyLane(std::byte* to, const std::byte* from, size_t bytes) {
   for (size_t i = 0; i < bytes; i += sizeof(uint32_t))
     std::memcpy(to + i, from + i, sizeof(uint32_t));
 }
+
+// An x86-64 processor that lacks the instruction ignores it.
+void PrefetchToWrite(const std::byte* memory) { asm("prefetchw %0" : : "m"(*memory)); }
 
 }  // namespace
 
@@ -211,7 +215,8 @@ Window Worker::Refill(uint32_t site, int lane) {
   if (!extent.ok()) return {};
   // So that 32-bit addresses cannot wrap round inside a window.
   if (!message.a64) extent->size_bytes = std::min<uint64_t>(extent->size_bytes, UINT32_MAX);
-  window = bindings_.WindowAt(*extent, address, message.write);
+  window =
+      bindings_.WindowAt(*extent, address, message.write || message.kind == MessageKind::kAtomic);
   const uint32_t span = code_.sites[site].span_bytes;
   const CachedWindow cached = {
       window.begin, window.size_bytes < span ? 0 : window.size_bytes - span + 1, window.host};
@@ -219,18 +224,63 @@ Window Worker::Refill(uint32_t site, int lane) {
   return window;
 }
 
-// Moves lane-major data if every enabled lane is aligned and inside the window.
-bool Worker::CopyLanes(const Site& site, const Window& window, uint32_t lanes) {
-  const Message& message = *outline_.operations[site.step].message;
+// False unless every enabled lane is aligned and inside the window.
+bool Worker::FindLanes(const Message& message, const Window& window, uint32_t lanes,
+                       uint32_t lane_bytes, Hosts& hosts) const {
   const uint64_t misaligned =
       message.kind == MessageKind::kByteScattered ? 0 : message.element_bytes - 1;
-  std::array<std::byte*, isa::kMaxChannels> hosts;
   for (uint32_t rest = lanes; rest != 0; rest &= rest - 1) {
     const int lane = std::countr_zero(rest);
     const uint64_t address = LaneAddress(message, lane);
-    hosts[lane] = window.Find(address, site.lane_bytes);
+    hosts[lane] = window.Find(address, lane_bytes);
     if (hosts[lane] == nullptr || (address & misaligned) != 0) return false;
   }
+  return true;
+}
+
+// Neighbouring lanes that have one address share an exchange, since host threads contend for it.
+template <typename T>
+bool Worker::UpdateLanes(const Message& message, const Window& window, uint32_t lanes) {
+  Hosts hosts;
+  if (!FindLanes(message, window, lanes, sizeof(T), hosts) ||
+      reinterpret_cast<uintptr_t>(hosts[std::countr_zero(lanes)]) % sizeof(T) != 0) {
+    return false;
+  }
+  // Otherwise each line would come twice from another core, and only one at a time.
+  for (uint32_t rest = lanes; rest != 0; rest &= rest - 1)
+    PrefetchToWrite(hosts[std::countr_zero(rest)]);
+  const MessageLayout layout = hardware::LayoutOf(message);
+  const std::byte* first = &context_->payload[size_t{kRegisterBytes} * layout.addresses];
+  const std::byte* second = first + size_t{kRegisterBytes} * layout.data_operand;
+  const bool is_local = message.surface == hardware::kLocalMemory;
+  if (!is_local) context_->bytes_written += sizeof(T) * std::popcount(lanes);
+  while (lanes != 0) {
+    std::byte* host = hosts[std::countr_zero(lanes)];
+    const std::atomic_ref<T> target(*reinterpret_cast<T*>(host));
+    T old = target.load(std::memory_order_relaxed);
+    T value;
+    uint32_t rest;
+    do {
+      value = old;
+      for (rest = lanes; rest != 0 && hosts[std::countr_zero(rest)] == host; rest &= rest - 1) {
+        const int lane = std::countr_zero(rest);
+        const T response = AtomicResponse(message.atomic, value);
+        std::memcpy(&context_->response[lane * sizeof(T)], &response, sizeof(T));
+        value = AtomicResult(message.atomic, value, ElementOf<T>(first, lane),
+                             ElementOf<T>(second, lane));
+      }
+      if (is_local) target.store(value, std::memory_order_relaxed);
+    } while (!is_local && !target.compare_exchange_weak(old, value));
+    lanes = rest;
+  }
+  return true;
+}
+
+// Moves lane-major data.
+bool Worker::CopyLanes(const Site& site, const Window& window, uint32_t lanes) {
+  const Message& message = *outline_.operations[site.step].message;
+  Hosts hosts;
+  if (!FindLanes(message, window, lanes, site.lane_bytes, hosts)) return false;
   const size_t held_bytes = std::max(site.lane_bytes, 4U);
   std::byte* data = message.write
                         ? &context_->payload[message.lanes * size_t{message.a64 ? 8U : 4U}]
@@ -255,7 +305,13 @@ absl::Status Worker::Send(uint32_t index, uint32_t lanes) {
   const Site& site = code_.sites[index];
   const Operation& op = outline_.operations[site.step];
   const Message& message = *op.message;
-  if (site.span_bytes != 0) {
+  if (message.kind == MessageKind::kAtomic && !message.header) {
+    const Window window = Refill(index, std::countr_zero(lanes));
+    if (message.element_bytes == 8 ? UpdateLanes<uint64_t>(message, window, lanes)
+                                   : UpdateLanes<uint32_t>(message, window, lanes)) {
+      return absl::OkStatus();
+    }
+  } else if (site.span_bytes != 0) {
     const Window window = Refill(index, std::countr_zero(lanes));
     if (site.lane_bytes != 0 && CopyLanes(site, window, lanes)) return absl::OkStatus();
   }

@@ -25,10 +25,17 @@ class Worker {
     void operator()(void* memory) const { std::free(memory); }
   };
 
+  using Hosts = std::array<std::byte*, isa::kMaxChannels>;  // By lane.
+
   void Bind();
   void RunGroup();
   void ReviewStreaming();
   absl::Status Send(uint32_t site, uint32_t lanes);
+  bool FindLanes(const hardware::Message& message, const Window& window, uint32_t lanes,
+                 uint32_t lane_bytes, Hosts& hosts) const;
+  // These two do nothing and return false if the units must run the message.
+  template <typename T>
+  bool UpdateLanes(const hardware::Message& message, const Window& window, uint32_t lanes);
   bool CopyLanes(const Site& site, const Window& window, uint32_t lanes);
   Window Refill(uint32_t site, int lane);
   uint64_t LaneAddress(const hardware::Message& message, int lane) const;

@@ -61,14 +61,19 @@ T AtomicResult(hardware::AtomicOperation operation, T old, T first, T second) {
   return old;
 }
 
-// Applies the operation to aligned memory, and returns what the message does.
+template <typename T>
+T AtomicResponse(hardware::AtomicOperation operation, T old) {
+  return operation == hardware::AtomicOperation::kPreDecrement ? old - 1 : old;
+}
+
+// Applies the operation to aligned memory, and returns the response.
 template <typename T>
 T ApplyAtomic(hardware::AtomicOperation operation, std::byte* memory, T first, T second) {
   const std::atomic_ref<T> target(*reinterpret_cast<T*>(memory));
   T old = target.load(std::memory_order_relaxed);
   while (!target.compare_exchange_weak(old, AtomicResult(operation, old, first, second))) {
   }
-  return operation == hardware::AtomicOperation::kPreDecrement ? old - 1 : old;
+  return AtomicResponse(operation, old);
 }
 
 }  // namespace cruller::simulator

@@ -219,6 +219,37 @@ TEST_F(Eu, RoundingModes) {
   Expect<uint16_t, float>("mov (1) r10:hf r2:f", {{1.9999}}, {0x3FFF});
 }
 
+TEST_F(Eu, TranscendentalsAreWithinOneUlp) {
+  const struct {
+    const char* name;
+    double (*exact)(double);
+    float largest;
+  } functions[] = {
+      {"exp", exp2, INFINITY}, {"log", log2, INFINITY}, {"sin", sin, 1e5}, {"cos", cos, 1e5}};
+  for (const auto& [name, exact, largest] : functions) {
+    Load(std::string("math.") + name + " (8) r10:f r2:f");
+    // Steps through the floats of both signs, from the zeros to the infinities and NaNs.
+    for (uint32_t bits = 0; bits < 0x80000000; bits += 1 << 19) {
+      V<float> x;
+      for (const uint32_t low : {0, 1, 0x31415, 0x7FFFF}) {
+        x.push_back(std::bit_cast<float>(bits | low));
+        x.push_back(-x.back());
+      }
+      Put(2, x);
+      Run();
+      const V<float> results = Get<float>(10, 8);
+      for (size_t i = 0; i < x.size(); ++i) {
+        if (std::isfinite(x[i]) && std::abs(x[i]) > largest) continue;
+        const auto expected = static_cast<float>(exact(x[i]));
+        if (std::isnan(expected) && std::isnan(results[i])) continue;
+        const int64_t ulps =
+            int64_t{std::bit_cast<uint32_t>(results[i])} - std::bit_cast<uint32_t>(expected);
+        ASSERT_LE(std::abs(ulps), 1) << name << " " << std::hexfloat << x[i];
+      }
+    }
+  }
+}
+
 TEST_F(Eu, DenormalsAreFlushedUnlessKept) {
   const V<V<float>> sources = {{-0x1p-130, 0x1p-100}, {0x1p20, 0x1p-30}};
   Expect<float, float>("mul (2) r10:f r2:f r4:f", sources, {-0x1p-110, 0x1p-130});

@@ -200,6 +200,106 @@ TEST_F(Engines, AgreeOnIndirectOperandsAndRoundingModes) {
   )" + Save(14, 20)));
 }
 
+TEST_F(Engines, AgreeOnIndirectSourcesOfAnyRange) {
+  // The first address has no known bound. The second starts constant, and moves in a loop.
+  EXPECT_TRUE(Agree(Load(10, 20) + R"(
+      and (16) r20:ud r12:ud 0x3C:uw
+      add (16) r20:ud r20:ud 0x1140:uw
+      mov (16) a0:uw r20<2;1,0>:uw
+      add (16) r22:d -r[a0.0]<1,0>:w r14:d
+      (W) mov (1) r4:ud 320:uw
+    top:
+      (W) mov (1) a0:uw r4:uw
+      xor (8) r16:ud r[a0.0]<8;8,1>:ud r16:ud
+      (W) add (1) r4:ud r4:ud 32:uw
+      (W) cmp (1) (lt)f0.0 null:ud r4:ud 480:uw
+      (W&f0.0) jmpi (1) top
+    )" + Save(16, 18) +
+                    Save(22, 24)));
+}
+
+TEST_F(Engines, AgreeOnMathFunctions) {
+  std::string text = Load(10, 18);
+  int number = 20;
+  for (const char* function : {"exp", "log", "sin", "cos"}) {
+    for (int source = 10; source < 18; source += 2, number += 2) {
+      text += StrFormat("math.%s (16) r%d:f r%d:f\n", function, number, source) +
+              WithoutNans(number, "f", 16);
+    }
+  }
+  EXPECT_TRUE(Agree(text + Save(20, number)));
+  EXPECT_TRUE(Agree("(W) or (1) cr0:ud cr0:ud 0x4C0:uw {Switch}\n" + text + Save(20, number)));
+}
+
+TEST_F(Engines, AgreeOnEstimatesAndEarlyOuts) {
+  // Divisors whose fractions are all ones, among those that the work-items load.
+  Put<uint32_t>(size_t{512} * 12, 0x3FFFFFFF);
+  Put<uint64_t>(size_t{512} * 12 + 8, 0x3FFFFFFFFFFFFFFF);
+  for (const auto& [type, lanes] : {std::pair("f", 8), std::pair("df", 4)}) {
+    EXPECT_TRUE(Agree(Load(10, 28) +
+                      StrFormat(R"(
+        math.invm (%2$d) (eo)f0.0 r20.mme0:%1$s r10:%1$s r12:%1$s
+        (f0.0) mov (%2$d) r24:ud 1:uw
+        math.rsqtm (%2$d) (eo)f0.0 r22.mme0:%1$s r14:%1$s
+        (f0.0) mov (%2$d) r26:ud 1:uw
+      )",
+                                type, lanes) +
+                      WithoutNans(20, type, lanes) + WithoutNans(22, type, lanes) + Save(20, 28)));
+  }
+}
+
+TEST_F(Engines, AgreeOnEveryIntegerAtomic) {
+  using hardware::AtomicOperation;
+  const Message forms[] = {
+      {.kind = kAtomic, .surface = kStateless, .lanes = 16},
+      {.kind = kAtomic, .surface = kLocalMemory, .lanes = 16},
+      {.kind = kAtomic, .a64 = true, .surface = kStateless, .lanes = 8, .element_bytes = 8},
+  };
+  for (Message atomic : forms) {
+    // Each thread has four places of its own, so lanes often collide. Operands of 0 to 3 make
+    // comparisons succeed. Outside local memory, a few lanes are unmapped.
+    const bool local = atomic.surface == kLocalMemory;
+    std::string text = Load(10, 30) + Send(Dwords(true, kLocalMemory), 0, 6, 10) + kMeet + R"(
+      and (16) r30:ud r6:ud 0x1C0:uw
+      and (16) r32:ud r10:ud 0x18:uw
+      or (16) r30:ud r30:ud r32:ud
+      and (16) r16:ud r16:ud 3:uw
+      and (16) r18:ud r18:ud 3:uw
+      cmp (16) (ne)f0.0 null:d r12:d 0:w
+      cmp (16) (eq)f1.0 null:d r14:d 1:w
+      (W) mov (1) r4:uq 0x100000000:uq
+    )";
+    if (!local) text += "(f1.0) or (16) r30:ud r30:ud 0x100000:ud\n";
+    text += "add (8) r32:uq r4.0<0;1,0>:uq r30:ud\n";
+    atomic.returns = true;
+    for (int code = 1; code <= static_cast<int>(AtomicOperation::kPreDecrement); ++code) {
+      atomic.atomic = static_cast<AtomicOperation>(code);
+      text += Send(atomic, 24, atomic.a64 ? 32 : 30, code % 3 == 0 ? 20 : 16, "(f0.0)") +
+              Transfer(true, 24, 26, kOutput + 512 * code);
+    }
+    EXPECT_TRUE(Agree(text));
+  }
+}
+
+TEST_F(Engines, AgreeWhereLanesBelieAGuess) {
+  // The addresses start as equal and as contiguous, and the loop scatters them.
+  const Message pairs = {.kind = kUntyped, .surface = kStateless, .lanes = 16, .channels = 3};
+  EXPECT_TRUE(Agree(Load(10, 12) + R"(
+      mov (16) r12:ud 64:uw
+      mov (16) r14:ud r6:ud
+      (W) mov (1) r4:ud 4:uw
+    top:
+    )" + Send(pairs, 16, 12) +
+                    Send(Dwords(false), 20, 14) + R"(
+      add (16) r10:ud r10:ud r16:ud
+      xor (16) r10:ud r10:ud r18:ud
+      and (16) r12:ud r10:ud 0x3FFC:uw
+      and (16) r14:ud r20:ud 0x3FFC:uw
+      (W) shr (1) (ne)f0.0 r4:ud r4:ud 1:uw
+      (W&f0.0) jmpi (1) top
+    )" + Save(10, 22)));
+}
+
 TEST_F(Engines, AgreeOnEveryBufferAccess) {
   const Message forms[] = {
       {.kind = kByteScattered, .a64 = true, .lanes = 16, .element_bytes = 1},

@@ -1,0 +1,14 @@
+// What needs the registers in memory, and so passes them through the context's spare Thread.
+#pragma once
+
+#include "simulator/translator/emitter.h"
+
+namespace cruller::simulator::jit {
+
+// Has the interpreter run the step.
+void Interpret(Emitter& e, uint32_t step);
+
+// The elements of a source that a0 addresses, as integers.
+llvm::Value* ReadIndirect(Emitter& e, const Access& access, int channels);
+
+}  // namespace cruller::simulator::jit
