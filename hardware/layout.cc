@@ -2,8 +2,8 @@
 #include "hardware/layout.h"
 
 #include "absl/container/inlined_vector.h"
-#include "absl/strings/str_format.h"
 #include "hardware/pack.h"
+#include "support/text.h"
 
 namespace cruller::hardware {
 namespace {
@@ -25,8 +25,8 @@ std::string Describe(const Layout& layout, const void* packed) {
   for (const Field& field : layout.fields) {
     const uint64_t value = field.placement.Read(dwords.data());
     if (value == field.placement.Decode(0)) continue;
-    text += value <= kLargestDecimal ? absl::StrFormat(" %s=%d", field.name, value)
-                                     : absl::StrFormat(" %s=%#x", field.name, value);
+    text += value <= kLargestDecimal ? FormatText(" %s=%d", field.name, value)
+                                     : FormatText(" %s=%#x", field.name, value);
   }
   return text;
 }
@@ -47,7 +47,7 @@ bool HasReservedBits(const Layout& layout, const void* packed) {
 
 absl::Status DoesNotFit(const char* layout_name, const char* field_name, uint64_t value) {
   return absl::OutOfRangeError(
-      absl::StrFormat("%#x does not fit %s.%s", value, layout_name, field_name));
+      FormatText("%#x does not fit %s.%s", value, layout_name, field_name));
 }
 
 }  // namespace cruller::hardware

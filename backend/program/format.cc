@@ -2,10 +2,10 @@
 
 #include <zlib.h>
 
-#include "absl/strings/str_format.h"
 #include "backend/program/archive.h"
 #include "backend/program/consistency.h"
 #include "support/status.h"
+#include "support/text.h"
 
 namespace cruller::program {
 
@@ -87,9 +87,9 @@ absl::StatusOr<Program> Deserialize(std::string_view bytes) {
     return absl::InvalidArgumentError("this is not a Cruller program");
   }
   if (version < 1 || version > kVersion) {
-    return absl::InvalidArgumentError(absl::StrFormat(
-        "the program has format version %d, and this release reads versions 1 to %d", version,
-        kVersion));
+    return absl::InvalidArgumentError(
+        FormatText("the program has format version %d, and this release reads versions 1 to %d",
+                   version, kVersion));
   }
   if (checksum != Checksum(reader.rest())) {
     return absl::InvalidArgumentError("the program is truncated or altered: its checksum is wrong");

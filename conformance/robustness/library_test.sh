@@ -9,6 +9,9 @@ clGetPlatformInfo
 clIcdGetPlatformIDsKHR
 END
 
+# These end the process if an allocation fails. support/text.h stands in for them.
+nm --dynamic --undefined-only "$cruller" | grep -E 'FormatPack|AppendPack' && exit 1
+
 alone=${TEST_TMPDIR:?}/libcruller.so
 cp "$cruller" "$alone"
 status=0

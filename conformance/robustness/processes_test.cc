@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -82,6 +83,26 @@ TEST(Fork, DuringAKernelHarmsNeitherSide) {
   flags[1] = 1;
   EXPECT_EQ(clFinish(TheQueue()), CL_SUCCESS);
   EXPECT_EQ(WaitStatus(child), 0);
+}
+
+// LLVM would end the process if it ran out in the middle of a translation.
+TEST(Translator, LeavesAKernelToTheInterpreterWhenMemoryIsShort) {
+  InNewProcess({{"CRULLER_SIM_ENGINE", "translator"}}, [] {
+    const Kernel add = MakeAddKernel();
+    const Memory data = MakeBuffer(std::vector{1});
+    SetArguments(add, data, 2);
+    for (rlim_t room_kib = 62 << 10; room_kib < 512 << 10;
+         room_kib += (room_kib - (61 << 10)) / 4) {
+      const pid_t child = Fork([&] {
+        const rlim_t most_bytes = (ProcessStatus("VmSize:") + room_kib) << 10;
+        const rlimit limit = {most_bytes, most_bytes};
+        setrlimit(RLIMIT_AS, &limit);
+        Launch(add, {1});
+        return ReadBuffer<int>(data, 1)[0] == 3;
+      });
+      EXPECT_EQ(WaitStatus(child), 0) << room_kib << " KiB";
+    }
+  });
 }
 
 TEST(KernelCache, IsSharedByEightProcessesAtOnce) {

@@ -7,10 +7,10 @@
 #include <limits>
 #include <optional>
 #include <string_view>
-#include <type_traits>
+#include <utility>
 
-#include "absl/strings/str_format.h"
 #include "support/arithmetic.h"
+#include "support/text.h"
 
 namespace cruller::core {
 namespace {
@@ -19,7 +19,6 @@ using program::PrintfArgument;
 
 // Wide fields could otherwise turn a full buffer into gigabytes.
 constexpr size_t kMaxFieldDigits = 4;
-constexpr size_t kMaxNumberBytes = 11'000;  // Such a precision, and the digits of any double.
 constexpr size_t kMaxTextBytes = 64 << 20;
 
 // %[flags][width][.precision][vN][length]specifier
@@ -75,11 +74,12 @@ double HalfToDouble(uint16_t bits) {
 template <typename T>
 bool AppendFormatted(std::string& out, const Conversion& conversion, const T& value) {
   const std::string format = conversion.c_prefix + conversion.specifier;
-  // Abseil appends in a destructor, where a failed allocation would end the process.
-  size_t most_bytes = kMaxNumberBytes;
-  if constexpr (std::is_same_v<T, std::string>) most_bytes += value.size();
-  out.reserve(out.size() + most_bytes);
-  return absl::FormatUntyped(&out, absl::UntypedFormatSpec(format), {absl::FormatArg(value)});
+  TextSink sink;
+  if (!absl::FormatUntyped(&sink, absl::UntypedFormatSpec(format), {absl::FormatArg(value)})) {
+    return false;
+  }
+  out += std::move(sink).Take();
+  return true;
 }
 
 bool AppendElement(std::string& out, const Conversion& conversion, const PrintfArgument& argument,

@@ -12,8 +12,8 @@
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "support/diagnostics.h"
+#include "support/text.h"
 
 namespace cruller::core {
 namespace {
@@ -43,8 +43,8 @@ class TraceFile {
     if (is_new) {
       AppendName("thread_name", row, absl::StrCat(track.kind, " ", row, ": ", track.detail));
     }
-    Append(absl::StrFormat(R"({"ph":"X","pid":%d,"tid":%d,"ts":%.3f,"dur":%.3f,"name":%s})", owner_,
-                           row, start_ns / 1e3, (end_ns - start_ns) / 1e3, Quoted(name)));
+    Append(FormatText(R"({"ph":"X","pid":%d,"tid":%d,"ts":%.3f,"dur":%.3f,"name":%s})", owner_, row,
+                      start_ns / 1e3, (end_ns - start_ns) / 1e3, Quoted(name)));
   }
 
  private:
@@ -56,13 +56,13 @@ class TraceFile {
   }
 
   void AppendName(const char* kind, int row, const std::string& name) {
-    Append(absl::StrFormat(R"({"ph":"M","pid":%d,"tid":%d,"name":"%s","args":{"name":%s}})", owner_,
-                           row, kind, Quoted(name)));
+    Append(FormatText(R"({"ph":"M","pid":%d,"tid":%d,"name":"%s","args":{"name":%s}})", owner_, row,
+                      kind, Quoted(name)));
   }
 
   void Append(const std::string& event) {
     if (has_failed_) return;
-    const std::string text = absl::StrFormat("%s\n%s%s", size_ == 0 ? "[" : ",", event, kEnd);
+    const std::string text = FormatText("%s\n%s%s", size_ == 0 ? "[" : ",", event, kEnd);
     if (pwrite(file_, text.data(), text.size(), size_) != std::ssize(text)) Complain();
     size_ += text.size() - kEnd.size();
   }

@@ -4,10 +4,10 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/str_format.h"
 #include "driver/cuda/memory.h"
 #include "driver/hal/argument_block.h"
 #include "support/status.h"
+#include "support/text.h"
 
 namespace cruller::cuda {
 
@@ -45,8 +45,8 @@ absl::Status Executable::LoadModule(const program::Kernel& kernel, ModuleHandle*
       CUDA_CALL(context_.library(), cuModuleLoadDataEx, module, kernel.code.c_str(), options.size(),
                 options.data(), values.data());
   if (status.ok()) return status;
-  return absl::Status(status.code(), absl::StrFormat("kernel %s: %s\n%s", kernel.name,
-                                                     status.message(), log.data()));
+  return absl::Status(status.code(),
+                      FormatText("kernel %s: %s\n%s", kernel.name, status.message(), log.data()));
 }
 
 absl::StatusOr<FunctionHandle> Executable::Function(uint32_t kernel_index) {

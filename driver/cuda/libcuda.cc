@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <thread>
 
-#include "absl/strings/str_format.h"
 #include "support/status.h"
+#include "support/text.h"
 
 namespace cruller::cuda {
 namespace {
@@ -28,7 +28,7 @@ absl::Status Resolve(void* handle, const char* symbol, Result (*&function)(Param
   };
   if (unguarded != nullptr) return absl::OkStatus();
   return absl::FailedPreconditionError(
-      absl::StrFormat("NVIDIA's driver is too old: it lacks %s", symbol));
+      FormatText("NVIDIA's driver is too old: it lacks %s", symbol));
 }
 
 absl::StatusCode CodeOf(Result result) {
@@ -85,8 +85,8 @@ absl::Status Library::ToStatus(Result result, const char* name) const {
   if (result == Result::kSuccess) return absl::OkStatus();
   const char* text = nullptr;
   cuGetErrorString(result, &text);
-  return absl::Status(CodeOf(result), absl::StrFormat("%s: %s (CUDA error %d)", name,
-                                                      text ? text : "unknown", int(result)));
+  return absl::Status(CodeOf(result), FormatText("%s: %s (CUDA error %d)", name,
+                                                 text ? text : "unknown", int(result)));
 }
 
 }  // namespace cruller::cuda

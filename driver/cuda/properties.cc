@@ -5,8 +5,8 @@
 #include <initializer_list>
 #include <utility>
 
-#include "absl/strings/str_format.h"
 #include "support/status.h"
+#include "support/text.h"
 
 namespace cruller::cuda {
 namespace {
@@ -93,13 +93,13 @@ absl::StatusOr<Properties> QueryProperties(const Library& cuda, DeviceHandle dev
   RETURN_IF_ERROR(status);
 
   if (capability < kOldestCapability) {
-    return absl::FailedPreconditionError(absl::StrFormat(
+    return absl::FailedPreconditionError(FormatText(
         "%s has compute capability %d.%d, and %d.%d is needed", name.data(), capability.first,
         capability.second, kOldestCapability.first, kOldestCapability.second));
   }
   if (is_prohibited) {
     return absl::PermissionDeniedError(
-        absl::StrFormat("%s has its compute mode set to prohibited", name.data()));
+        FormatText("%s has its compute mode set to prohibited", name.data()));
   }
   return properties;
 }

@@ -8,10 +8,10 @@
 #include <cerrno>
 #include <cstring>
 
-#include "absl/strings/str_format.h"
 #include "hardware/commands/commands.h"
 #include "support/arithmetic.h"
 #include "support/status.h"
+#include "support/text.h"
 
 namespace cruller::i915 {
 
@@ -32,17 +32,16 @@ uint32_t Batch::Reserve(uint32_t size_bytes) {
 }
 
 std::string Batch::Decode() const {
-  std::string text = absl::StrFormat("Batch at %#x\n", commands_->address());
+  std::string text = FormatText("Batch at %#x\n", commands_->address());
   for (uint32_t offset = 0, header; offset < command_bytes_;
        offset += sizeof(header) * hardware::CommandDwords(header)) {
     const std::byte* const command = commands_->host_pointer() + offset;
     std::memcpy(&header, command, sizeof(header));
-    absl::StrAppendFormat(&text, "  %04x  %s\n", offset,
-                          Describe(*hardware::FindCommand(header), command));
+    text += FormatText("  %04x  %s\n", offset, Describe(*hardware::FindCommand(header), command));
   }
-  absl::StrAppendFormat(&text, "Heap at %#x\n", heap_address());
+  text += FormatText("Heap at %#x\n", heap_address());
   for (const auto& [offset, layout] : states_) {
-    absl::StrAppendFormat(&text, "  %04x  %s\n", offset, Describe(*layout, heap(offset)));
+    text += FormatText("  %04x  %s\n", offset, Describe(*layout, heap(offset)));
   }
   return text + "\n";
 }

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <iterator>
 
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "driver/i915/address_zone.h"
 #include "driver/i915/resources.h"
+#include "support/text.h"
 
 namespace cruller::i915 {
 namespace {
@@ -18,7 +18,7 @@ using Memory = BadAccess::Memory;
 
 std::string NameArgument(const program::Kernel& kernel, size_t index) {
   const std::string& name = kernel.arguments[index].name;
-  return absl::StrFormat("argument %d%s", index, name.empty() ? "" : " '" + name + "'");
+  return FormatText("argument %d%s", index, name.empty() ? "" : " '" + name + "'");
 }
 
 Bound BoundOf(const hal::BufferRef& buffer) {
@@ -43,7 +43,7 @@ std::string DescribeSource(const program::Kernel& kernel, uint32_t code_offset_b
   });
   if (after == kernel.lines.begin() || std::prev(after)->line == 0) return "";
   const program::SourceLine& line = *std::prev(after);
-  return absl::StrFormat(", at %s:%d", kernel.source_files[line.file], line.line);
+  return FormatText(", at %s:%d", kernel.source_files[line.file], line.line);
 }
 
 }  // namespace
@@ -105,29 +105,29 @@ void Checks::SetWalker(size_t place, const hal::Dispatch& dispatch, const hal::L
 std::string Checks::Walker::DescribeAccess(const BadAccess& access) const {
   const char* const verb = access.write ? "write" : "read";
   if (access.memory == Memory::kImage && access.surface < image_extents.size()) {
-    return absl::StrFormat("out-of-bounds %s of texel (%s) of %s, which is %s", verb,
-                           absl::StrJoin(access.texel, ", "),
-                           NameArgument(kernel(), kernel().images[access.surface].argument),
-                           absl::StrJoin(image_extents[access.surface], " x "));
+    return FormatText("out-of-bounds %s of texel (%s) of %s, which is %s", verb,
+                      absl::StrJoin(access.texel, ", "),
+                      NameArgument(kernel(), kernel().images[access.surface].argument),
+                      absl::StrJoin(image_extents[access.surface], " x "));
   }
-  const std::string what = absl::StrFormat(
+  const std::string what = FormatText(
       "%s %s of %d byte%s", access.missed_alignment_bytes != 0 ? "misaligned" : "out-of-bounds",
       verb, access.size_bytes, access.size_bytes == 1 ? "" : "s");
   const auto nearest = std::ranges::min_element(regions, {}, [&](const Region& region) {
     return region.memory == access.memory ? Distance(region.bound, access.address) : UINT64_MAX;
   });
   if (nearest->memory != access.memory) {
-    return absl::StrFormat("%s at address %#x", what, access.address);
+    return FormatText("%s at address %#x", what, access.address);
   }
   const Bound& bound = nearest->bound;
   const std::string place =
-      absl::StrFormat("offset %d of %s, which %s", OffsetIn(bound, access.address), nearest->name,
-                      access.memory == Memory::kGlobal && bound.start == 0
-                          ? "is null"
-                          : absl::StrFormat("has %d bytes", bound.size_bytes));
+      FormatText("offset %d of %s, which %s", OffsetIn(bound, access.address), nearest->name,
+                 access.memory == Memory::kGlobal && bound.start == 0
+                     ? "is null"
+                     : FormatText("has %d bytes", bound.size_bytes));
   if (Distance(bound, access.address) < AddressZone::kSpreadBytes / 2) return what + " at " + place;
-  return absl::StrFormat("%s at address %#x, far from every buffer, and nearest as %s", what,
-                         access.address, place);
+  return FormatText("%s at address %#x, far from every buffer, and nearest as %s", what,
+                    access.address, place);
 }
 
 std::string Checks::Walker::DescribeWorkItem(const hardware::ThreadFault& fault) const {
@@ -138,20 +138,20 @@ std::string Checks::Walker::DescribeWorkItem(const hardware::ThreadFault& fault)
         uint64_t{fault.group[axis]} * enqueued_group_size[axis] + rest % launch.group_size[axis];
     rest /= launch.group_size[axis];
   }
-  return absl::StrFormat("work-item (%s)%s", absl::StrJoin(id, ", "),
-                         DescribeSource(kernel(), fault.code_offset_bytes));
+  return FormatText("work-item (%s)%s", absl::StrJoin(id, ", "),
+                    DescribeSource(kernel(), fault.code_offset_bytes));
 }
 
 std::string Checks::Explain() const {
   if (shared_->fault.empty() || !shared_->faulting_walker) return shared_->fault;
   const Walker& walker = walkers_[*shared_->faulting_walker];
-  const std::string kernel = absl::StrFormat("kernel '%s'", walker.kernel().name);
+  const std::string kernel = FormatText("kernel '%s'", walker.kernel().name);
   const std::optional<hardware::ThreadFault>& fault = shared_->thread_fault;
   if (!fault) return kernel + ": " + shared_->fault;
-  return absl::StrFormat("%s, %s: %s", kernel, walker.DescribeWorkItem(*fault),
-                         fault->access           ? walker.DescribeAccess(*fault->access)
-                         : fault->misses_barrier ? "it does not reach a barrier that others do"
-                                                 : shared_->fault);
+  return FormatText("%s, %s: %s", kernel, walker.DescribeWorkItem(*fault),
+                    fault->access           ? walker.DescribeAccess(*fault->access)
+                    : fault->misses_barrier ? "it does not reach a barrier that others do"
+                                            : shared_->fault);
 }
 
 }  // namespace cruller::i915

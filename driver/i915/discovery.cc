@@ -10,10 +10,10 @@
 #include <string>
 #include <vector>
 
-#include "absl/strings/str_format.h"
 #include "driver/i915/gpu.h"
 #include "driver/i915/i915.h"
 #include "hardware/devices/devices.h"
+#include "support/text.h"
 
 namespace cruller::i915 {
 namespace {
@@ -45,8 +45,8 @@ NodeTraits TraitsOf(const drmDevice& device) {
   NodeTraits traits = {.pci_address = {pci.domain, pci.bus, pci.dev, pci.func},
                        .pci_revision = device.deviceinfo.pci->revision_id};
   if (!HasNode(device, DRM_NODE_PRIMARY)) return traits;
-  const std::string path = absl::StrFormat("/sys/class/drm/%s/gt_max_freq_mhz",
-                                           basename(device.nodes[DRM_NODE_PRIMARY]));
+  const std::string path =
+      FormatText("/sys/class/drm/%s/gt_max_freq_mhz", basename(device.nodes[DRM_NODE_PRIMARY]));
   if (std::FILE* file = std::fopen(path.c_str(), "re")) {
     if (unsigned mhz = 0; std::fscanf(file, "%u", &mhz) == 1) traits.clock_mhz = mhz;
     std::fclose(file);
@@ -60,7 +60,7 @@ absl::StatusOr<std::unique_ptr<hal::Device>> Open(const drmDevice& device) {
   const int descriptor = open(path, O_RDWR | O_CLOEXEC);
   if (descriptor < 0) {
     const int error = errno;
-    return ErrnoStatus(error, absl::StrFormat("open %s", path).c_str());
+    return ErrnoStatus(error, FormatText("open %s", path).c_str());
   }
   return CreateDevice(std::make_unique<DrmNode>(descriptor), TraitsOf(device));
 }
@@ -82,8 +82,7 @@ hal::Discovery DiscoverDevices() {
     if (opened.ok()) {
       found.devices.push_back(*std::move(opened));
     } else {
-      found.problems.push_back(
-          absl::StrFormat("Intel %s: %s", part->name, opened.status().message()));
+      found.problems.push_back(FormatText("Intel %s: %s", part->name, opened.status().message()));
     }
   }
   if (count > 0) drmFreeDevices(devices.data(), count);

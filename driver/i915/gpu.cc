@@ -12,9 +12,9 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "hardware/commands/registers.h"
 #include "support/status.h"
+#include "support/text.h"
 
 namespace cruller::i915 {
 
@@ -60,13 +60,13 @@ absl::Status Gpu::Probe() {
   drm_version version = {.name_len = sizeof driver - 1, .name = driver};
   RETURN_IF_ERROR(Ioctl(DRM_IOCTL_VERSION, &version, "identify the kernel driver"));
   if (std::string_view(driver) != "i915") {
-    return absl::UnimplementedError(absl::StrFormat("its kernel driver is %s, not i915", driver));
+    return absl::UnimplementedError(FormatText("its kernel driver is %s, not i915", driver));
   }
 
   pci_id_ = Parameter(I915_PARAM_CHIPSET_ID);
   part_ = hardware::FindPart(pci_id_);
   if (part_ == nullptr) {
-    return absl::UnimplementedError(absl::StrFormat("device %#06x is not a Gen9 part", pci_id_));
+    return absl::UnimplementedError(FormatText("device %#06x is not a Gen9 part", pci_id_));
   }
   if (Parameter(I915_PARAM_HAS_EXEC_SOFTPIN) == 0) {
     return absl::UnimplementedError("the kernel cannot soft-pin buffers, which needs Linux 4.5");

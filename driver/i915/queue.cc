@@ -5,7 +5,6 @@
 #include <optional>
 #include <utility>
 
-#include "absl/strings/str_format.h"
 #include "driver/hal/argument_block.h"
 #include "driver/i915/encoder.h"
 #include "driver/i915/image_state.h"
@@ -14,6 +13,7 @@
 #include "hardware/state/interface_descriptor.h"
 #include "support/arithmetic.h"
 #include "support/status.h"
+#include "support/text.h"
 
 namespace cruller::i915 {
 namespace {
@@ -94,9 +94,9 @@ class Queue final : public hal::Queue {
               ? !image.is_view() && binding.raw_block_bytes >= image.format.texel_bytes()
               : SurfaceFormatOf(image.format, binding.access) != nullptr;
       if (!possible) {
-        return absl::UnimplementedError(absl::StrFormat(
-            "kernel %s uses argument %d in a way that the image's format does not allow",
-            kernel.name, binding.argument));
+        return absl::UnimplementedError(
+            FormatText("kernel %s uses argument %d in a way that the image's format does not allow",
+                       kernel.name, binding.argument));
       }
     }
     return absl::OkStatus();

@@ -4,13 +4,13 @@
 #include <algorithm>
 #include <cstring>
 
-#include "absl/strings/str_format.h"
 #include "driver/hal/argument_block.h"
 #include "driver/i915/image_state.h"
 #include "hardware/commands/commands.h"
 #include "hardware/state/interface_descriptor.h"
 #include "support/arithmetic.h"
 #include "support/status.h"
+#include "support/text.h"
 
 namespace cruller::i915 {
 namespace {
@@ -57,12 +57,12 @@ absl::Status CheckKernel(const program::Kernel& kernel) {
   const auto too_much = [&](const char* what, uint64_t amount, uint64_t limit) {
     return amount <= limit ? absl::OkStatus()
                            : absl::ResourceExhaustedError(
-                                 absl::StrFormat("kernel %s needs %d %s, and the limit is %d",
-                                                 kernel.name, amount, what, limit));
+                                 FormatText("kernel %s needs %d %s, and the limit is %d",
+                                            kernel.name, amount, what, limit));
   };
   if (kernel.simd_width != 8 && kernel.simd_width != 16) {
     return absl::InvalidArgumentError(
-        absl::StrFormat("kernel %s is %d lanes wide", kernel.name, kernel.simd_width));
+        FormatText("kernel %s is %d lanes wide", kernel.name, kernel.simd_width));
   }
   RETURN_IF_ERROR(too_much("bytes of scratch", kernel.scratch_bytes, hardware::kMaxScratchBytes));
   RETURN_IF_ERROR(too_much("surfaces", kernel.images.size(), hardware::kMaxBindingTableEntries));

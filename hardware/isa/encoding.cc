@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <optional>
 
-#include "absl/strings/str_format.h"
 #include "hardware/isa/compaction.h"
 #include "hardware/isa/layout.h"
 #include "hardware/isa/text.h"
 #include "support/status.h"
+#include "support/text.h"
 
 namespace cruller::isa {
 namespace {
@@ -534,7 +534,7 @@ absl::StatusOr<NativeInstruction> Encode(const Instruction& instruction) {
   Codec codec(instruction);
   if (const char* bad_field = codec.Run()) {
     return absl::InvalidArgumentError(
-        absl::StrFormat("cannot encode the %s of: %s", bad_field, ToString(instruction)));
+        FormatText("cannot encode the %s of: %s", bad_field, ToString(instruction)));
   }
   return codec.bits();
 }
@@ -563,8 +563,8 @@ absl::StatusOr<std::vector<std::byte>> Assemble(std::span<const Instruction> cod
     for (int32_t* distance : {&jump.jip, &jump.uip}) {
       const size_t target = i + *distance / kInstructionBytes;
       if (*distance % kInstructionBytes != 0 || target >= starts.size()) {
-        return absl::InvalidArgumentError(absl::StrFormat(
-            "the target is not an instruction of the kernel: %s", ToString(code[i])));
+        return absl::InvalidArgumentError(
+            FormatText("the target is not an instruction of the kernel: %s", ToString(code[i])));
       }
       *distance = static_cast<int32_t>(starts[target] - starts[i]);
     }
@@ -591,7 +591,7 @@ absl::StatusOr<Decoded> Decode(std::span<const std::byte> code) {
   Codec codec(bits);
   if (const char* bad_field = codec.Run()) {
     return absl::InvalidArgumentError(
-        absl::StrFormat("unknown %s in instruction %016x%016x", bad_field, bits[1], bits[0]));
+        FormatText("unknown %s in instruction %016x%016x", bad_field, bits[1], bits[0]));
   }
   Decoded decoded = {codec.instruction(), size_bytes};
   if (decoded.instruction.opcode == Opcode::kJmpi && HasDistances(decoded.instruction)) {

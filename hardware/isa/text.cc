@@ -2,8 +2,8 @@
 #include "hardware/isa/text.h"
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "hardware/isa/encoding.h"
+#include "support/text.h"
 
 namespace cruller::isa {
 namespace {
@@ -33,12 +33,12 @@ std::string Mnemonic(const Instruction& in) {
 }
 
 std::string FlagText(const Instruction& in) {
-  return absl::StrFormat("f%d.%d", in.flag / 2, in.flag % 2);
+  return FormatText("f%d.%d", in.flag / 2, in.flag % 2);
 }
 
 std::string RegisterText(const Operand& operand) {
   if (operand.indirect) {
-    return absl::StrFormat("r[a0.%d,%d]", operand.address_subregister, operand.address_offset);
+    return FormatText("r[a0.%d,%d]", operand.address_subregister, operand.address_offset);
   }
   const char* file = NameIn(kFileNames, operand.file);
   if (operand.file == RegisterFile::kNull) return file;
@@ -47,7 +47,7 @@ std::string RegisterText(const Operand& operand) {
 
 std::string OperandText(const Instruction& in, const Operand& operand, bool is_source) {
   if (operand.file == RegisterFile::kImmediate) {
-    return absl::StrFormat("0x%X:%s", operand.immediate, Name(operand.type));
+    return FormatText("0x%X:%s", operand.immediate, Name(operand.type));
   }
   const char* negation = IsLogic(in.opcode) ? "~" : "-";
   std::string text = absl::StrCat(operand.negate ? negation : "", operand.absolute ? "(abs)" : "",
@@ -78,11 +78,11 @@ std::string MessageText(const Instruction& in) {
   if (message.extended_descriptor_subregister) {
     absl::StrAppend(&text, " a0.", *message.extended_descriptor_subregister);
   } else {
-    absl::StrAppendFormat(&text, " 0x%X",
-                          message.extended_descriptor | static_cast<uint32_t>(message.function));
+    text +=
+        FormatText(" 0x%X", message.extended_descriptor | static_cast<uint32_t>(message.function));
   }
   if (message.descriptor_in_register) return text + " a0.0";
-  return text + absl::StrFormat(" 0x%08X", message.descriptor);
+  return text + FormatText(" 0x%08X", message.descriptor);
 }
 
 std::string OptionsText(const Instruction& in) {
@@ -133,7 +133,7 @@ std::string ToString(const Instruction& in) {
                     NameIn(kPredicateNames, in.predicate));
   }
   if (!text.empty()) text = absl::StrCat("(", text, ") ");
-  absl::StrAppendFormat(&text, "%s (%d|M%d)", Mnemonic(in), in.execution_size, in.first_channel);
+  text += FormatText("%s (%d|M%d)", Mnemonic(in), in.execution_size, in.first_channel);
   if (in.condition != Condition::kNone) {
     absl::StrAppend(&text, " (", NameIn(kConditionNames, in.condition), ")", FlagText(in));
   } else if (in.opcode == Opcode::kMath && IsMacro(in)) {
@@ -171,8 +171,8 @@ std::string Disassemble(std::span<const std::byte> code) {
   std::string text;
   for (size_t offset = 0; offset < code.size();) {
     const absl::StatusOr<Decoded> decoded = Decode(code.subspan(offset));
-    absl::StrAppendFormat(
-        &text, "%6d  %s\n", offset,
+    text += FormatText(
+        "%6d  %s\n", offset,
         decoded.ok() ? ToString(decoded->instruction) : std::string(decoded.status().message()));
     if (!decoded.ok()) break;
     offset += decoded->size_bytes;

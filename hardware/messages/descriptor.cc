@@ -4,8 +4,8 @@
 #include <initializer_list>
 #include <type_traits>
 
-#include "absl/strings/str_format.h"
 #include "hardware/messages/message.h"
+#include "support/text.h"
 
 namespace cruller::hardware {
 namespace {
@@ -415,9 +415,9 @@ absl::StatusOr<Message> Decode(Descriptors descriptors) {
   Codec codec(descriptors);
   Message m;
   if (!Transcribe(codec, m)) {
-    return absl::UnimplementedError(absl::StrFormat("unknown message 0x%08x to shared function %d",
-                                                    descriptors.descriptor,
-                                                    kFunction.Get(descriptors.extended)));
+    return absl::UnimplementedError(FormatText("unknown message 0x%08x to shared function %d",
+                                               descriptors.descriptor,
+                                               kFunction.Get(descriptors.extended)));
   }
   const int sent = descriptors.first_payload_registers() + descriptors.second_payload_registers();
   const int returned = descriptors.response_registers();
@@ -430,8 +430,8 @@ absl::StatusOr<Message> Decode(Descriptors descriptors) {
   const MessageLayout layout = LayoutOf(m);
   if (!CountsFit(m) || layout.payload() != sent || layout.response != returned) {
     return absl::InvalidArgumentError(
-        absl::StrFormat("message 0x%08x (%s) cannot send %d registers and receive %d",
-                        descriptors.descriptor, Describe(m), sent, returned));
+        FormatText("message 0x%08x (%s) cannot send %d registers and receive %d",
+                   descriptors.descriptor, Describe(m), sent, returned));
   }
   return m;
 }

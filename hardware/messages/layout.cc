@@ -1,8 +1,8 @@
 // The sizes and names of messages.
 #include <bit>
 
-#include "absl/strings/str_format.h"
 #include "hardware/messages/message.h"
+#include "support/text.h"
 
 namespace cruller::hardware {
 namespace {
@@ -158,39 +158,38 @@ std::string Describe(const Message& m) {
   const char* access = m.write ? "write" : "read";
   const char* model = AddressModelOf(m);
   const char* returning = m.returns ? ", returning" : "";
-  const std::string shape = absl::StrFormat("SIMD%d%s", m.lanes, m.header ? ", header" : "");
+  const std::string shape = FormatText("SIMD%d%s", m.lanes, m.header ? ", header" : "");
   switch (m.kind) {
     case MessageKind::kByteScattered:
-      return absl::StrFormat("%s byte scattered %s of %d, %s", model, access, m.element_bytes,
-                             shape);
+      return FormatText("%s byte scattered %s of %d, %s", model, access, m.element_bytes, shape);
     case MessageKind::kScattered:
-      return absl::StrFormat("%s %s scattered %s of %d, %s", model,
-                             m.element_bytes == 8 ? "qword" : "dword", access, m.elements, shape);
+      return FormatText("%s %s scattered %s of %d, %s", model,
+                        m.element_bytes == 8 ? "qword" : "dword", access, m.elements, shape);
     case MessageKind::kUntyped:
-      return absl::StrFormat("%s untyped %s of %s, %s", model, access, ChannelsOf(m), shape);
+      return FormatText("%s untyped %s of %s, %s", model, access, ChannelsOf(m), shape);
     case MessageKind::kBlock:
-      return absl::StrFormat("%s %sblock %s of %d bytes", model, m.unaligned ? "unaligned " : "",
-                             access, m.block_bytes);
+      return FormatText("%s %sblock %s of %d bytes", model, m.unaligned ? "unaligned " : "", access,
+                        m.block_bytes);
     case MessageKind::kScratch:
-      return absl::StrFormat("scratch %s of %d bytes%s", access, m.block_bytes,
-                             m.per_lane ? ", per lane" : "");
+      return FormatText("scratch %s of %d bytes%s", access, m.block_bytes,
+                        m.per_lane ? ", per lane" : "");
     case MessageKind::kAtomic:
-      return absl::StrFormat("%s %d-bit atomic %s%s, %s", model, m.element_bytes * 8,
-                             NameOf(m.atomic), returning, shape);
+      return FormatText("%s %d-bit atomic %s%s, %s", model, m.element_bytes * 8, NameOf(m.atomic),
+                        returning, shape);
     case MessageKind::kTyped:
-      return absl::StrFormat("typed %s of %s, %d coordinates%s, %s", access, ChannelsOf(m),
-                             m.coordinates, m.upper_slots ? ", upper slots" : "", shape);
+      return FormatText("typed %s of %s, %d coordinates%s, %s", access, ChannelsOf(m),
+                        m.coordinates, m.upper_slots ? ", upper slots" : "", shape);
     case MessageKind::kTypedAtomic:
-      return absl::StrFormat("typed atomic %s%s, %s", NameOf(m.atomic), returning, shape);
+      return FormatText("typed atomic %s%s, %s", NameOf(m.atomic), returning, shape);
     case MessageKind::kMediaBlock:
-      return absl::StrFormat("media block %s", access);
+      return FormatText("media block %s", access);
     case MessageKind::kFence:
       if (m.invalidate_sampler) return "sampler cache flush";
-      return absl::StrFormat("fence%s%s", returning, m.flush_data ? ", flushing data" : "");
+      return FormatText("fence%s%s", returning, m.flush_data ? ", flushing data" : "");
     case MessageKind::kSampler:
-      return absl::StrFormat("%s of %d%s channels, %d coordinates, %s", NameOf(m.sampler_operation),
-                             std::popcount(m.channels), m.half_results ? " half" : "",
-                             m.coordinates, shape);
+      return FormatText("%s of %d%s channels, %d coordinates, %s", NameOf(m.sampler_operation),
+                        std::popcount(m.channels), m.half_results ? " half" : "", m.coordinates,
+                        shape);
     case MessageKind::kBarrier:
       return "barrier";
     case MessageKind::kEndOfThread:

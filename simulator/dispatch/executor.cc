@@ -7,13 +7,13 @@
 #include <new>
 #include <vector>
 
-#include "absl/strings/str_format.h"
 #include "hardware/isa/text.h"
 #include "simulator/dispatch/kernel_cache.h"
 #include "simulator/dispatch/thread_pool.h"
 #include "simulator/dispatch/worker.h"
 #include "simulator/eu/engine.h"
 #include "support/status.h"
+#include "support/text.h"
 
 namespace cruller::simulator {
 namespace {
@@ -47,14 +47,14 @@ absl::Status CheckShape(const Dispatch& dispatch) {
   if (threads == 0 || threads > dispatch.scratch_slots ||
       (width != 8 && width != 16 && width != 32) ||
       dispatch.scratch_slots > Thread::kThreadIdMask + 1) {
-    return absl::InvalidArgumentError(absl::StrFormat(
+    return absl::InvalidArgumentError(FormatText(
         "group-shape: the device cannot run groups of %d SIMD%d threads", threads, width));
   }
   const size_t payload_bytes = isa::kRegisterBytes + dispatch.per_thread_data.size() / threads +
                                dispatch.cross_thread_data.size();
   if (payload_bytes > Thread::kGrfBytes) {
-    return absl::InvalidArgumentError(absl::StrFormat(
-        "payload-size: %d bytes do not fit in a thread's registers", payload_bytes));
+    return absl::InvalidArgumentError(
+        FormatText("payload-size: %d bytes do not fit in a thread's registers", payload_bytes));
   }
   return absl::OkStatus();
 }
@@ -64,7 +64,7 @@ absl::Status CheckScratch(const Dispatch& dispatch) {
   const uint64_t mapped =
       dispatch.memory->From(dispatch.general_state.base + dispatch.scratch_offset).size();
   if (needed != 0 && needed <= mapped) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrFormat(
+  return absl::InvalidArgumentError(FormatText(
       "scratch-slots: the kernel uses scratch, whose %d slots of %d bytes have %d bytes of memory",
       dispatch.scratch_slots, dispatch.scratch_bytes_per_thread, mapped));
 }
@@ -138,7 +138,7 @@ class Job {
       }
       auto translated = translator->Translate(kernel_.kernel, dispatch_);
       kernel_.untranslatable = absl::IsUnimplemented(translated.status());
-      if (!kernel_.untranslatable) {
+      if (!kernel_.untranslatable && !absl::IsResourceExhausted(translated.status())) {
         ASSIGN_OR_RETURN(translation, std::move(translated));
       }
     }

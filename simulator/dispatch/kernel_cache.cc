@@ -6,9 +6,9 @@
 #include <functional>
 #include <string_view>
 
-#include "absl/strings/str_format.h"
 #include "simulator/eu/operation.h"
 #include "support/status.h"
+#include "support/text.h"
 
 namespace cruller::simulator {
 namespace {
@@ -39,7 +39,7 @@ absl::StatusOr<CachedKernel*> KernelCache::Get(const Dispatch& dispatch) {
   const std::span<const std::byte> memory = dispatch.memory->From(address);
   if (memory.empty()) {
     return absl::InvalidArgumentError(
-        absl::StrFormat("kernel-address: no buffer holds the kernel at %#x", address));
+        FormatText("kernel-address: no buffer holds the kernel at %#x", address));
   }
   const isa::RuleSet rules = {dispatch.low_power, dispatch.strictness == Strictness::kManual};
   const auto found = std::find_if(entries_.begin(), entries_.end(), [&](const CachedKernel& entry) {
@@ -65,7 +65,7 @@ absl::StatusOr<CachedKernel*> KernelCache::Get(const Dispatch& dispatch) {
         "kernel-address: the kernel lies beyond the instruction heap");
   }
   if (code_bytes + kPrefetchBytes > memory.size()) {
-    return absl::InvalidArgumentError(absl::StrFormat(
+    return absl::InvalidArgumentError(FormatText(
         "kernel-prefetch: the EU reads %d bytes past a kernel's end, and its buffer has %d",
         kPrefetchBytes, memory.size() - code_bytes));
   }

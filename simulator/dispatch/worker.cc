@@ -5,7 +5,7 @@
 #include <bit>
 #include <cstring>
 
-#include "absl/strings/str_format.h"
+#include "support/text.h"
 
 namespace cruller::simulator {
 namespace {
@@ -126,11 +126,11 @@ absl::Status Worker::Locate(const absl::Status& fault, const Kernel& kernel, con
       .code_offset_bytes = kernel.steps()[std::min<size_t>(step, kernel.steps().size() - 1)].offset,
       .misses_barrier = group_.misses_barrier,
       .access = group_.bad_access};
-  const std::string who = channel < 0 ? absl::StrFormat("thread %d", thread.index)
-                                      : absl::StrFormat("work-item %d", channel_in_group);
+  const std::string who = channel < 0 ? FormatText("thread %d", thread.index)
+                                      : FormatText("work-item %d", channel_in_group);
   return {fault.code(),
-          absl::StrFormat("%s; in %s of group (%d, %d, %d), %s", fault.message(), who, group_.id[0],
-                          group_.id[1], group_.id[2], kernel.Describe(step))};
+          FormatText("%s; in %s of group (%d, %d, %d), %s", fault.message(), who, group_.id[0],
+                     group_.id[1], group_.id[2], kernel.Describe(step))};
 }
 
 absl::Status Worker::Interpret(const Kernel& kernel, const Interpreter& interpreter,

@@ -39,7 +39,8 @@ class Translator {
   virtual std::shared_ptr<const Translation> Find(const std::shared_ptr<const Kernel>& kernel,
                                                   const Dispatch& dispatch) = 0;
 
-  // An Unimplemented error leaves the dispatch to the interpreter; any other fails it.
+  // Unimplemented and ResourceExhausted leave the dispatch to the interpreter; other errors fail
+  // it.
   virtual absl::StatusOr<std::shared_ptr<const Translation>> Translate(
       const std::shared_ptr<const Kernel>& kernel, const Dispatch& dispatch) = 0;
 };

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "absl/strings/str_format.h"
 #include "hardware/isa/encoding.h"
 #include "hardware/isa/text.h"
+#include "support/text.h"
 
 namespace cruller::simulator {
 namespace {
@@ -55,7 +55,7 @@ absl::StatusOr<std::shared_ptr<const Kernel>> Kernel::Decode(std::span<const std
   std::vector<Step>& steps = kernel->steps_;
   const auto fault = [&](uint32_t step, const char* rule, const char* explanation) {
     return absl::InvalidArgumentError(
-        absl::StrFormat("%s: %s, %s", rule, explanation, kernel->Describe(step)));
+        FormatText("%s: %s, %s", rule, explanation, kernel->Describe(step)));
   };
 
   int64_t offset = 0;
@@ -64,8 +64,8 @@ absl::StatusOr<std::shared_ptr<const Kernel>> Kernel::Decode(std::span<const std
   for (bool more = true; more;) {
     const absl::StatusOr<isa::Decoded> decoded = isa::Decode(memory.subspan(offset));
     if (!decoded.ok()) {
-      return absl::InvalidArgumentError(absl::StrFormat("unknown-instruction: %s, at offset %d",
-                                                        decoded.status().message(), offset));
+      return absl::InvalidArgumentError(
+          FormatText("unknown-instruction: %s, at offset %d", decoded.status().message(), offset));
     }
     const isa::Instruction& in = decoded->instruction;
     steps.push_back({in, static_cast<uint32_t>(offset)});
@@ -104,8 +104,8 @@ uint32_t Kernel::StepAt(uint32_t offset) const {
 
 std::string Kernel::Describe(uint32_t step) const {
   if (step >= steps_.size()) return "after the last instruction";
-  return absl::StrFormat("at offset %d: %s", steps_[step].offset,
-                         isa::ToString(steps_[step].instruction));
+  return FormatText("at offset %d: %s", steps_[step].offset,
+                    isa::ToString(steps_[step].instruction));
 }
 
 }  // namespace cruller::simulator

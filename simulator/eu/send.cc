@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <bit>
 
-#include "absl/strings/str_format.h"
 #include "simulator/eu/operation.h"
 #include "simulator/eu/profile.h"
 #include "simulator/units/units.h"
+#include "support/text.h"
 
 namespace cruller::simulator {
 namespace {
@@ -25,9 +25,9 @@ Stop SignalBarrier(const Operation& op, Thread& thread, Group& group) {
   uint32_t id = PayloadDword(op, thread, hardware::header::kBarrierDword);
   if (dispatch.strictness == Strictness::kHardware) id &= hardware::header::kBarrierIdMask;
   if (id != group.barrier_id) {
-    return Fault(group, "barrier-id",
-                 absl::StrFormat("the message names barrier %#x, and the group's is %#x", id,
-                                 group.barrier_id));
+    return Fault(
+        group, "barrier-id",
+        FormatText("the message names barrier %#x, and the group's is %#x", id, group.barrier_id));
   }
   if (thread.at_barrier) {
     return Fault(group, "barrier-without-wait", "the thread has not waited for its last barrier");

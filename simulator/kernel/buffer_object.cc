@@ -24,7 +24,8 @@ std::shared_ptr<BufferObject> BufferObject::Create(size_t size_bytes, bool coher
   return object;
 }
 
-std::shared_ptr<BufferObject> BufferObject::FromUser(std::span<std::byte> pages, Access access) {
+std::shared_ptr<BufferObject> BufferObject::FromUser(std::span<std::byte> pages,
+                                                     PageAccess access) {
   auto object = std::make_shared<BufferObject>();
   object->memory_ = pages;
   object->access_ = access;
@@ -55,19 +56,19 @@ void BufferObject::SetCoherent(bool coherent) {
   coherent_ = coherent;
   if (!coherent || cache_ == nullptr) return;
   // The copy is mapped already, so it becomes the object.
-  MoveToCpuDomain(Access::kRead);
+  MoveToCpuDomain(PageAccess::kRead);
   memory_ = cache();
   owned_.swap(cache_);
   retired_ = std::move(cache_);
   if (dma_buffer != nullptr) dma_buffer->Replace(memory_, /*keep=*/true);
 }
 
-void BufferObject::MoveToCpuDomain(Access access) {
+void BufferObject::MoveToCpuDomain(PageAccess access) {
   if (domain_ == Domain::kOther) {
     if (cache_ != nullptr) FillCache();
     domain_ = Domain::kCpuRead;
   }
-  if (access == Access::kWrite) domain_ = Domain::kCpuWrite;
+  if (access == PageAccess::kWrite) domain_ = Domain::kCpuWrite;
 }
 
 bool BufferObject::LeaveCpuDomain() {

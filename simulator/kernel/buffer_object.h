@@ -16,12 +16,12 @@ class BufferObject {
  public:
   // Null if there is no memory.
   static std::shared_ptr<BufferObject> Create(size_t size_bytes, bool coherent);
-  static std::shared_ptr<BufferObject> FromUser(std::span<std::byte> pages, Access access);
+  static std::shared_ptr<BufferObject> FromUser(std::span<std::byte> pages, PageAccess access);
 
   // What the GPU and write-combining mappings see.
   std::span<std::byte> memory() const { return memory_; }
   bool is_user() const { return owned_ == nullptr; }
-  bool writable() const { return access_ == Access::kWrite; }
+  bool writable() const { return access_ == PageAccess::kWrite; }
   // Whether the GPU shares or snoops the processor's cache for this object.
   bool coherent() const { return coherent_; }
 
@@ -33,7 +33,7 @@ class BufferObject {
   // coherent this is a copy, which stands for the processor's cache at its most stale.
   std::byte* CachedView();
   void SetCoherent(bool coherent);
-  void MoveToCpuDomain(Access access);
+  void MoveToCpuDomain(PageAccess access);
   // False if the cache holds writes that Linux was not told of, and so does not flush.
   bool LeaveCpuDomain();
 
@@ -53,7 +53,7 @@ class BufferObject {
 
   Pages owned_;
   std::span<std::byte> memory_;
-  Access access_ = Access::kWrite;
+  PageAccess access_ = PageAccess::kWrite;
   bool pinned_ = false;
   bool coherent_ = true;
   Domain domain_ = Domain::kCpuWrite;

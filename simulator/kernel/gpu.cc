@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/strings/str_format.h"
 #include "simulator/translator/translator.h"
 #include "support/arithmetic.h"
 #include "support/status.h"
+#include "support/text.h"
 
 namespace cruller::simulator {
 namespace {
@@ -29,7 +29,7 @@ absl::StatusOr<std::shared_ptr<Gpu>> Gpu::Create(const Configuration& configurat
   const hardware::Part* part = hardware::FindPart(configuration.pci_id);
   if (part == nullptr) {
     return absl::InvalidArgumentError(
-        absl::StrFormat("CRULLER_SIM_PCI_ID: %#06x is not a Gen9 part", configuration.pci_id));
+        FormatText("CRULLER_SIM_PCI_ID: %#06x is not a Gen9 part", configuration.pci_id));
   }
   std::unique_ptr<Report> report;
   if (!configuration.report_path.empty()) {
@@ -86,9 +86,9 @@ absl::Status Gpu::Execute(const Request& request, const std::atomic<bool>& cance
   absl::Status status = RunBatch(engine, request.context->hardware_state_, request.memory,
                                  request.start_address, request.checks.get(), cancelled);
   if (!absl::IsCancelled(status) || scheduler_.abandoning()) return status;
-  return absl::AbortedError(absl::StrFormat(
-      "time-limit: the batch ran for longer than CRULLER_SIM_TIME_LIMIT, %g seconds",
-      configuration_.time_limit_seconds));
+  return absl::AbortedError(
+      FormatText("time-limit: the batch ran for longer than CRULLER_SIM_TIME_LIMIT, %g seconds",
+                 configuration_.time_limit_seconds));
 }
 
 // A fork that came during a batch left the child's executor in the middle of it.

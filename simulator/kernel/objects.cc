@@ -69,7 +69,7 @@ int File::Userptr(drm_i915_gem_userptr& call, Lock&) {
   if ((call.flags & I915_USERPTR_PROBE) && !IsMapped(pages)) return EFAULT;
   if (gpu_->InjectsEnomem()) return ENOMEM;
   call.handle =
-      AddObject(BufferObject::FromUser(pages, read_only ? Access::kRead : Access::kWrite));
+      AddObject(BufferObject::FromUser(pages, read_only ? PageAccess::kRead : PageAccess::kWrite));
   return 0;
 }
 
@@ -157,7 +157,7 @@ int File::SetDomain(drm_i915_gem_set_domain& call, Lock& lock) {
   WaitUnlocked(call.write_domain != 0 ? object->last_use : object->last_write, lock);
   if (!Pin(*object)) return EFAULT;
   if (call.read_domains == I915_GEM_DOMAIN_CPU) {
-    object->MoveToCpuDomain(call.write_domain != 0 ? Access::kWrite : Access::kRead);
+    object->MoveToCpuDomain(call.write_domain != 0 ? PageAccess::kWrite : PageAccess::kRead);
   } else {
     object->LeaveCpuDomain();
   }

@@ -35,12 +35,12 @@ bool IsMapped(std::span<std::byte> pages) {
   return msync(pages.data(), pages.size(), MS_ASYNC) == 0;
 }
 
-bool IsAccessible(std::span<std::byte> pages, Access access) {
+bool IsAccessible(std::span<std::byte> pages, PageAccess access) {
   // Before Linux 5.14 the advice is refused with the same error as a protected page.
   static const bool can_populate = madvise(nullptr, 0, MADV_POPULATE_READ) == 0;
   if (!can_populate) return IsMapped(pages);
   return madvise(pages.data(), pages.size(),
-                 access == Access::kWrite ? MADV_POPULATE_WRITE : MADV_POPULATE_READ) == 0;
+                 access == PageAccess::kWrite ? MADV_POPULATE_WRITE : MADV_POPULATE_READ) == 0;
 }
 
 }  // namespace cruller::simulator

@@ -19,11 +19,11 @@ using Pages = std::unique_ptr<std::byte[], UnmapPages>;
 // Zeroed pages that cost nothing until they are touched, or null if there is no memory.
 Pages AllocatePages(size_t size_bytes);
 
-enum class Access { kRead, kWrite };
+enum class PageAccess { kRead, kWrite };
 
 // Whether the process has all these pages mapped.
 bool IsMapped(std::span<std::byte> pages);
 // Whether touching these pages is safe. It faults them in, so it takes time for each.
-bool IsAccessible(std::span<std::byte> pages, Access access);
+bool IsAccessible(std::span<std::byte> pages, PageAccess access);
 
 }  // namespace cruller::simulator

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "hardware/devices/devices.h"
 #include "simulator/kernel/queries.h"
+#include "support/text.h"
 
 namespace cruller::simulator {
 namespace {
@@ -51,7 +51,7 @@ DeviceTree::DeviceTree(uint16_t pci_id) {
   const std::string below_sys = "devices/pci0000:00/" + slot;
   const std::string device = "/sys/" + below_sys;
   const std::string node = device + "/drm/renderD128";
-  const auto hex = [](int value, int digits) { return absl::StrFormat("0x%0*x\n", digits, value); };
+  const auto hex = [](int value, int digits) { return FormatText("0x%0*x\n", digits, value); };
 
   Add("/dev/dri/renderD128", S_IFCHR);
   Add("/dev/dri/by-path/pci-" + slot + "-render", S_IFLNK, "../renderD128");
@@ -68,15 +68,15 @@ DeviceTree::DeviceTree(uint16_t pci_id) {
   Add(device + "/subsystem_device", S_IFREG, hex(pci_id, 4));
   Add(device + "/revision", S_IFREG, hex(kPciRevision, 2));
   Add(device + "/uevent", S_IFREG,
-      absl::StrFormat("DRIVER=i915\nPCI_CLASS=30000\nPCI_ID=%04X:%04X\nPCI_SLOT_NAME=%s\n",
-                      hardware::kIntelVendorId, pci_id, slot));
+      FormatText("DRIVER=i915\nPCI_CLASS=30000\nPCI_ID=%04X:%04X\nPCI_SLOT_NAME=%s\n",
+                 hardware::kIntelVendorId, pci_id, slot));
   Add(device + "/drm/card0/gt_max_freq_mhz", S_IFREG, "1000\n");
 
   Add(node + "/device", S_IFLNK, "../../../" + slot);
-  Add(node + "/dev", S_IFREG, absl::StrFormat("%d:%d\n", kDrmMajor, kRenderMinor));
+  Add(node + "/dev", S_IFREG, FormatText("%d:%d\n", kDrmMajor, kRenderMinor));
   Add(node + "/uevent", S_IFREG,
-      absl::StrFormat("MAJOR=%d\nMINOR=%d\nDEVNAME=dri/renderD128\nDEVTYPE=drm_minor\n", kDrmMajor,
-                      kRenderMinor));
+      FormatText("MAJOR=%d\nMINOR=%d\nDEVNAME=dri/renderD128\nDEVTYPE=drm_minor\n", kDrmMajor,
+                 kRenderMinor));
 }
 
 void DeviceTree::Add(const std::string& path, mode_t type, std::string text) {

@@ -7,7 +7,6 @@
 #include <cstring>
 #include <optional>
 
-#include "absl/strings/str_format.h"
 #include "hardware/commands/registers.h"
 #include "hardware/state/mocs.h"
 #include "hardware/state/sampler_state.h"
@@ -16,6 +15,7 @@
 #include "simulator/streamer/fault.h"
 #include "simulator/streamer/walker.h"
 #include "support/status.h"
+#include "support/text.h"
 
 namespace cruller::simulator {
 namespace {
@@ -191,7 +191,7 @@ class BatchRun {
   }
 
   absl::StatusOr<uint32_t> ReadRegister(uint32_t offset) {
-    if (records_forms()) engine_.report->Add(absl::StrFormat("field:register.read=%#x", offset));
+    if (records_forms()) engine_.report->Add(FormatText("field:register.read=%#x", offset));
     const auto [low, high] = std::bit_cast<std::array<uint32_t, 2>>(engine_.clock.Ticks());
     if (offset == kTimestampRegister || offset == kContextTimestampRegister) return low;
     if (offset == kTimestampRegister + kDwordBytes) return high;
@@ -200,7 +200,7 @@ class BatchRun {
   }
 
   absl::Status WriteRegister(uint32_t offset, uint32_t value) {
-    if (records_forms()) engine_.report->Add(absl::StrFormat("field:register.written=%#x", offset));
+    if (records_forms()) engine_.report->Add(FormatText("field:register.written=%#x", offset));
     uint32_t* target = state_.registers.Find(offset);
     if (target == nullptr)
       return CommandFault("unknown-register", "a write to 0x", absl::Hex(offset));

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <list>
 
+#include "simulator/memory/pages.h"
 #include "simulator/translator/compiler.h"
 #include "simulator/translator/worker.h"
 #include "support/status.h"
@@ -19,6 +20,14 @@ using jit::Specialization;
 constexpr size_t kMostTranslations = 256;
 
 constexpr size_t kCompilerStackBytes = size_t{64} << 20;
+
+// LLVM cannot recover from a failed allocation, so it starts only with room to spare. The C library
+// reserves 128 MiB to make a heap for a new thread.
+bool HasRoomToCompile(const Kernel& kernel) {
+  constexpr size_t kHeapBytes = size_t{128} << 20, kBytesPerStep = 64 << 10;
+  return AllocatePages(kCompilerStackBytes + kHeapBytes + kBytesPerStep * kernel.steps().size()) !=
+         nullptr;
+}
 
 // LLVM recurses deeply, and the caller may be an application's thread with a small stack.
 absl::Status OnLargeStack(absl::FunctionRef<absl::Status()> work) {
@@ -77,6 +86,7 @@ class CachingTranslator final : public Translator {
     made->outline = KnownOutline(kernel);
     if (made->outline == nullptr) made->outline = std::make_shared<Outline>(kernel);
     made->specialization = Specialization::Of(*made->outline, dispatch);
+    if (!HasRoomToCompile(*kernel)) return absl::ResourceExhaustedError("memory is short");
     RETURN_IF_ERROR(OnLargeStack([&] { return Compile(*made); }));
     if (recent_.size() == kMostTranslations) recent_.pop_back();
     return recent_.emplace_front(std::move(made));

@@ -6,10 +6,10 @@
 #include <cstring>
 #include <new>
 
-#include "absl/strings/str_format.h"
 #include "simulator/units/atomic.h"
 #include "simulator/units/units.h"
 #include "support/arithmetic.h"
+#include "support/text.h"
 
 namespace cruller::simulator::jit {
 namespace {
@@ -158,8 +158,8 @@ void Worker::RunGroup() {
 // The code runs on, harmlessly, to its next back edge or to the end of the pass.
 void Worker::Fail(const absl::Status& fault) {
   if (faulted_.exchange(true)) return;
-  fault_ = {fault.code(), absl::StrFormat("%s; in group (%d, %d, %d)", fault.message(),
-                                          group_.id[0], group_.id[1], group_.id[2])};
+  fault_ = {fault.code(), FormatText("%s; in group (%d, %d, %d)", fault.message(), group_.id[0],
+                                     group_.id[1], group_.id[2])};
   context_->stop = &faulted_;
 }
 
@@ -175,8 +175,7 @@ void Worker::Assist(uint32_t site, uint32_t lanes) try {
       status = group_.fault;
   }
   if (!status.ok()) {
-    Fail({status.code(),
-          absl::StrFormat("%s, %s", status.message(), outline_.kernel->Describe(step))});
+    Fail({status.code(), FormatText("%s, %s", status.message(), outline_.kernel->Describe(step))});
   }
 } catch (const std::bad_alloc&) {
   faulted_ = true;

@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
-#include "absl/strings/str_format.h"
 #include "hardware/state/mocs.h"
 #include "hardware/surface/surface_layout.h"
 #include "support/status.h"
+#include "support/text.h"
 
 namespace cruller::simulator {
 namespace {
@@ -23,7 +23,7 @@ absl::StatusOr<T> ReadState(const Dispatch& dispatch, uint64_t address) {
   const std::span<const std::byte> bytes = dispatch.memory->From(address);
   if (bytes.size() < T::kBytes) {
     return absl::FailedPreconditionError(
-        absl::StrFormat("%s at 0x%x is not mapped", T::kLayout.name, address));
+        FormatText("%s at 0x%x is not mapped", T::kLayout.name, address));
   }
   return hardware::Unpack<T>(bytes.data());
 }
@@ -31,8 +31,8 @@ absl::StatusOr<T> ReadState(const Dispatch& dispatch, uint64_t address) {
 template <typename T>
 absl::StatusOr<T> ReadDynamicState(const Dispatch& dispatch, uint32_t offset) {
   if (uint64_t{offset} + T::kBytes > dispatch.dynamic_state.size_bytes) {
-    return absl::FailedPreconditionError(absl::StrFormat(
-        "%s at offset 0x%x is beyond the dynamic state heap", T::kLayout.name, offset));
+    return absl::FailedPreconditionError(
+        FormatText("%s at offset 0x%x is beyond the dynamic state heap", T::kLayout.name, offset));
   }
   return ReadState<T>(dispatch, dispatch.dynamic_state.base + offset);
 }
@@ -135,7 +135,7 @@ Image ImageOf(const SurfaceState& state, const FormatInfo& format) {
 }
 
 absl::Status SurfaceFault(uint8_t index, const std::string& text) {
-  return absl::FailedPreconditionError(absl::StrFormat("surface %d: %s", index, text));
+  return absl::FailedPreconditionError(FormatText("surface %d: %s", index, text));
 }
 
 const char* BrokenRule(const hardware::SamplerState& state, const Sampler& sampler) {
@@ -237,10 +237,10 @@ absl::StatusOr<const Image*> Bindings::ImageAt(uint8_t index, ImageAccess access
   if (allowed || surface->state.type == SurfaceType::kNull) return &image;
   if (image.format == nullptr) return SurfaceFault(index, "a raw buffer has no texels");
   if (access == ImageAccess::kTypedRead && !image.format->has_typed_read()) {
-    return SurfaceFault(index, absl::StrFormat("%s has no typed read", image.format->name));
+    return SurfaceFault(index, FormatText("%s has no typed read", image.format->name));
   }
   if (access == ImageAccess::kTypedWrite && !image.format->has_typed_write()) {
-    return SurfaceFault(index, absl::StrFormat("%s has no typed write", image.format->name));
+    return SurfaceFault(index, FormatText("%s has no typed write", image.format->name));
   }
   if (const Mapping* mapping = dispatch_.memory->Find(image.gpu_address)) {
     if (access == ImageAccess::kTypedWrite || access == ImageAccess::kBlockWrite) {
@@ -268,7 +268,7 @@ absl::StatusOr<const Sampler*> Bindings::SamplerAt(uint32_t offset) {
                      .linear_minify = state.min_filter == MapFilter::kLinear,
                      .normalized = !state.non_normalized};
   if (const char* rule = BrokenRule(state, sampler)) {
-    return absl::FailedPreconditionError(absl::StrFormat("sampler at 0x%x: %s", offset, rule));
+    return absl::FailedPreconditionError(FormatText("sampler at 0x%x: %s", offset, rule));
   }
   const auto& modes = sampler.address_modes;
   if (std::find(modes.begin(), modes.end(), AddressMode::kClampBorder) != modes.end()) {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "absl/strings/str_format.h"
 #include "simulator/units/request.h"
 #include "support/status.h"
+#include "support/text.h"
 
 namespace cruller::simulator {
 namespace {
@@ -115,7 +115,7 @@ absl::StatusOr<Places> Load(const Request& request, Bindings& bindings, const Im
   const bool has_lod = request.message.sampler_operation == SamplerOperation::kLoad;
   if (const auto lod = request.Address<int32_t>(2, lane); has_lod && lod != 0) {
     return bindings.Fault(
-        lane, absl::StrFormat("ld takes u, v, lod, r, and the surface has no level %d", lod));
+        lane, FormatText("ld takes u, v, lod, r, and the surface has no level %d", lod));
   }
   const TexelPosition at = {request.Address<int32_t>(0, lane), request.Address<int32_t>(1, lane),
                             request.Address<int32_t>(has_lod ? 3 : 2, lane)};

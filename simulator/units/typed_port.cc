@@ -1,10 +1,10 @@
 // The data port's messages that address texels: typed reads, writes and atomics, and media blocks.
 #include <algorithm>
 
-#include "absl/strings/str_format.h"
 #include "simulator/units/atomic.h"
 #include "simulator/units/request.h"
 #include "support/status.h"
+#include "support/text.h"
 
 namespace cruller::simulator {
 namespace {
@@ -54,9 +54,9 @@ absl::StatusOr<std::byte*> FindTexel(const Request& request, Bindings& bindings,
   if (texel != nullptr || !bindings.dispatch().check_accesses) return texel;
   return bindings.Fault(
       lane,
-      absl::StrFormat("stray %s of texel (%d, %d, %d) of surface %d, which is %d x %d x %d",
-                      request.message.write ? "write" : "read", at[0], at[1], at[2],
-                      request.message.surface, image.size[0], image.size[1], image.size[2]),
+      FormatText("stray %s of texel (%d, %d, %d) of surface %d, which is %d x %d x %d",
+                 request.message.write ? "write" : "read", at[0], at[1], at[2],
+                 request.message.surface, image.size[0], image.size[1], image.size[2]),
       hardware::BadAccess{.memory = hardware::BadAccess::Memory::kImage,
                           .write = request.message.write,
                           .surface = request.message.surface,
@@ -78,7 +78,7 @@ absl::Status RunTyped(Request& request, Bindings& bindings) {
   request.ApplyPixelMask();
   return request.ForEachLane([&](int lane) -> absl::Status {
     if (const auto lod = request.Address<int32_t>(kLodOperand, lane); lod != 0) {
-      return bindings.Fault(lane, absl::StrFormat("a typed message names missing level %d", lod));
+      return bindings.Fault(lane, FormatText("a typed message names missing level %d", lod));
     }
     const TexelPosition at = {request.Address<int32_t>(0, lane), request.Address<int32_t>(1, lane),
                               request.Address<int32_t>(2, lane)};
@@ -106,8 +106,8 @@ absl::Status RunMediaBlock(Request& request, Bindings& bindings) {
   const uint32_t height = header::MediaHeight(request.Header(header::kMediaSizeDword));
   const uint32_t register_pitch = std::max(std::bit_ceil(width), 4U);
   if (register_pitch * height > m.block_bytes) {
-    return absl::InvalidArgumentError(absl::StrFormat(
-        "a media block of %d x %d does not fit %d bytes", width, height, m.block_bytes));
+    return absl::InvalidArgumentError(
+        FormatText("a media block of %d x %d does not fit %d bytes", width, height, m.block_bytes));
   }
   const uint32_t texel_bytes = image->format->texel_bytes();
   for (uint32_t row = 0; row < height; ++row) {

@@ -1,10 +1,10 @@
 // The data port's messages that address bytes: of buffers, local memory, scratch or all memory.
 #include <algorithm>
 
-#include "absl/strings/str_format.h"
 #include "simulator/units/atomic.h"
 #include "simulator/units/request.h"
 #include "support/status.h"
+#include "support/text.h"
 
 namespace cruller::simulator {
 namespace {
@@ -116,9 +116,9 @@ class Port {
   // Silicon ignores the low bits.
   absl::Status Align(uint64_t& address, uint64_t alignment, int lane) {
     if ((address & (alignment - 1)) != 0 && bindings_.dispatch().check_accesses) {
-      return bindings_.Fault(
-          lane, absl::StrFormat("%s is not a multiple of %d", Place(address), alignment),
-          Describe(address, alignment, lane, alignment));
+      return bindings_.Fault(lane,
+                             FormatText("%s is not a multiple of %d", Place(address), alignment),
+                             Describe(address, alignment, lane, alignment));
     }
     address &= ~(alignment - 1);
     return absl::OkStatus();
@@ -180,12 +180,12 @@ class Port {
   }
 
   std::string Place(uint64_t address) const {
-    if (message_.a64) return absl::StrFormat("address 0x%x", address & AddressSpace::kAddressMask);
-    if (extent_.is_scratch) return absl::StrFormat("offset %d of scratch", address);
+    if (message_.a64) return FormatText("address 0x%x", address & AddressSpace::kAddressMask);
+    if (extent_.is_scratch) return FormatText("offset %d of scratch", address);
     if (message_.surface == hardware::kLocalMemory) {
-      return absl::StrFormat("offset %d of local memory", address);
+      return FormatText("offset %d of local memory", address);
     }
-    return absl::StrFormat("offset %d of surface %d", address, message_.surface);
+    return FormatText("offset %d of surface %d", address, message_.surface);
   }
 
   absl::Status Stray(uint64_t address, uint64_t bytes, int lane) {
@@ -195,10 +195,10 @@ class Port {
     if (!write_ && message_.a64 && !dispatch.bounds && dispatch.memory->Find(address)) {
       return absl::OkStatus();
     }
-    return bindings_.Fault(lane,
-                           absl::StrFormat("stray %s of %d bytes at %s", write_ ? "write" : "read",
-                                           bytes, Place(address)),
-                           Describe(address, bytes, lane));
+    return bindings_.Fault(
+        lane,
+        FormatText("stray %s of %d bytes at %s", write_ ? "write" : "read", bytes, Place(address)),
+        Describe(address, bytes, lane));
   }
 
   const Request& request_;
@@ -216,7 +216,7 @@ absl::Status CheckScratch(const Request& request, const Dispatch& dispatch) {
                                  header::ScratchBytes(request.Header(header::kScratchSizeDword)));
   if (end <= size) return absl::OkStatus();
   return absl::OutOfRangeError(
-      absl::StrFormat("a scratch access ends at byte %d of a slot of %d", end, size));
+      FormatText("a scratch access ends at byte %d of a slot of %d", end, size));
 }
 
 }  // namespace

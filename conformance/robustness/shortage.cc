@@ -1,0 +1,47 @@
+// Replaces `operator new` with one that counts down to a failure.
+#include "conformance/robustness/shortage.h"
+
+#include <atomic>
+#include <cstdlib>
+#include <new>
+
+namespace cruller::conformance {
+namespace {
+
+std::atomic<int64_t> countdown = INT64_MAX;
+std::atomic<bool> shortage_lasts = false;
+
+// Relaxed, so that allocating does not order threads and hide a race.
+void CountAllocation() {
+  const int64_t left = countdown.fetch_sub(1, std::memory_order_relaxed) - 1;
+  if (left == 0 || (left < 0 && shortage_lasts)) throw std::bad_alloc();
+}
+
+}  // namespace
+
+void BeginShortage(int64_t allocation, bool lasts) {
+  shortage_lasts = lasts;
+  countdown = allocation;
+}
+
+bool EndShortage() { return countdown.exchange(INT64_MAX) <= 0; }
+
+bool IsLackOfMemory(cl_int code) {
+  return code == CL_OUT_OF_HOST_MEMORY || code == CL_OUT_OF_RESOURCES ||
+         code == CL_MEM_OBJECT_ALLOCATION_FAILURE || code == CL_BUILD_PROGRAM_FAILURE ||
+         code == CL_COMPILE_PROGRAM_FAILURE || code == CL_LINK_PROGRAM_FAILURE ||
+         code == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+}
+
+}  // namespace cruller::conformance
+
+// The library's other forms call these, and its `operator delete` calls `free`.
+[[gnu::visibility("default")]] void* operator new(size_t size_bytes) {
+  cruller::conformance::CountAllocation();
+  return std::malloc(size_bytes);
+}
+
+[[gnu::visibility("default")]] void* operator new(size_t size_bytes, std::align_val_t alignment) {
+  cruller::conformance::CountAllocation();
+  return std::aligned_alloc(static_cast<size_t>(alignment), size_bytes);
+}
