@@ -21,7 +21,8 @@ struct Object {
   HostBox model;
   Size3 extent;  // A buffer's is in bytes, and an image's in texels.
   cl_mem_object_type type = CL_MEM_OBJECT_BUFFER;
-  int family = 0;  // Equal in objects that may share bytes.
+  int family = 0;              // Equal in objects that may share bytes.
+  uint8_t* address = nullptr;  // Of a buffer in shared virtual memory.
 
   HostBox At(const Size3& origin) const {
     return {model.start + origin[0] * kTexelBytes + origin[1] * model.row_pitch_bytes +
@@ -64,6 +65,7 @@ class MemoryCommands : public testing::Test {
                           CL_MEM_OBJECT_BUFFER,
                           whole.family});
     }
+    while (shared_.size() < 2) AddSharedMemory();
     for (const cl_mem_object_type type : kImageTypes) {
       if (type == CL_MEM_OBJECT_IMAGE1D_BUFFER) continue;
       AddImage(type, CL_MEM_COPY_HOST_PTR);
@@ -77,14 +79,20 @@ class MemoryCommands : public testing::Test {
 
   void TearDown() override {
     for (const Queue& queue : queues_) clFinish(queue);
+    images_.clear();
+    std::vector<void*> addresses;
+    for (const Object* shared : shared_) addresses.push_back(shared->address);
+    buffers_.clear();
+    for (void* address : addresses) clSVMFree(TheContext(), address);
   }
 
   void RunOneCommand() {
     using Self = MemoryCommands;
     constexpr void (Self::* kCommands[])() = {
-        &Self::TransferRange, &Self::TransferRectangle, &Self::CopyRange, &Self::CopyRectangle,
-        &Self::FillRange,     &Self::MapRange,          &Self::Migrate,   &Self::TransferImage,
-        &Self::CopyImage,     &Self::CopyWithBuffer,    &Self::FillImage, &Self::MapImage};
+        &Self::TransferRange,  &Self::TransferRectangle, &Self::CopyRange,  &Self::CopyRectangle,
+        &Self::FillRange,      &Self::MapRange,          &Self::Migrate,    &Self::TransferImage,
+        &Self::CopyImage,      &Self::CopyWithBuffer,    &Self::FillImage,  &Self::MapImage,
+        &Self::TransferShared, &Self::CopyShared,        &Self::FillShared, &Self::MapShared};
     (this->*kCommands[random_.Below(std::size(kCommands))])();
   }
 
@@ -154,6 +162,22 @@ class MemoryCommands : public testing::Test {
                         {kBufferBytes, 1, 1},
                         CL_MEM_OBJECT_BUFFER,
                         ++families_});
+  }
+
+  // It is one of the buffers too.
+  void AddSharedMemory() {
+    auto* const address = static_cast<uint8_t*>(clSVMAlloc(TheContext(), 0, kBufferBytes, 0));
+    CHECK_CL(clEnqueueSVMMemcpy(TheQueue(), CL_TRUE, address, NewBytes(kBufferBytes), kBufferBytes,
+                                NO_EVENTS));
+    uint8_t* const model = bytes_.back().data();
+    buffers_.push_back(
+        {Memory(Create(clCreateBuffer, TheContext(), CL_MEM_USE_HOST_PTR, kBufferBytes, address)),
+         {model},
+         {kBufferBytes, 1, 1},
+         CL_MEM_OBJECT_BUFFER,
+         ++families_,
+         address});
+    shared_.push_back(&buffers_.back());
   }
 
   void AddImage(cl_mem_object_type type, cl_mem_flags flags) {
@@ -300,8 +324,7 @@ class MemoryCommands : public testing::Test {
     };
   }
 
-  void UseAndUnmap(const Object& object, cl_map_flags flags, const HostBox& mapped,
-                   const HostBox& model, const Size3& size) {
+  void Use(cl_map_flags flags, const HostBox& mapped, const HostBox& model, const Size3& size) {
     const auto packed = [&](uint8_t* start) { return HostBox{start, size[0], size[0] * size[1]}; };
     if (flags != CL_MAP_WRITE_INVALIDATE_REGION) {
       const auto [got, want] = NewRead(Volume(size));
@@ -313,7 +336,6 @@ class MemoryCommands : public testing::Test {
       CopyBox(packed(data.data()), mapped, size);
       CopyBox(packed(data.data()), model, size);
     }
-    Enqueue(clEnqueueUnmapMemObject, object.memory, mapped.start);
   }
 
   void MapRange() {
@@ -323,7 +345,8 @@ class MemoryCommands : public testing::Test {
     HostBox mapped = {};
     Enqueue(Mapping(clEnqueueMapBuffer, mapped.start), buffer.memory, CL_TRUE, flags, Spoil(offset),
             Spoil(size));
-    UseAndUnmap(buffer, flags, mapped, {buffer.model.start + offset}, {size, 1, 1});
+    Use(flags, mapped, {buffer.model.start + offset}, {size, 1, 1});
+    Enqueue(clEnqueueUnmapMemObject, buffer.memory, mapped.start);
   }
 
   void MapImage() {
@@ -336,7 +359,8 @@ class MemoryCommands : public testing::Test {
             &mapped.slice_pitch_bytes);
     if (image.type == CL_MEM_OBJECT_IMAGE1D_ARRAY)
       mapped.row_pitch_bytes = mapped.slice_pitch_bytes;
-    UseAndUnmap(image, flags, mapped, image.At(origin), InBytes(region));
+    Use(flags, mapped, image.At(origin), InBytes(region));
+    Enqueue(clEnqueueUnmapMemObject, image.memory, mapped.start);
   }
 
   void TransferImage() {
@@ -395,9 +419,52 @@ class MemoryCommands : public testing::Test {
     CopyBox({row.data()}, image.At(origin), InBytes(region));
   }
 
+  void TransferShared() {
+    const Object& shared = *shared_[Toss()];
+    const size_t size = PickLength(), offset = PickOffset(shared, size);
+    const auto [host, want] = NewRead(size);
+    if (Toss()) {
+      Enqueue(clEnqueueSVMMemcpy, Blocks(), host, shared.address + offset, size);
+      std::memcpy(want, shared.model.start + offset, size);
+    } else {
+      Enqueue(clEnqueueSVMMemcpy, Blocks(), shared.address + offset, host, size);
+      std::memcpy(shared.model.start + offset, want, size);
+    }
+  }
+
+  void CopyShared() {
+    const bool forward = Toss();
+    const Object &source = *shared_[!forward], &destination = *shared_[forward];
+    const size_t size = PickLength();
+    const size_t from = PickOffset(source, size), to = PickOffset(destination, size);
+    Enqueue(clEnqueueSVMMemcpy, Blocks(), destination.address + to, source.address + from, size);
+    std::memcpy(destination.model.start + to, source.model.start + from, size);
+  }
+
+  void FillShared() {
+    const Object& shared = *shared_[Toss()];
+    const Bytes pattern = random_.Data(size_t{1} << random_.Below(8));
+    const size_t unit = pattern.size(), size = (PickLength() / unit + 1) * unit;
+    const size_t offset = PickOffset(shared, size) / unit * unit;
+    Enqueue(clEnqueueSVMMemFill, shared.address + offset, pattern.data(), unit, Spoil(size));
+    for (size_t i = 0; i < size; ++i) shared.model.start[offset + i] = pattern[i % unit];
+  }
+
+  void MapShared() {
+    const Object& shared = *shared_[Toss()];
+    const size_t size = PickLength(), offset = PickOffset(shared, size);
+    const cl_map_flags flags = PickMapFlags();
+    const void* start = shared.address + offset;
+    if (Toss()) Enqueue(clEnqueueSVMMigrateMem, 1, &start, &size, CL_MIGRATE_MEM_OBJECT_HOST);
+    Enqueue(clEnqueueSVMMap, CL_TRUE, flags, shared.address + offset, Spoil(size));
+    Use(flags, {shared.address + offset}, {shared.model.start + offset}, {size, 1, 1});
+    Enqueue(clEnqueueSVMUnmap, shared.address + offset);
+  }
+
   std::deque<Bytes> bytes_;
   std::deque<std::pair<Bytes, Bytes>> reads_;
   std::deque<Object> buffers_, images_;
+  std::vector<const Object*> shared_;
   int families_ = 0;
   const Queue queues_[2] = {MakeQueue(), MakeQueue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)};
   Event last_;
