@@ -92,8 +92,8 @@ void RegisterOverheads() {
 void RegisterCases() {
   for (const char* name :
        {"scale_and_add", "stencil", "transpose", "matrix_product", "sum", "histogram", "mandelbrot",
-        "normal_variates", "mix_bits", "mix_long_bits", "gravity", "grey_bytes", "sharpen_image",
-        "rotate_image"}) {
+        "normal_variates", "mix_bits", "mix_long_bits", "gravity", "grey_bytes", "search_tree",
+        "count_globally", "native_waves", "sharpen_image", "rotate_image"}) {
     RegisterKernel(name);
   }
   RegisterOverheads();

@@ -114,6 +114,23 @@ kernel void grey_bytes(global const uchar* in, global uchar* out) {
   out[ITEM] = convert_uchar_sat((77 * color.x + 150 * color.y + 29 * color.z + 128) >> 8);
 }
 
+// Descends a tree of 4,095 keys, so the work-items start at one address and then part.
+kernel void search_tree(global const float* in, global int* out) {
+  const float key = in[ITEM];
+  int node = 1;
+  while (node < 4096) node = 2 * node + (in[node] < key);
+  out[ITEM] = node;
+}
+
+kernel void count_globally(global const uint* in, global uint* out) {
+  atomic_inc(&out[in[ITEM] >> 8 & 0x3FFF]);
+}
+
+kernel void native_waves(global const float* in, global float* out) {
+  const float x = in[ITEM];
+  out[ITEM] = native_sin(6 * x) * native_exp(-x) + native_log(x);
+}
+
 // These two take RGBA images of the range's size.
 
 kernel void sharpen_image(read_only image2d_t in, write_only image2d_t out) {
