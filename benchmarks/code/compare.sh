@@ -46,7 +46,9 @@ compare_standard_programs() {
   done
   summarize kernels "$RUNFILES/benchmarks/kernels" --benchmark_filter='kernel/.*/65536/'
   summarize opencv "$RUNFILES/conformance/applications/opencv_test.py"
-  summarize ffmpeg "$RUNFILES/conformance/applications/ffmpeg_test.sh"
+  # Its tonemap reads a buffer that it never wrote, which Intel's driver takes from malloc. This
+  # makes that memory zero.
+  MALLOC_PERTURB_=255 summarize ffmpeg "$RUNFILES/conformance/applications/ffmpeg_test.sh"
   summarize gemm "$RUNFILES/benchmarks/code/gemm.py"
   echo "== All programs"
   for driver in cruller intel; do
