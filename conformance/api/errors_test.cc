@@ -221,6 +221,38 @@ TEST(Errors, WaitListsAndOtherContexts) {
             CL_INVALID_CONTEXT);
 }
 
+TEST(Errors, ArgumentsAndLinkInputsOfAnotherContext) {
+  const cl_device_id device = TheDevice();
+  const Context context(Create(clCreateContext, nullptr, 1, &device, nullptr, nullptr));
+  const Memory buffer(Create(clCreateBuffer, context, 0, 4, nullptr));
+  const Sampler sampler(
+      Create(clCreateSampler, context, CL_FALSE, CL_ADDRESS_NONE, CL_FILTER_NEAREST));
+  const Kernel kernel = MakeKernel(
+      BuildProgram("kernel void run(global int* out, sampler_t how, image2d_t in) {}"), "run");
+  EXPECT_EQ(clSetKernelArg(kernel, 0, sizeof(cl_mem), buffer.list()), CL_INVALID_CONTEXT);
+  EXPECT_EQ(clSetKernelArg(kernel, 1, sizeof(cl_sampler), sampler.list()), CL_INVALID_CONTEXT);
+  EXPECT_EQ(clSetKernelArg(kernel, 1, sizeof(cl_sampler), nullptr), CL_INVALID_SAMPLER);
+  EXPECT_EQ(clSetKernelArg(kernel, 2, sizeof(cl_mem), nullptr), CL_INVALID_MEM_OBJECT);
+
+  const Program object = MakeProgram(kAddSource, context);
+  CHECK_CL(clCompileProgram(object, 0, nullptr, "", 0, nullptr, nullptr, nullptr, nullptr));
+  EXPECT_EQ(CreationError(clLinkProgram, TheContext(), 0, nullptr, "", 1, object.list(), nullptr,
+                          nullptr),
+            CL_INVALID_CONTEXT);
+}
+
+TEST(Errors, QueriesThatNeedAnExecutable) {
+  const Program source = MakeProgram(kAddSource), built = BuildProgram(kAddSource);
+  for (const cl_program_info name :
+       {CL_PROGRAM_NUM_KERNELS, CL_PROGRAM_KERNEL_NAMES, CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT,
+        CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT}) {
+    size_t size = 0;
+    EXPECT_EQ(clGetProgramInfo(source, name, 0, nullptr, &size), CL_INVALID_PROGRAM_EXECUTABLE);
+    EXPECT_EQ(clGetProgramInfo(built, name, 0, nullptr, &size), CL_SUCCESS);
+  }
+  EXPECT_FALSE(Query<cl_bool>(clGetProgramInfo, built, CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT));
+}
+
 TEST(Errors, KernelArgumentsAndRanges) {
   const Program program = BuildProgram(
       "kernel void run(global int* out, local int* scratch, int value) { *out = value; }");

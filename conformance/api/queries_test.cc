@@ -1,6 +1,10 @@
-// The extensions that only answer questions: a device's identity, and the suggested group size.
+// The platform's extensions, a device's identity, and the suggested group size.
 #include <CL/cl_ext.h>
 #include <gtest/gtest.h>
+
+#include <iterator>
+#include <set>
+#include <sstream>
 
 #include "conformance/api/helpers.h"
 #include "conformance/harness/features.h"
@@ -9,6 +13,23 @@ namespace cruller::conformance {
 namespace {
 
 using Uuid = std::array<cl_uchar, CL_UUID_SIZE_KHR>;
+
+template <typename Function, typename Object>
+std::set<std::string> QueryWords(Function function, Object object, cl_uint name) {
+  std::istringstream text(Query<std::array<char, 8192>>(function, object, name).data());
+  return {std::istream_iterator<std::string>(text), {}};
+}
+
+TEST(Platform, ListsTheExtensionsThatAllItsDevicesHave) {
+  std::set<std::string> common = QueryWords(clGetDeviceInfo, TheDevice(), CL_DEVICE_EXTENSIONS);
+  for (const cl_device_id device : AllDevices()) {
+    if (Query<cl_platform_id>(clGetDeviceInfo, device, CL_DEVICE_PLATFORM) != ThePlatform())
+      continue;
+    const std::set<std::string> own = QueryWords(clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS);
+    std::erase_if(common, [&](const std::string& name) { return !own.contains(name); });
+  }
+  EXPECT_EQ(QueryWords(clGetPlatformInfo, ThePlatform(), CL_PLATFORM_EXTENSIONS), common);
+}
 
 TEST(Identity, TheDeviceAndTheDriverHaveUuids) {
   REQUIRE_EXTENSION("cl_khr_device_uuid");

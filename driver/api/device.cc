@@ -37,15 +37,6 @@ uint64_t IfEnabled(std::string_view name, uint64_t value) {
   return is_in(program::kLanguageExtensions) || is_in(program::kLanguageFeatures) ? value : 0;
 }
 
-std::vector<cl_name_version> Extensions(core::Device& device) {
-  std::vector<cl_name_version> list = ApiExtensions(std::array{&device});
-  for (std::string_view name : program::LanguageExtensions(device.info().target)) {
-    const int major_version = name == "cl_khr_integer_dot_product" ? 2 : 1;
-    list.push_back(NameVersion(name, CL_MAKE_VERSION(major_version, 0, 0)));
-  }
-  return list;
-}
-
 std::vector<cl_name_version> LanguageFeatures() {
   std::vector<cl_name_version> list;
   for (std::string_view name : program::kLanguageFeatures) {
@@ -125,7 +116,7 @@ std::vector<Number> Numbers(const core::Device& device) {
       {CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS, kUint, 3},
       {CL_DEVICE_MAX_WORK_GROUP_SIZE, kSize, info.max_group_size},
       {CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE, kSize,
-       info.target == program::Target::kPtx ? 32u : 16u},
+       program::SubGroupSizes(info.target).back()},
       {CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT, kBool, CL_TRUE},
       {CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT, kBool,
        IfEnabled("__opencl_c_work_group_collective_functions", CL_TRUE)},
@@ -249,9 +240,9 @@ absl::Status GetDeviceInfo(cl_device_id handle, cl_device_info name, size_t capa
     case CL_DEVICE_OPENCL_C_FEATURES:
       return answer.Array<cl_name_version>(LanguageFeatures());
     case CL_DEVICE_EXTENSIONS:
-      return answer.Text(JoinNames(Extensions(device)));
+      return answer.Text(JoinNames(Extensions(std::array{&device})));
     case CL_DEVICE_EXTENSIONS_WITH_VERSION:
-      return answer.Array<cl_name_version>(Extensions(device));
+      return answer.Array<cl_name_version>(Extensions(std::array{&device}));
     case CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED:
       return answer.Text("v0000-01-01-00");  // The form of a version, for a driver that has none.
     case CL_DEVICE_MAX_WORK_ITEM_SIZES: {

@@ -153,7 +153,8 @@ bool ResolveImagePitches(const cl_image_desc& description, ImageLayout& layout) 
 absl::Status CheckViewOfBuffer(const core::Memory& buffer, const ImageLayout& layout) {
   if (layout.slice_pitch_bytes > buffer.size_bytes()) {
     return Error(layout.geometry == Geometry::k2d ? CL_INVALID_IMAGE_FORMAT_DESCRIPTOR
-                                                  : CL_INVALID_IMAGE_DESCRIPTOR);
+                                                  : CL_INVALID_IMAGE_DESCRIPTOR,
+                 "the image is larger than its buffer");
   }
   for (const core::Device* device : buffer.context().devices()) {
     const hal::DeviceInfo& info = device->info();
@@ -161,7 +162,7 @@ absl::Status CheckViewOfBuffer(const core::Memory& buffer, const ImageLayout& la
         (layout.geometry == Geometry::k2d &&
          layout.row_pitch_bytes % info.view_pitch_alignment_bytes != 0)) {
       return Error(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
-                   "the buffer is too small or misaligned, or the row pitch is misaligned");
+                   "the buffer's origin or the row pitch is not aligned for the device");
     }
   }
   return absl::OkStatus();

@@ -71,11 +71,12 @@ absl::StatusOr<Kernel::Argument> ReadMemoryArgument(const Kernel& kernel,
   const cl_mem handle = ReadHandle<cl_mem>(value);
   const bool wants_image = parameter.kind == ArgumentKind::kImage;
   if (!wants_image && !handle) return Kernel::NullBuffer{};
-  if (!value) return Error(CL_INVALID_ARG_VALUE, "the value's pointer is null");
   LOOK_UP(memory, handle);
-  if (&memory.context() != &kernel.context() || wants_image != (memory.image() != nullptr)) {
+  if (&memory.context() != &kernel.context())
+    return Error(CL_INVALID_CONTEXT, "the memory belongs to another context");
+  if (wants_image != (memory.image() != nullptr)) {
     return Error(CL_INVALID_MEM_OBJECT,
-                 "the memory is of the wrong kind, or belongs to another context");
+                 wants_image ? "it is a buffer, not an image" : "it is an image, not a buffer");
   }
   if (wants_image) {
     if (memory.image()->geometry != parameter.geometry)
@@ -106,10 +107,9 @@ absl::StatusOr<Kernel::Argument> ReadArgument(const Kernel& kernel,
   if (size_bytes != sizeof(void*))
     return Error(CL_INVALID_ARG_SIZE, "the size is not that of a handle");
   if (parameter.kind != ArgumentKind::kSampler) return ReadMemoryArgument(kernel, parameter, value);
-  if (!value) return Error(CL_INVALID_ARG_VALUE, "the value's pointer is null");
   LOOK_UP(sampler, ReadHandle<cl_sampler>(value));
   if (&sampler.context() != &kernel.context())
-    return Error(CL_INVALID_SAMPLER, "the sampler belongs to another context");
+    return Error(CL_INVALID_CONTEXT, "the sampler belongs to another context");
   return sampler.value();
 }
 

@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "backend/program/language.h"
 #include "driver/api/answer.h"
 #include "driver/api/entries.h"
 #include "driver/api/external_memory.h"
@@ -79,9 +80,9 @@ absl::Status GetPlatformInfo(cl_platform_id platform, cl_platform_info name, siz
     case CL_PLATFORM_VENDOR:
       return answer.Text("Cruller");
     case CL_PLATFORM_EXTENSIONS:
-      return answer.Text(JoinNames(ApiExtensions(GetInventory().devices)));
+      return answer.Text(JoinNames(Extensions(GetInventory().devices)));
     case CL_PLATFORM_EXTENSIONS_WITH_VERSION:
-      return answer.Array<cl_name_version>(ApiExtensions(GetInventory().devices));
+      return answer.Array<cl_name_version>(Extensions(GetInventory().devices));
     case CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR:
       return answer.Array<cl_uint>(ImportableTypes(GetInventory().devices));
     case CL_PLATFORM_HOST_TIMER_RESOLUTION:
@@ -190,7 +191,7 @@ std::string JoinNames(std::span<const cl_name_version> list) {
   return names;
 }
 
-std::vector<cl_name_version> ApiExtensions(std::span<core::Device* const> devices) {
+std::vector<cl_name_version> Extensions(std::span<core::Device* const> devices) {
   constexpr cl_version kFirst = CL_MAKE_VERSION(1, 0, 0);
   std::vector<cl_name_version> list;
   for (const char* name :
@@ -203,6 +204,14 @@ std::vector<cl_name_version> ApiExtensions(std::span<core::Device* const> device
   if (!ImportableTypes(devices).empty()) {
     list.push_back(NameVersion("cl_khr_external_memory", CL_MAKE_VERSION(1, 0, 1)));
     list.push_back(NameVersion("cl_khr_external_memory_dma_buf", kFirst));
+  }
+  if (devices.empty()) return list;
+  for (const std::string_view name : program::LanguageExtensions(devices.front()->info().target)) {
+    const bool is_common = std::ranges::all_of(devices, [&](const core::Device* device) {
+      return std::ranges::count(program::LanguageExtensions(device->info().target), name) > 0;
+    });
+    const int major_version = name == "cl_khr_integer_dot_product" ? 2 : 1;
+    if (is_common) list.push_back(NameVersion(name, CL_MAKE_VERSION(major_version, 0, 0)));
   }
   return list;
 }

@@ -31,7 +31,7 @@ std::vector<cl_device_id> HandlesOf(std::span<core::Device* const> devices);
 // A name is shorter than CL_NAME_VERSION_MAX_NAME_SIZE.
 cl_name_version NameVersion(std::string_view name, cl_version version);
 std::string JoinNames(std::span<const cl_name_version> list);
-// Those that the API supplies on all these devices, whatever the compiler enables.
-std::vector<cl_name_version> ApiExtensions(std::span<core::Device* const> devices);
+// Those that all these devices have.
+std::vector<cl_name_version> Extensions(std::span<core::Device* const> devices);
 
 }  // namespace cruller::api

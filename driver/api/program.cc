@@ -139,10 +139,12 @@ absl::Status CompileProgram(cl_program handle, cl_uint count, const cl_device_id
 
 // For each device, either every input has an object or a library, or none has.
 absl::StatusOr<std::vector<std::vector<Program::Binary>>> ReadLinkInputs(
-    const Devices& devices, std::span<const cl_program> handles) {
+    const core::Context& context, const Devices& devices, std::span<const cl_program> handles) {
   std::vector<std::vector<Program::Binary>> inputs(devices.size());
   for (cl_program handle : handles) {
     LOOK_UP(input, handle);
+    if (&input.context() != &context)
+      return Error(CL_INVALID_CONTEXT, "an input belongs to another context");
     for (const Program::Build& build : input.Builds()) {
       const auto device = std::find(devices.begin(), devices.end(), build.device);
       if (device == devices.end()) continue;
@@ -176,7 +178,8 @@ cl_program CL_API_CALL LinkProgram(cl_context handle, cl_uint count,
     if (input_count == 0 || !input_handles || (!notify && user_data))
       return Error(CL_INVALID_VALUE, "there are no inputs, or user data but no callback");
     ASSIGN_OR_RETURN(const Devices devices, ReadDevices(context.devices(), count, device_handles));
-    ASSIGN_OR_RETURN(const auto inputs, ReadLinkInputs(devices, {input_handles, input_count}));
+    ASSIGN_OR_RETURN(const auto inputs,
+                     ReadLinkInputs(context, devices, {input_handles, input_count}));
     const auto program = std::make_shared<Program>(context, devices, std::span<Program::Binary>());
     absl::Status status = program->Link(inputs, options ? options : "");
     if (!status.ok() && core::ToErrorCode(status) != CL_LINK_PROGRAM_FAILURE) return status;
@@ -217,7 +220,7 @@ absl::Status AnswerBinaries(const Program& program, const Answer& answer) {
   return absl::OkStatus();
 }
 
-absl::Status AnswerAboutKernels(Program& program, cl_program_info name, const Answer& answer) {
+absl::Status AnswerAboutExecutable(Program& program, cl_program_info name, const Answer& answer) {
   const std::vector<Program::Build> builds = program.Builds();
   const auto built = std::find_if(builds.begin(), builds.end(), [](const Program::Build& build) {
     return build.executable != nullptr;
@@ -225,6 +228,8 @@ absl::Status AnswerAboutKernels(Program& program, cl_program_info name, const An
   if (built == builds.end())
     return Error(CL_INVALID_PROGRAM_EXECUTABLE, "the program is not built");
   if (name == CL_PROGRAM_NUM_KERNELS) return answer.Value<size_t>(built->binary->kernels.size());
+  // No executable has constructors or destructors.
+  if (name != CL_PROGRAM_KERNEL_NAMES) return answer.Value<cl_bool>(CL_FALSE);
   std::string names;
   for (const program::Kernel& kernel : built->binary->kernels) {
     names += (names.empty() ? "" : ";") + kernel.name;
@@ -255,10 +260,9 @@ absl::Status GetProgramInfo(cl_program handle, cl_program_info name, size_t capa
       return AnswerBinaries(program, answer);
     case CL_PROGRAM_NUM_KERNELS:
     case CL_PROGRAM_KERNEL_NAMES:
-      return AnswerAboutKernels(program, name, answer);
     case CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT:
     case CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT:
-      return answer.Value<cl_bool>(CL_FALSE);
+      return AnswerAboutExecutable(program, name, answer);
     default:
       return Error(CL_INVALID_VALUE, "the query is unknown");
   }

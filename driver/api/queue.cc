@@ -23,7 +23,8 @@ absl::Status CheckFlags(cl_command_queue_properties flags, bool has_size) {
   }
   if (flags & CL_QUEUE_ON_DEVICE) {
     const bool is_valid = flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
-    return Error(is_valid ? CL_INVALID_QUEUE_PROPERTIES : CL_INVALID_VALUE);
+    return Error(is_valid ? CL_INVALID_QUEUE_PROPERTIES : CL_INVALID_VALUE,
+                 "no device has device queues");
   }
   return has_size || flags & CL_QUEUE_ON_DEVICE_DEFAULT
              ? Error(CL_INVALID_VALUE, "the properties are for a device queue")
@@ -94,8 +95,7 @@ absl::Status GetCommandQueueInfo(cl_command_queue handle, cl_command_queue_info 
     case CL_QUEUE_DEVICE_DEFAULT:
       return answer.Value<cl_command_queue>(nullptr);
     case CL_QUEUE_SIZE:
-      return Error(CL_INVALID_COMMAND_QUEUE,
-                   "it is not a device queue");  // It is not a device queue.
+      return Error(CL_INVALID_COMMAND_QUEUE, "it is not a device queue");
     default:
       return Error(CL_INVALID_VALUE, "the query is unknown");
   }
