@@ -1,49 +1,48 @@
 // The functions of cl_intel_subgroups and cl_intel_subgroups_short, which Clang does not declare
 // itself. This file is OpenCL C, and every program for a device with those extensions includes it.
+// It follows the program's -D options, so it uses no word that a program might define.
 #pragma clang system_header
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
-#pragma clang attribute push(__attribute__((overloadable)), apply_to = function)
 
 // clang-format off
-#define __SHUFFLES(T)                         \
-  T intel_sub_group_shuffle(T, uint);         \
-  T intel_sub_group_shuffle_xor(T, uint);     \
-  T intel_sub_group_shuffle_down(T, T, uint); \
-  T intel_sub_group_shuffle_up(T, T, uint);
-#define __BROADCAST(T) T intel_sub_group_broadcast(T, uint);
-#define __UP_TO_8(DECLARE, T) DECLARE(T) DECLARE(T##2) DECLARE(T##3) DECLARE(T##4) DECLARE(T##8)
-#define __VECTOR_SHUFFLES(T) __UP_TO_8(__SHUFFLES, T) __SHUFFLES(T##16)
-
-#define __COMBINATIONS(T, NAME)               \
-  T intel_sub_group_reduce_##NAME(T);         \
-  T intel_sub_group_scan_exclusive_##NAME(T); \
-  T intel_sub_group_scan_inclusive_##NAME(T);
-#define __SHORTS(T) \
-  __VECTOR_SHUFFLES(T) __UP_TO_8(__BROADCAST, T) \
-  __COMBINATIONS(T, add) __COMBINATIONS(T, min) __COMBINATIONS(T, max)
+#define __SG_OVERLOAD __attribute__((__overloadable__))
+#define __SG_SHUFFLES(T)                                    \
+  T __SG_OVERLOAD intel_sub_group_shuffle(T, uint);         \
+  T __SG_OVERLOAD intel_sub_group_shuffle_xor(T, uint);     \
+  T __SG_OVERLOAD intel_sub_group_shuffle_down(T, T, uint); \
+  T __SG_OVERLOAD intel_sub_group_shuffle_up(T, T, uint);
+#define __SG_BROADCAST(T) T __SG_OVERLOAD intel_sub_group_broadcast(T, uint);
+#define __SG_UP_TO_8(DECLARE, T) DECLARE(T) DECLARE(T##2) DECLARE(T##3) DECLARE(T##4) DECLARE(T##8)
+#define __SG_VECTOR_SHUFFLES(T) __SG_UP_TO_8(__SG_SHUFFLES, T) __SG_SHUFFLES(T##16)
+#define __SG_COMBINATIONS(T, NAME)                          \
+  T __SG_OVERLOAD intel_sub_group_reduce_##NAME(T);         \
+  T __SG_OVERLOAD intel_sub_group_scan_exclusive_##NAME(T); \
+  T __SG_OVERLOAD intel_sub_group_scan_inclusive_##NAME(T);
+#define __SG_SHORTS(T)                                    \
+  __SG_VECTOR_SHUFFLES(T) __SG_UP_TO_8(__SG_BROADCAST, T) \
+  __SG_COMBINATIONS(T, add) __SG_COMBINATIONS(T, min) __SG_COMBINATIONS(T, max)
 
 #ifdef __opencl_c_read_write_images
-#define __READ_WRITE(...) __VA_ARGS__
+#define __SG_READ_WRITE(...) __VA_ARGS__
 #else
-#define __READ_WRITE(...)
+#define __SG_READ_WRITE(...)
 #endif
-#define __BLOCK(T, VECTOR, SUFFIX)                                                 \
-  VECTOR intel_sub_group_block_read##SUFFIX(const global T*);                      \
-  VECTOR intel_sub_group_block_read##SUFFIX(read_only image2d_t, int2);            \
-  void intel_sub_group_block_write##SUFFIX(global T*, VECTOR);                     \
-  void intel_sub_group_block_write##SUFFIX(write_only image2d_t, int2, VECTOR);    \
-  __READ_WRITE(                                                                    \
-      VECTOR intel_sub_group_block_read##SUFFIX(read_write image2d_t, int2);       \
-      void intel_sub_group_block_write##SUFFIX(read_write image2d_t, int2, VECTOR);)
-#define __BLOCKS(T, SUFFIX) \
-  __BLOCK(T, T, SUFFIX) __BLOCK(T, T##2, SUFFIX##2) \
-  __BLOCK(T, T##4, SUFFIX##4) __BLOCK(T, T##8, SUFFIX##8)
+#define __SG_BLOCK(T, VECTOR, SUFFIX)                                                            \
+  VECTOR __SG_OVERLOAD intel_sub_group_block_read##SUFFIX(const __global T*);                    \
+  VECTOR __SG_OVERLOAD intel_sub_group_block_read##SUFFIX(__read_only image2d_t, int2);          \
+  void __SG_OVERLOAD intel_sub_group_block_write##SUFFIX(__global T*, VECTOR);                   \
+  void __SG_OVERLOAD intel_sub_group_block_write##SUFFIX(__write_only image2d_t, int2, VECTOR);  \
+  __SG_READ_WRITE(                                                                               \
+      VECTOR __SG_OVERLOAD intel_sub_group_block_read##SUFFIX(__read_write image2d_t, int2);     \
+      void __SG_OVERLOAD intel_sub_group_block_write##SUFFIX(__read_write image2d_t, int2, VECTOR);)
+#define __SG_BLOCKS(T, SUFFIX)                            \
+  __SG_BLOCK(T, T, SUFFIX) __SG_BLOCK(T, T##2, SUFFIX##2) \
+  __SG_BLOCK(T, T##4, SUFFIX##4) __SG_BLOCK(T, T##8, SUFFIX##8)
 
-__VECTOR_SHUFFLES(float) __VECTOR_SHUFFLES(int) __VECTOR_SHUFFLES(uint)
-__SHUFFLES(long) __SHUFFLES(ulong) __SHUFFLES(half) __SHUFFLES(double)
-__SHORTS(short) __SHORTS(ushort)
-__BLOCKS(uint, ) __BLOCKS(uint, _ui) __BLOCKS(ushort, _us)
+__SG_VECTOR_SHUFFLES(float) __SG_VECTOR_SHUFFLES(int) __SG_VECTOR_SHUFFLES(uint)
+__SG_SHUFFLES(long) __SG_SHUFFLES(ulong) __SG_SHUFFLES(half) __SG_SHUFFLES(double)
+__SG_SHORTS(short) __SG_SHORTS(ushort)
+__SG_BLOCKS(uint, ) __SG_BLOCKS(uint, _ui) __SG_BLOCKS(ushort, _us)
 // clang-format on
 
-#pragma clang attribute pop
 #pragma OPENCL EXTENSION cl_khr_fp16 : disable

@@ -111,6 +111,13 @@ TEST(Programs, ARebuildReplacesTheLastOnceItsKernelsAreGone) {
   EXPECT_EQ(RunAdd(program), 9);
 }
 
+TEST(Programs, OrdinaryWordsAreFreeForMacros) {
+  const Program program =
+      BuildProgram("kernel void add(global int* d, int a) { *d = function(a) + push + pop; }",
+                   "-Dfunction=abs -Dpush=10 -Dpop=100 -Dattribute=1 -Dapply_to=1 -DT=1 -DNAME=1");
+  EXPECT_EQ(RunAdd(program), 112);
+}
+
 TEST(Programs, SourceIsJoinedFromItsPieces) {
   const char* pieces[] = {"kernel void add(global int* d, int a) {ignored", "*d -= a;", "}"};
   const size_t lengths[] = {39, 0, 2};  // The last counts its terminator.
