@@ -86,7 +86,8 @@ constexpr Variable kVariables[] = {
 absl::StatusOr<Configuration> ConfigurationFromEnvironment() {
   Configuration configuration;
   for (const Variable& variable : kVariables) {
-    const char* value = std::getenv(variable.name);
+    // A privileged program must not write a report where its caller says.
+    const char* value = secure_getenv(variable.name);
     if (value != nullptr && *value != '\0' && !variable.parse(value, configuration)) {
       return absl::InvalidArgumentError(
           absl::StrCat(variable.name, " is \"", value, "\", but should be ", variable.expected));

@@ -8,7 +8,9 @@
 #include <map>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "backend/program/format.h"
 #include "driver/core/compiler.h"
 #include "driver/core/error.h"
@@ -45,16 +47,23 @@ BuildOutcome Load(Program::Build& build) {
   return BuildOutcome::kSuccess;
 }
 
-BuildOutcome LinkInputs(Program::Build& build, std::span<const Program::Binary> inputs,
-                        const std::string& options) {
-  BuildRequest request = {BuildAction::kLink, build.device->info().target, options};
-  for (const Program::Binary& input : inputs) request.inputs.push_back(input->portable_ir);
-  return Accept(build, Compile(request));
+std::string WithAddedOptions(std::string options, BuildAction action) {
+  const char* const added = secure_getenv("CRULLER_BUILD_OPTIONS");
+  if (added == nullptr) return options;
+  if (action != BuildAction::kLink) return absl::StrCat(options, " ", added);
+  // A link makes the machine code, so it needs the back end's settings. It would refuse the rest.
+  for (const absl::string_view word : absl::StrSplit(added, absl::ByAnyChar(" \t\n"))) {
+    if (absl::StartsWith(word, "-cruller-")) absl::StrAppend(&options, " ", word);
+  }
+  return options;
 }
 
-std::string WithAddedOptions(const std::string& options) {
-  const char* const added = secure_getenv("CRULLER_BUILD_OPTIONS");
-  return added ? absl::StrCat(options, " ", added) : options;
+BuildOutcome LinkInputs(Program::Build& build, std::span<const Program::Binary> inputs,
+                        const std::string& options) {
+  BuildRequest request = {BuildAction::kLink, build.device->info().target,
+                          WithAddedOptions(options, BuildAction::kLink)};
+  for (const Program::Binary& input : inputs) request.inputs.push_back(input->portable_ir);
+  return Accept(build, Compile(request));
 }
 
 void TraceBuild(uint64_t start_ns) {
@@ -146,10 +155,11 @@ absl::Status Program::Specialize(uint32_t id, size_t size_bytes, const void* val
 }
 
 BuildRequest Program::Request(BuildAction action, const std::string& options) const {
-  if (source_) return {.action = action, .options = WithAddedOptions(options), .source = *source_};
+  if (source_)
+    return {.action = action, .options = WithAddedOptions(options, action), .source = *source_};
   const std::lock_guard lock(mutex_);
   return {.action = action,
-          .options = WithAddedOptions(options),
+          .options = WithAddedOptions(options, action),
           .spirv = spirv_->Specialized(),
           .spirv_reader = SpirvReaderPath()};
 }

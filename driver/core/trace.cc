@@ -10,6 +10,7 @@
 #include <mutex>
 #include <nlohmann/json.hpp>
 #include <string_view>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "support/diagnostics.h"
@@ -38,7 +39,8 @@ class TraceFile {
   void Add(const Track& track, const std::string& name, uint64_t start_ns, uint64_t end_ns) {
     if (getpid() != owner_) return;  // A forked child would write over its parent's events.
     const std::lock_guard lock(mutex_);
-    const auto [entry, is_new] = rows_.try_emplace(track.identity, rows_.size() + 1);
+    const auto [entry, is_new] =
+        rows_.try_emplace({track.identity, track.detail}, rows_.size() + 1);
     const int row = entry->second;
     if (is_new) {
       AppendName("thread_name", row, absl::StrCat(track.kind, " ", row, ": ", track.detail));
@@ -78,7 +80,8 @@ class TraceFile {
   std::mutex mutex_;
   bool has_failed_ = false;
   off_t size_ = 0;  // Without the closing bracket.
-  std::map<const void*, int> rows_;
+  // A queue on another device may be given the address of one that is gone.
+  std::map<std::pair<const void*, std::string>, int> rows_;
 };
 
 }  // namespace

@@ -10,7 +10,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
+#include "support/diagnostics.h"
 
 namespace cruller::simulator {
 namespace {
@@ -25,7 +25,7 @@ bool ChoosesBehaviour(const hardware::Field& field) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Report>> Report::Create(const std::string& path) {
-  const std::string expanded = absl::StrReplaceAll(path, {{"%p", absl::StrCat(getpid())}});
+  const std::string expanded = ExpandPath(path);
   auto report = std::make_unique<Report>();
   report->file_.reset(std::fopen(expanded.c_str(), "we"));
   if (report->file_ == nullptr) {

@@ -1,4 +1,5 @@
-// A small application for diagnostics_test.sh to watch. It makes two mistakes, and runs one kernel.
+// A small application for diagnostics_test.sh to watch. It makes two mistakes, links one
+// kernel and runs another.
 #include <stdexcept>
 
 #include "conformance/harness/harness.h"
@@ -10,6 +11,13 @@ int main() {
     return 1;
   } catch (const std::runtime_error&) {
   }
+  const char* source = "kernel void linked(global int* p) { p[3 * get_global_id(0)] = 1; }";
+  const Program object(clCreateProgramWithSource(TheContext(), 1, &source, nullptr, nullptr));
+  CHECK_CL(clCompileProgram(object, 0, nullptr, "", 0, nullptr, nullptr, nullptr, nullptr));
+  const Program linked(
+      clLinkProgram(TheContext(), 0, nullptr, "", 1, object.list(), nullptr, nullptr, nullptr));
+  MakeKernel(linked, "linked");
+
   const Kernel kernel = MakeKernel(
       BuildProgram("kernel void count(global int* p) { p[3 * get_global_id(0)] += 1; }"), "count");
   const Memory buffer = MakeBuffer(1024);

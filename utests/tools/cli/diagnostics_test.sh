@@ -23,14 +23,17 @@ grep -E 'send.* \(16' 'new folder'/dump/*.count.asm
 grep GPGPU_WALKER 'new folder'/dump/batches.*.txt
 grep INTERFACE_DESCRIPTOR_DATA 'new folder'/dump/batches.*.txt
 
-CRULLER_DUMP=narrow CRULLER_BUILD_OPTIONS=-cruller-simd-width=8 "$client"
-[[ $(grep -cE 'send.* \(16' narrow/*.count.asm) == 0 ]]
-grep -E 'send.* \(8' narrow/*.count.asm
+CRULLER_DUMP=narrow CRULLER_BUILD_OPTIONS='-g -cruller-simd-width=8' "$client"
+for kernel in count linked; do
+  [[ $(grep -cE 'send.* \(16' narrow/*."$kernel".asm) == 0 ]]
+  grep -E 'send.* \(8' narrow/*."$kernel".asm
+done
 
 CRULLER_TRACE='trace %p.json' bash -c 'exec -a "odd \"name\\" "$0"' "$client"
 jq -e '.[0].args.name == "odd \"name\\"' trace\ [0-9]*.json
-jq -e 'map(select(.ph == "X")) | map(.name) == ["Build", "Build", "FILL_BUFFER", "count", "READ_BUFFER"]
-  and .[2].ts + .[2].dur <= .[3].ts + 0.01 and .[3].dur > 0' trace\ [0-9]*.json
+jq -e 'map(select(.ph == "X")) | map(.name) ==
+    ["Build", "Build", "Build", "Build", "FILL_BUFFER", "count", "READ_BUFFER"]
+  and .[4].ts + .[4].dur <= .[5].ts + 0.01 and .[5].dur > 0' trace\ [0-9]*.json
 
 # Where nothing can be written, the program still works and the user is told.
 CRULLER_TRACE=/proc/absent CRULLER_DUMP=/proc/absent "$client" 2>complaints
