@@ -81,8 +81,12 @@ absl::Status MeasureDevices(const std::string& driver, uint64_t size_bytes, Json
                      RunProgram({OwnFile("benchmarks/transfers"), absl::StrCat("--device=", device),
                                  "--benchmark_filter=" + filter, "--benchmark_format=json"},
                                 Errors::kDropped, announce));
-    if (finished.output.empty()) return absl::OkStatus();  // There is no such device.
-    const Json report = Json::parse(finished.output, nullptr, false);
+    // A driver may print before and after the report, even for a device that it lacks.
+    const std::string& output = finished.output;
+    const size_t start = output.find("{\n  \"context\":");
+    if (start == std::string::npos) return absl::OkStatus();
+    const Json report =
+        Json::parse(output.substr(start, output.rfind("\n}") + 2 - start), nullptr, false);
     if (report.is_object()) {
       results.push_back(ToResult(report, size_bytes));
     } else {

@@ -44,7 +44,8 @@ absl::StatusOr<Arguments> Parse(const Command& command, std::vector<char*> words
     } else {
       const bool is_letter = optopt != 0 && optopt < kFirstLongOption;
       return absl::InvalidArgumentError(absl::StrCat(
-          "unknown option ", is_letter ? std::string{'-', char(optopt)} : words[optind - 1]));
+          "unknown option ", is_letter ? std::string{'-', char(optopt)} : words[optind - 1],
+          command.passing == Command::kPassesOnAfterDashes ? "; build options go after '--'" : ""));
     }
   }
   auto& rest =

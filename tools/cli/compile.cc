@@ -140,6 +140,7 @@ absl::StatusOr<Json> Measure(const program::Kernel& kernel, const Target& target
 }
 
 void PrintTable(const Json& kernels, std::FILE* stream) {
+  if (kernels.empty()) return void(std::fputs("The program has no kernels.\n", stream));
   std::fputs("SIMD  Registers  Spill bytes  Private bytes  Local bytes  Kernel\n", stream);
   bool is_complete = true;
   for (const Json& kernel : kernels) {
@@ -166,6 +167,13 @@ absl::StatusOr<ExitStatus> Run(const Arguments& arguments) {
   const std::string name = arguments.Get("name", ToIdentifier(source.stem().string() + "_program"));
   if (name != ToIdentifier(name)) {
     return absl::InvalidArgumentError(absl::StrCat("'", name, "' is not a C identifier"));
+  }
+  if (arguments.Has("output") && output.empty()) {
+    return absl::InvalidArgumentError("the output's name is empty");
+  }
+  // The figures need a second run of the compiler, which would find a pipe empty.
+  if (std::error_code absent; source == "-" || (form == "llvm" && fs::is_other(source, absent))) {
+    return absl::InvalidArgumentError("the source must be a file");
   }
   if (std::error_code absent; fs::equivalent(source, output, absent)) {
     return absl::InvalidArgumentError("the output would overwrite the source");

@@ -32,7 +32,9 @@ absl::StatusOr<ExitStatus> Run(const Command& command, const std::vector<char*>&
   return absl::InternalError(error.what());
 }
 
-ExitStatus Main(const std::vector<char*>& words) {
+ExitStatus Main(std::vector<char*> words) {
+  char help_option[] = "--help";
+  if (words.size() == 2 && words[0] == std::string_view("help")) words = {words[1], help_option};
   const std::string_view first = words.empty() ? "" : words[0];
   if (first == "--help" || first == "-h" || first == "help") {
     PrintUsage(stdout);

@@ -39,7 +39,8 @@ cl_device_id FirstDevice() {
   cl_device_id device = nullptr;
   CALL(clGetPlatformIDs, 1, &platform, nullptr);
   const cl_int code = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, nullptr);
-  if (code == CL_DEVICE_NOT_FOUND) throw std::runtime_error("the OpenCL driver found no device");
+  if (code == CL_DEVICE_NOT_FOUND)
+    throw std::runtime_error("there is no device; `cruller devices` says why");
   Check(code, "clGetDeviceIDs");
   return device;
 }

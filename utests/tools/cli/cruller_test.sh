@@ -16,6 +16,7 @@ gives() {
 gives 0 selftest --help
 gives 2 'is not a command' frobnicate
 gives 0 'usage: cruller compile' compile --help
+gives 0 'usage: cruller bench' help bench
 gives 2 'unknown option --frob' devices --frob
 gives 2 "unexpected 'extra'" devices extra
 gives 2 'needs a value' run --device
@@ -53,6 +54,11 @@ gives 1 'name.cl:2:' compile "$source" -o add.bin
 gives 1 'cannot read absent.cl' compile absent.cl
 gives 1 'cannot write absent/out' compile "$source" -o absent/out -- -DN=3
 gives 2 'overwrite the source' compile "$source" -o "./$source" -- -DN=3
+gives 2 "-D; build options go after '--'" compile -DN=3 "$source"
+gives 2 'name is empty' compile "$source" -o ''
+gives 2 'must be a file' compile --emit llvm <(cat "$source") -- -DN=3
+gives 2 'must be a file' compile -
+gives 0 'has no kernels' compile /dev/null
 gives 2 'not the PCI ID of a Gen9' compile --target 0x9a49 "$source"
 gives 2 'older than sm_35' compile --target sm_20 "$source"
 gives 2 'is binary, c, assembly or llvm' compile --emit ptx "$source"
@@ -68,6 +74,11 @@ grep -F 'cl-nonsense' failed.txt | grep -v CRULLER_BUILD_OPTIONS
 
 mkdir vendors
 echo /absent/libnothing.so >vendors/broken.icd
+clang-19 -x c -shared -o noisy.so - <<'C'
+#include <stdio.h>
+__attribute__((constructor)) static void Greet(void) { puts("No device found"); }
+C
+echo "$PWD/noisy.so" >vendors/noisy.icd
 CRULLER_DEVICES=sim,sim OCL_ICD_VENDORS=vendors "$cruller" bench --size 1 --json |
   jq -e '.devices | length == 2 and all(.[].bytes_per_second[]; . > 0)'
 gives 2 '--size is' bench --size 3
