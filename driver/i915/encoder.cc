@@ -38,6 +38,12 @@ constexpr uint32_t kUrbEntryRegisters = 0x782;
 // A scratch offset of 0 means none, so the general state heap starts this far below the scratch.
 constexpr uint64_t kScratchOffset = kPageBytes;
 
+static_assert(
+    Batch::kHeapAlignmentBytes >=
+    std::max({hardware::kBindingTableAlignmentBytes, hardware::kBorderColorAlignmentBytes,
+              hardware::kIndirectDataAlignmentBytes, hardware::kInterfaceDescriptorAlignmentBytes,
+              hardware::kSamplerTableAlignmentBytes, hardware::kSurfaceStateAlignmentBytes}));
+
 constexpr uint32_t kSamplersPerPrefetch = 4;
 constexpr uint32_t kMaxSamplerPrefetches = 4;
 constexpr uint32_t kMaxBindingTablePrefetches = 31;
