@@ -10,10 +10,11 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/cache@v4
         with:
-          path: ~/.cache/cruller/bazel
+          # In a container, `~` is not the same folder for an action and for Java.
+          path: /cache
           key: bazel-${{ github.sha }}
           restore-keys: bazel-
-      - run: tools/dev test
+      - run: tools/dev test --disk_cache=/cache
 
   # Self-hosted Debian 12 machines, labelled with the kind of their GPU. A missing GPU fails the job.
   gpu:

@@ -1,5 +1,14 @@
 """Compiles OpenCL C with Cruller's compiler."""
 
+def _include_folders(source, headers):
+    """Lets a header be named from its workspace or the source's folder, even if one is generated."""
+    beside = (source.owner.package + "/" + source.owner.name).rpartition("/")[0]
+    return [
+        "/".join([part for part in [".", header.root.path, header.owner.workspace_root, folder] if part])
+        for header in headers
+        for folder in [beside, ""]
+    ]
+
 def _cl_program_impl(ctx):
     output = ctx.actions.declare_file(ctx.label.name + ".bin")
     arguments = ctx.actions.args()
@@ -10,6 +19,8 @@ def _cl_program_impl(ctx):
     arguments.add(ctx.file.src)
     arguments.add("--")
     arguments.add_all(ctx.attr.options)
+    folders = _include_folders(ctx.file.src, ctx.files.hdrs)
+    arguments.add_all(folders, format_each = "-I%s", uniquify = True)
     ctx.actions.run(
         executable = ctx.executable._compiler,
         arguments = [arguments],
