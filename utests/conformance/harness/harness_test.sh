@@ -42,8 +42,9 @@ no_device() {
   expect 1 "$@" --gtest_filter='*Draws' && grep -q 'There is no OpenCL device' "$work/out"
 }
 CRULLER_DEVICES=cuda CUDA_VISIBLE_DEVICES='' no_device suite
-CRULLER_DEVICES=i915 LD_PRELOAD=$shim CRULLER_SIM_INJECT=missing-node no_device suite
-CRULLER_DEVICES=i915 LD_PRELOAD=$shim expect 0 suite --gtest_filter='*Draws'
+on_shim() { CRULLER_DEVICES=i915 LD_PRELOAD=$shim suite "$@"; }
+CRULLER_SIM_INJECT=missing-node no_device on_shim
+expect 0 on_shim --gtest_filter='*Draws'
 no_device suite --device=1
 OCL_ICD_VENDORS=$driver no_device suite --driver="$work/absent.so"
 

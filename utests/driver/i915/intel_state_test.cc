@@ -41,7 +41,7 @@ Spies& TheSpies() {
 // Both drivers' calls come here on their way to the shim.
 extern "C" [[gnu::visibility("default")]] int ioctl(int descriptor, unsigned long request, ...) {
   static const auto next =
-      reinterpret_cast<int (*)(int, unsigned long, ...)>(dlsym(RTLD_NEXT, "ioctl"));
+      reinterpret_cast<int (*)(int, unsigned long, void*)>(dlsym(RTLD_NEXT, "ioctl"));
   va_list arguments;
   va_start(arguments, request);
   void* const argument = va_arg(arguments, void*);
