@@ -58,7 +58,10 @@ class SuggestedSize : public testing::Test {
 
 TEST_F(SuggestedSize, IsWhatALaunchWithoutOneUses) {
   const Program program = BuildProgram(R"(
-      void note(global ulong* out) { for (int i = 0; i < 3; ++i) out[i] = get_local_size(i); }
+      void note(global ulong* out) {
+        if (get_global_id(0) + get_global_id(1) + get_global_id(2) > 0) return;
+        for (int i = 0; i < 3; ++i) out[i] = get_local_size(i);
+      }
       kernel void any_size(global ulong* out) { note(out); }
       __attribute__((reqd_work_group_size(3, 1, 1))) kernel void fixed(global ulong* out) { note(out); })");
   const Memory out = MakeBuffer(3 * sizeof(size_t));

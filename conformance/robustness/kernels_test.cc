@@ -18,7 +18,7 @@ TEST_P(Engine, KeepsStrayAccessesFromTheApplicationsMemory) {
           const int i = (int)get_global_id(0) - 4096;
           if ((i < 0 || i >= 100) && own[i] != 0) *seen = 1;
           own[i] = 1;
-          ((global uint4*)own)[i / 16] = 0x01010101;
+          ((global uint4*)own)[i >> 4] = 0x01010101;
           if (i / 8 < 0 || i / 8 >= 25) atomic_xchg((global int*)own + i / 8, 1);
           *(global uchar*)(address + i) = 1;
         })");
@@ -29,7 +29,7 @@ TEST_P(Engine, KeepsStrayAccessesFromTheApplicationsMemory) {
     const Memory seen = MakeBuffer(4);
     const Kernel kernel = MakeKernel(program, "run");
     SetArguments(kernel, buffer, seen, reinterpret_cast<cl_ulong>(own));
-    Launch(kernel, {8192});
+    Launch(kernel, {8192}, {128});  // One group has all the accesses that land.
     EXPECT_EQ(ReadBuffer(buffer, 100), Bytes(100, 1));
     EXPECT_EQ(std::ranges::count(pages, 0xAA), sizeof pages - 100);
     EXPECT_EQ(ReadBuffer<int>(seen, 1)[0], 0);
@@ -46,9 +46,10 @@ TEST_P(Engine, EndsEveryEndlessKernelAtTheTimeLimit) {
              "while (get_local_id(0) == 33) ++p[1]; barrier(CLK_GLOBAL_MEM_FENCE);",
              "if (p[2]) goto b; a: ++p[1]; b: --p[3]; goto a;",
          }) {
-      const Kernel kernel = MakeKernel(
-          BuildProgram("kernel void run(volatile global int* p) { *p = 1;" + loop + "}"), "run");
-      const Memory data = MakeBuffer(16);
+      const std::string start =
+          "kernel void run(volatile global int* p) { p += 4 * get_group_id(0); *p = 1;";
+      const Kernel kernel = MakeKernel(BuildProgram(start + loop + "}"), "run");
+      const Memory data = MakeBuffer(64);
       SetArguments(kernel, data);
       // On a busy machine the time may be up before the kernel starts.
       do {

@@ -3,14 +3,14 @@
 INTEL_DRIVER = "/usr/lib/x86_64-linux-gnu/intel-opencl/libigdrcl.so"
 SHIM = "//simulator:libi915_shim.so"
 
-def _shim_test(name, suite, driver, env, slow, args = []):
+def _shim_test(name, suite, driver, env, slow, args = [], tags = []):
     native.sh_test(
         name = name,
         srcs = ["on_shim.sh"],
         args = ["$(rootpath %s)" % SHIM, driver, "$(rootpath %s)" % suite] + args,
         data = [SHIM, suite],
         env = env,
-        tags = ["manual"] if slow else [],
+        tags = tags + (["manual"] if slow else []),
         timeout = "long" if slow else "moderate",
     )
     return name
@@ -42,4 +42,5 @@ def intel_test(name, suite, filter, engine, slow = False):
         env = {"CRULLER_SIM_ENGINE": engine},
         args = ["'--gtest_filter=%s'" % filter],
         slow = slow,
+        tags = ["intel_driver"],
     )

@@ -8,7 +8,8 @@ reports=$(mktemp -d "${TEST_TMPDIR:?}/reports.XXXXXX")
 common="log_path=$reports/process allocator_may_return_null=1"
 export ASAN_OPTIONS="$common ${ASAN_OPTIONS-}"
 export UBSAN_OPTIONS="$common print_stacktrace=1 ${UBSAN_OPTIONS-}"
-export TSAN_OPTIONS="$common die_after_fork=0 atexit_sleep_ms=0 ${TSAN_OPTIONS-}"
+# The compiler exits at once when its application dies, and joins no thread.
+export TSAN_OPTIONS="$common die_after_fork=0 atexit_sleep_ms=0 report_thread_leaks=0 ${TSAN_OPTIONS-}"
 
 # Intel's driver would load its parts with RTLD_DEEPBIND, which the sanitizers refuse.
 export NEOReadDebugKeys=1 DisableDeepBind=1

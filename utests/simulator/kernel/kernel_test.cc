@@ -40,6 +40,11 @@ Object EndlessBatch(Client& client) {
   return batch;
 }
 
+// This races with the GPU on purpose, as programs do on hardware.
+[[clang::no_sanitize("thread")]] void EndWhileRunning(const Object& endless_batch) {
+  endless_batch.dwords()[0] = hardware::MiBatchBufferEnd::kHeader;
+}
+
 int Parameter(Client& client, int name) {
   int value = 0;
   const int error = client.Call(DRM_IOCTL_I915_GETPARAM, drm_i915_getparam{name, &value});
@@ -194,7 +199,7 @@ TEST(Execbuffer, AnObjectIsBusyUntilItsBatchEnds) {
   ASSERT_EQ(client.Call(DRM_IOCTL_I915_GEM_BUSY, busy), 0);
   EXPECT_EQ(busy.busy, 0x10000u);
   EXPECT_EQ(client.Call(DRM_IOCTL_I915_GEM_WAIT, drm_i915_gem_wait{batch.handle, 0, 1000}), ETIME);
-  batch.dwords()[0] = hardware::MiBatchBufferEnd::kHeader;
+  EndWhileRunning(batch);
   EXPECT_EQ(client.Call(DRM_IOCTL_I915_GEM_WAIT, drm_i915_gem_wait{batch.handle, 0, INT64_MAX}), 0);
   ASSERT_EQ(client.Call(DRM_IOCTL_I915_GEM_BUSY, busy), 0);
   EXPECT_EQ(busy.busy, 0u);
