@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # on_simulator.sh DRIVER SCRIPT [ARGUMENT...] runs an application's test with the simulator as the
 # only device, and empty caches. It fails if the test does, or the simulator faulted or did no work.
+# TRANSFERS_ONLY marks a test that runs no kernel.
 set -euo pipefail
 
 OCL_ICD_VENDORS=$(realpath --no-symlinks "$1")
@@ -12,4 +13,5 @@ if ! "${@:2}"; then
   exit 1
 fi
 grep -E '^(faults|dispatches) ' "$CRULLER_SIM_REPORT"
-grep -qx 'faults 0' "$CRULLER_SIM_REPORT" && ! grep -qx 'dispatches 0' "$CRULLER_SIM_REPORT"
+grep -qx 'faults 0' "$CRULLER_SIM_REPORT"
+[[ -v TRANSFERS_ONLY ]] || ! grep -qx 'dispatches 0' "$CRULLER_SIM_REPORT"
