@@ -1,11 +1,13 @@
 """Declares a black-box suite."""
 
+load("//tools/build:cc.bzl", "cc_test")
+
 def conformance_test(name, deps = [], data = [], args = [], **kwargs):
     """A `cc_test` on the harness, run against the driver that this workspace builds.
 
     `--test_arg=--driver=LIBRARY` runs it on another.
     """
-    native.cc_test(
+    cc_test(
         name = name,
         args = ["--driver=$(rootpath //driver:libcruller.so)"] + args,
         data = ["//driver:libcruller.so"] + data,

@@ -1,0 +1,3 @@
+// GoogleTest, to be precompiled after standard.h.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
