@@ -2,12 +2,12 @@
 #include <optional>
 
 #include "backend/compiler.h"
+#include "backend/frontend/options.h"
 #include "backend/process.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/Error.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
-#include "llvm/Support/Program.h"
 #include "llvm/Support/raw_ostream.h"
 
 namespace cruller::backend {
@@ -72,12 +72,10 @@ std::optional<Command> ParseCommand(llvm::ArrayRef<char*> words) {
 
 // The file's own folder is searched for headers first. Each word stays one word.
 std::string JoinOptions(const Command& command) {
-  std::string text;
-  llvm::raw_string_ostream stream(text);
   const llvm::StringRef folder = llvm::sys::path::parent_path(command.input_path);
-  llvm::sys::printArg(stream, "-I" + (folder.empty() ? "." : folder.str()), /*Quote=*/true);
+  std::string text = frontend::QuoteOption("-I" + (folder.empty() ? "." : folder.str()));
   for (const llvm::StringRef word : command.build_options) {
-    llvm::sys::printArg(stream << ' ', word, /*Quote=*/true);
+    text += " " + frontend::QuoteOption(word);
   }
   return text;
 }

@@ -86,6 +86,7 @@ class Job {
       dependencies_.are_complete = module.ok();  // The translator may have been killed.
       return module;
     }
+    if (!options_.source_name.empty()) source_name = options_.source_name;
     std::unique_ptr<llvm::Module> module = frontend::Compile(
         {source_name, request_.source, request_.headers, request_.directory, request_.target},
         options_, context_, log_, dependencies_);

@@ -85,10 +85,8 @@ llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> MakeFileSystem(
     llvm::sys::fs::make_absolute(kHeaderFolder, path);
     memory->addFile(path, 0, llvm::MemoryBuffer::getMemBuffer(header.text));
   }
-  auto files =
-      llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(MakeRecordingDisk(dependencies));
-  // A directory that is gone matters only to an #include, which then reports its own error.
-  if (files->setCurrentWorkingDirectory(source.directory)) dependencies.are_complete = false;
+  auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(
+      MakeRecordingDisk(source.directory, dependencies));
   files->pushOverlay(memory);
   return files;
 }

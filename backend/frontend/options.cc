@@ -1,16 +1,15 @@
 #include "backend/frontend/options.h"
 
-#include <algorithm>
+#include <utility>
 
 #include "absl/strings/str_format.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/StringSaver.h"
+#include "support/status.h"
 
 namespace cruller::frontend {
 namespace {
-
-enum Stages { kCompiling = 1, kLinking = 2, kBoth = kCompiling | kLinking };
 
 enum class Action {
   kForward,
@@ -18,36 +17,63 @@ enum class Action {
   kLineTables,
   kDisableOptimization,
   kArgumentInfo,
-  kCreateLibrary,
 };
 
 struct Flag {
   llvm::StringLiteral name;
-  Stages stages;
   Action action;
 };
 
 constexpr Flag kFlags[] = {
-    {"-Werror", kCompiling, Action::kForward},
-    {"-cl-denorms-are-zero", kBoth, Action::kIgnore},
-    {"-cl-fast-relaxed-math", kBoth, Action::kForward},
-    {"-cl-finite-math-only", kBoth, Action::kForward},
-    {"-cl-fp32-correctly-rounded-divide-sqrt", kCompiling, Action::kForward},
-    {"-cl-kernel-arg-info", kCompiling, Action::kArgumentInfo},
-    {"-cl-mad-enable", kCompiling, Action::kForward},
-    {"-cl-no-signed-zeroes", kBoth, Action::kIgnore},
-    {"-cl-no-signed-zeros", kBoth, Action::kForward},
-    {"-cl-no-subgroup-ifp", kBoth, Action::kIgnore},
-    {"-cl-opt-disable", kCompiling, Action::kDisableOptimization},
-    {"-cl-single-precision-constant", kCompiling, Action::kForward},
-    {"-cl-strict-aliasing", kCompiling, Action::kIgnore},
-    {"-cl-uniform-work-group-size", kCompiling, Action::kForward},
-    {"-cl-unsafe-math-optimizations", kBoth, Action::kForward},
-    {"-create-library", kLinking, Action::kCreateLibrary},
-    {"-enable-link-options", kLinking, Action::kIgnore},
-    {"-g", kCompiling, Action::kLineTables},
-    {"-w", kCompiling, Action::kForward},
+    {"-cl-denorms-are-zero", Action::kIgnore},
+    {"-cl-fast-relaxed-math", Action::kForward},
+    {"-cl-finite-math-only", Action::kForward},
+    {"-cl-fp32-correctly-rounded-divide-sqrt", Action::kForward},
+    {"-cl-kernel-arg-info", Action::kArgumentInfo},
+    {"-cl-mad-enable", Action::kForward},
+    {"-cl-no-signed-zeroes", Action::kIgnore},
+    {"-cl-no-signed-zeros", Action::kForward},
+    {"-cl-no-subgroup-ifp", Action::kIgnore},
+    {"-cl-opt-disable", Action::kDisableOptimization},
+    {"-cl-single-precision-constant", Action::kForward},
+    {"-cl-strict-aliasing", Action::kIgnore},
+    {"-cl-uniform-work-group-size", Action::kForward},
+    {"-cl-unsafe-math-optimizations", Action::kForward},
+    {"-g", Action::kLineTables},
+    {"-w", Action::kForward},
+
+    // Other drivers' own.
+    {"-O0", Action::kDisableOptimization},
+    {"-O1", Action::kIgnore},
+    {"-O2", Action::kIgnore},
+    {"-O3", Action::kIgnore},
+    {"-cl-force-global-mem-allocation", Action::kIgnore},
+    {"-cl-kernel-debug-enable", Action::kLineTables},
+    {"-cl-match-sincospi", Action::kIgnore},
+    {"-cl-no-local-to-generic", Action::kIgnore},
+    {"-cl-replace-global-offsets-by-zero", Action::kIgnore},
+    {"-coverage", Action::kLineTables},
+    {"-dump-opt-llvm", Action::kIgnore},
+    {"-dwarf-column-info", Action::kIgnore},
+    {"-g0", Action::kIgnore},
+    {"-gline-tables-only", Action::kLineTables},
+    {"-profiler", Action::kIgnore},
+    {"-profiling", Action::kLineTables},
+    {"-ze-opt-disable", Action::kDisableOptimization},
 };
+
+// Programs choose these by the device's vendor, and they only tune that vendor's compiler.
+constexpr llvm::StringLiteral kTuningPrefixes[] = {
+    "-cl-include-sip-",         "-cl-intel-", "-cl-load-cache-default=", "-cl-nv-",
+    "-cl-store-cache-default=", "-ze-",
+};
+constexpr llvm::StringLiteral kTuningWithValue[] = {
+    "-cl-intel-num-thread-per-eu",
+    "-cl-intel-reqd-eu-thread-count",
+    "-igc_opts",
+};
+
+constexpr llvm::StringLiteral kPreprocessorOptions[] = {"-D", "-I", "-U"};
 
 struct Standard {
   llvm::StringLiteral name;
@@ -62,10 +88,9 @@ absl::Status Invalid(const llvm::Twine& message) {
   return absl::InvalidArgumentError(("error: " + message).str());
 }
 
-bool ApplyFlag(llvm::StringRef word, Stage stage, Options& options) {
+bool ApplyFlag(llvm::StringRef word, Options& options) {
   const Flag* flag = llvm::find_if(kFlags, [&](const Flag& each) { return each.name == word; });
   if (flag == std::end(kFlags)) return false;
-  if ((flag->stages & (stage == Stage::kCompile ? kCompiling : kLinking)) == 0) return false;
   switch (flag->action) {
     case Action::kForward:
       options.clang_arguments.push_back(word.str());
@@ -84,14 +109,11 @@ bool ApplyFlag(llvm::StringRef word, Stage stage, Options& options) {
     case Action::kArgumentInfo:
       options.argument_info = true;
       break;
-    case Action::kCreateLibrary:
-      options.create_library = true;
-      break;
   }
   return true;
 }
 
-bool ApplySetting(llvm::StringRef word, Stage stage, Options& options) {
+bool ApplySetting(llvm::StringRef word, Options& options) {
   const auto [name, value] = word.split('=');
   if (name == "-cruller-simd-width") {
     return !value.getAsInteger(10, options.simd_width) &&
@@ -100,7 +122,7 @@ bool ApplySetting(llvm::StringRef word, Stage stage, Options& options) {
   if (name == "-cruller-registers") {
     return !value.getAsInteger(10, options.register_count) && options.register_count <= 128;
   }
-  if (name != "-cl-std" || stage != Stage::kCompile) return false;
+  if (name != "-cl-std") return false;
   for (const Standard& standard : kStandards) {
     if (standard.name != value) continue;
     options.version = standard.version;
@@ -109,13 +131,34 @@ bool ApplySetting(llvm::StringRef word, Stage stage, Options& options) {
   return false;
 }
 
-// Programs choose these by the device's vendor, and they only tune that vendor's compiler.
-bool IsVendorTuning(llvm::StringRef word) {
-  return word.starts_with("-cl-intel-") || word.starts_with("-cl-nv-");
-}
+// Applies the option at the front of `words`, and drops it with its value.
+absl::Status ApplyOption(llvm::ArrayRef<llvm::StringRef>& words, Options& options) {
+  const auto take = [&] { return std::exchange(words, words.drop_front()).front(); };
+  const auto starts_with_any = [](llvm::StringRef word, llvm::ArrayRef<llvm::StringLiteral> list) {
+    return llvm::any_of(list, [&](llvm::StringRef prefix) { return word.starts_with(prefix); });
+  };
+  const llvm::StringRef word = take();
+  const bool is_tuning_with_value = llvm::is_contained(kTuningWithValue, word);
+  const bool value_follows =
+      is_tuning_with_value || word == "-s" || llvm::is_contained(kPreprocessorOptions, word);
+  if (value_follows && words.empty()) return Invalid("option '" + word + "' needs a value");
 
-bool IsPreprocessorOption(llvm::StringRef word) {
-  return word.starts_with("-D") || word.starts_with("-U") || word.starts_with("-I");
+  if (starts_with_any(word, kPreprocessorOptions)) {
+    options.clang_arguments.push_back(word.take_front(2).str());
+    options.clang_arguments.push_back((value_follows ? take() : word.drop_front(2)).str());
+  } else if (word == "-s") {
+    options.source_name = take();
+  } else if (is_tuning_with_value) {
+    // That of -igc_opts is a list in single quotes, which may hold spaces.
+    size_t quotes = take().count('\'');
+    while (quotes % 2 != 0 && !words.empty()) quotes += take().count('\'');
+  } else if (word.starts_with("-W") && !word.contains(',')) {
+    options.clang_arguments.push_back(word.str());
+  } else if (!ApplyFlag(word, options) && !ApplySetting(word, options) &&
+             !starts_with_any(word, kTuningPrefixes)) {
+    return Invalid("invalid option '" + word + "'");
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -150,28 +193,38 @@ std::vector<std::string> LanguageArguments(program::LanguageVersion version,
 absl::StatusOr<Options> ParseOptions(std::string_view text, Stage stage) {
   llvm::BumpPtrAllocator allocator;
   llvm::StringSaver saver(allocator);
-  llvm::SmallVector<const char*> tokens;
-  llvm::cl::TokenizeGNUCommandLine(text, saver, tokens);
-  const std::vector<llvm::StringRef> words(tokens.begin(), tokens.end());
+  llvm::SmallVector<llvm::StringRef> words;
+  // Windows's rule is the one that leaves backslashes and single quotes alone.
+  llvm::cl::TokenizeWindowsCommandLineNoCopy(text, saver, words);
 
   Options options;
-  for (size_t i = 0; i < words.size(); ++i) {
-    const llvm::StringRef word = words[i];
-    if (stage == Stage::kCompile && IsPreprocessorOption(word)) {
-      llvm::StringRef value = word.drop_front(2);
-      if (value.empty() && i + 1 < words.size()) value = words[++i];
-      if (value.empty()) return Invalid("option '" + word + "' needs a value");
-      options.clang_arguments.push_back(word.take_front(2).str());
-      options.clang_arguments.push_back(value.str());
-    } else if (!ApplyFlag(word, stage, options) && !ApplySetting(word, stage, options) &&
-               !IsVendorTuning(word)) {
-      return Invalid("invalid option '" + word + "'");
+  bool links_with_options = false;
+  for (llvm::ArrayRef<llvm::StringRef> rest = words; !rest.empty();) {
+    if (stage == Stage::kLink && rest.front() == "-create-library") {
+      options.create_library = true;
+    } else if (stage == Stage::kLink && rest.front() == "-enable-link-options") {
+      links_with_options = true;
+    } else if (!rest.front().empty()) {
+      RETURN_IF_ERROR(ApplyOption(rest, options));
+      continue;
     }
+    rest = rest.drop_front();
   }
-  if (llvm::is_contained(words, "-enable-link-options") && !options.create_library) {
+  if (links_with_options && !options.create_library) {
     return Invalid("option '-enable-link-options' needs '-create-library'");
   }
   return options;
+}
+
+std::string QuoteOption(std::string_view word) {
+  std::string text = "\"";
+  size_t backslashes = 0;  // They are doubled before a quote.
+  for (const char character : word) {
+    if (character == '"') text.append(backslashes + 1, '\\');
+    backslashes = character == '\\' ? backslashes + 1 : 0;
+    text += character;
+  }
+  return text.append(backslashes, '\\') + '"';
 }
 
 }  // namespace cruller::frontend

@@ -16,6 +16,7 @@ enum class Stage { kCompile, kLink };
 struct Options {
   program::LanguageVersion version = {1, 2};
   std::vector<std::string> clang_arguments;  // The options that Clang implements.
+  std::string source_name;                   // For the log and line tables. May be empty.
   bool optimize = true;
   bool argument_info = false;
   bool create_library = false;
@@ -29,7 +30,11 @@ struct Options {
 std::vector<std::string> LanguageArguments(program::LanguageVersion version,
                                            program::Target target);
 
-// Splits `text` as a shell would. An error's message is a line for the build log.
+// Splits `text` at white space outside double quotes. The linker takes the compiler's options too,
+// since programs give both the same text. An error's message is a line for the build log.
 absl::StatusOr<Options> ParseOptions(std::string_view text, Stage stage);
+
+// The text that `ParseOptions` reads as this one word.
+std::string QuoteOption(std::string_view word);
 
 }  // namespace cruller::frontend

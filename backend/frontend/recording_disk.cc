@@ -1,10 +1,14 @@
 #include "backend/frontend/recording_disk.h"
 
+#include "llvm/Support/Path.h"
+
 namespace cruller::frontend {
 namespace {
 
 namespace vfs = llvm::vfs;
 using Found = program::PathLookup::Found;
+
+constexpr char kNoDirectory[] = "/<no directory>";
 
 // Clang gets the very bytes that were noted, whatever happens to the file afterwards.
 class Snapshot final : public vfs::File {
@@ -27,17 +31,25 @@ class Snapshot final : public vfs::File {
 
 class RecordingDisk final : public vfs::ProxyFileSystem {
  public:
-  explicit RecordingDisk(program::Dependencies& dependencies)
-      : ProxyFileSystem(vfs::createPhysicalFileSystem().release()), dependencies_(dependencies) {}
+  RecordingDisk(std::string_view directory, program::Dependencies& dependencies)
+      : ProxyFileSystem(vfs::createPhysicalFileSystem().release()),
+        dependencies_(dependencies),
+        has_directory_(!directory.empty() && !setCurrentWorkingDirectory(directory)) {}
+
+  // Clang needs an absolute one, whether or not it is there.
+  llvm::ErrorOr<std::string> getCurrentWorkingDirectory() const override {
+    return has_directory_ ? ProxyFileSystem::getCurrentWorkingDirectory()
+                          : std::string(kNoDirectory);
+  }
 
   llvm::ErrorOr<vfs::Status> status(const llvm::Twine& path) override {
-    llvm::ErrorOr<vfs::Status> status = ProxyFileSystem::status(path);
+    llvm::ErrorOr<vfs::Status> status = ProxyFileSystem::status(Resolve(path));
     Note(path, status);
     return status;
   }
 
   llvm::ErrorOr<std::unique_ptr<vfs::File>> openFileForRead(const llvm::Twine& path) override {
-    auto file = ProxyFileSystem::openFileForRead(path);
+    auto file = ProxyFileSystem::openFileForRead(Resolve(path));
     const llvm::ErrorOr<vfs::Status> status = file ? (*file)->status() : file.getError();
     if (!status || !status->isRegularFile()) {
       Note(path, status);
@@ -54,6 +66,12 @@ class RecordingDisk final : public vfs::ProxyFileSystem {
   }
 
  private:
+  // Without the application's directory, this process's own must not stand in for it.
+  std::string Resolve(const llvm::Twine& path) const {
+    if (has_directory_ || llvm::sys::path::is_absolute(path)) return path.str();
+    return (llvm::Twine(kNoDirectory) + "/" + path).str();
+  }
+
   void Note(const llvm::Twine& path, const llvm::ErrorOr<vfs::Status>& status) {
     const std::error_code error = status.getError();
     if (error == std::errc::no_such_file_or_directory || error == std::errc::not_a_directory) {
@@ -68,12 +86,14 @@ class RecordingDisk final : public vfs::ProxyFileSystem {
   }
 
   program::Dependencies& dependencies_;
+  const bool has_directory_;
 };
 
 }  // namespace
 
-llvm::IntrusiveRefCntPtr<vfs::FileSystem> MakeRecordingDisk(program::Dependencies& dependencies) {
-  return llvm::makeIntrusiveRefCnt<RecordingDisk>(dependencies);
+llvm::IntrusiveRefCntPtr<vfs::FileSystem> MakeRecordingDisk(std::string_view directory,
+                                                            program::Dependencies& dependencies) {
+  return llvm::makeIntrusiveRefCnt<RecordingDisk>(directory, dependencies);
 }
 
 }  // namespace cruller::frontend

@@ -1,13 +1,16 @@
 // The real file system, as one that notes what each lookup finds.
 #pragma once
 
+#include <string_view>
+
 #include "backend/program/build_request.h"
 #include "llvm/Support/VirtualFileSystem.h"
 
 namespace cruller::frontend {
 
-// `dependencies` must outlive it.
+// Relative paths start at `directory`, and lead nowhere if it is empty or gone. `dependencies` must
+// outlive the result.
 llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> MakeRecordingDisk(
-    program::Dependencies& dependencies);
+    std::string_view directory, program::Dependencies& dependencies);
 
 }  // namespace cruller::frontend
