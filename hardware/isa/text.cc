@@ -1,4 +1,4 @@
-// Prints instructions, in full or as forms.
+// Prints instructions.
 #include "hardware/isa/text.h"
 
 #include "absl/strings/str_cat.h"
@@ -25,11 +25,6 @@ template <typename Enum, size_t kCount>
 const char* NameIn(const char* const (&names)[kCount], Enum value) {
   const auto index = static_cast<size_t>(value);
   return index < kCount ? names[index] : "?";
-}
-
-std::string Mnemonic(const Instruction& in) {
-  return absl::StrCat(Describe(in.opcode).name, in.opcode == Opcode::kMath ? "." : "",
-                      NameIn(kMathNames, in.math), in.branch_control ? ".b" : "");
 }
 
 std::string FlagText(const Instruction& in) {
@@ -85,6 +80,23 @@ std::string MessageText(const Instruction& in) {
   return text + FormatText(" 0x%08X", message.descriptor);
 }
 
+bool HasDestination(const Instruction& in) {
+  const Format format = Describe(in.opcode).format;
+  return format == Format::kBasic || format == Format::kThreeSource || in.opcode == Opcode::kCall ||
+         in.opcode == Opcode::kCalla;
+}
+
+}  // namespace
+
+const char* Name(Type type) { return NameIn(kTypeNames, type); }
+const char* Name(RegisterFile file) { return NameIn(kFileNames, file); }
+const char* Name(Predicate predicate) { return NameIn(kPredicateNames, predicate); }
+
+std::string Mnemonic(const Instruction& in) {
+  return absl::StrCat(Describe(in.opcode).name, in.opcode == Opcode::kMath ? "." : "",
+                      NameIn(kMathNames, in.math), in.branch_control ? ".b" : "");
+}
+
 std::string OptionsText(const Instruction& in) {
   std::string text;
   const auto add = [&](bool present, const char* name) {
@@ -98,30 +110,6 @@ std::string OptionsText(const Instruction& in) {
   add(in.message.end_of_thread, "EOT");
   return text.empty() ? text : text + "}";
 }
-
-bool HasDestination(const Instruction& in) {
-  const Format format = Describe(in.opcode).format;
-  return format == Format::kBasic || format == Format::kThreeSource || in.opcode == Opcode::kCall ||
-         in.opcode == Opcode::kCalla;
-}
-
-// Where an operand is and how wide, which is all that changes the path through the hardware. The
-// sign of an integer type, an immediate in place of a register, and legal strides do not.
-std::string OperandForm(const Operand& operand) {
-  const bool plain = operand.file == RegisterFile::kGeneral ||
-                     operand.file == RegisterFile::kImmediate ||
-                     operand.file == RegisterFile::kNull;
-  std::string text = plain ? "" : absl::StrCat(NameIn(kFileNames, operand.file), ":");
-  if (operand.indirect) {
-    text = operand.region.vertical_stride == Region::kAddressPerRow ? "r[a0.n]:" : "r[a0]:";
-  }
-  if (IsFloat(operand.type) || IsVectorImmediate(operand.type)) return text + Name(operand.type);
-  return absl::StrCat(text, "i", SizeBytes(operand.type) * 8);
-}
-
-}  // namespace
-
-const char* Name(Type type) { return NameIn(kTypeNames, type); }
 
 std::string ToString(const Instruction& in) {
   const OpcodeInfo& info = Describe(in.opcode);
@@ -150,20 +138,6 @@ std::string ToString(const Instruction& in) {
   }
   if (info.has_jip && !register_target) absl::StrAppend(&text, " ", in.jip);
   if (info.has_uip) absl::StrAppend(&text, " ", in.uip);
-  return text + OptionsText(in);
-}
-
-std::string FormOf(const Instruction& in) {
-  std::string text = Mnemonic(in);
-  if (in.saturate) text += ".sat";
-  if (in.condition != Condition::kNone) text += ".cond";
-  if (in.predicate > Predicate::kNormal) text += NameIn(kPredicateNames, in.predicate);
-  if (IsSend(in.opcode)) {
-    if (in.message.descriptor_in_register) text += " a0";
-  } else if (HasDestination(in)) {
-    absl::StrAppend(&text, " ", OperandForm(in.dst));
-    for (int i = 0; i < SourceCount(in); ++i) absl::StrAppend(&text, " ", OperandForm(in.src[i]));
-  }
   return text + OptionsText(in);
 }
 

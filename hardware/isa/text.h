@@ -10,12 +10,14 @@
 namespace cruller::isa {
 
 const char* Name(Type type);
+const char* Name(RegisterFile file);
+const char* Name(Predicate predicate);  // The suffix of the flag, such as ".any8h".
+
+// Parts of an instruction's text, such as "math.fdiv" and " {Switch}".
+std::string Mnemonic(const Instruction& instruction);
+std::string OptionsText(const Instruction& instruction);
 
 std::string ToString(const Instruction& instruction);
-
-// The instruction without its register numbers, immediates and descriptors: what two instructions
-// that use the hardware in the same way have in common.
-std::string FormOf(const Instruction& instruction);
 
 // One line per instruction, with its offset. Ends with the reason at one that cannot be decoded.
 std::string Disassemble(std::span<const std::byte> code);

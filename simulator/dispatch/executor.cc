@@ -7,7 +7,7 @@
 #include <new>
 #include <vector>
 
-#include "hardware/isa/text.h"
+#include "hardware/isa/instruction.h"
 #include "simulator/dispatch/kernel_cache.h"
 #include "simulator/dispatch/thread_pool.h"
 #include "simulator/dispatch/worker.h"
@@ -235,13 +235,10 @@ class Job {
       const isa::Instruction& instruction = kernel_.kernel->steps()[i].instruction;
       record.instructions += profile.executions[i];
       record.instruction_channels += profile.executions[i] * instruction.execution_size;
-      record.instruction_forms.insert(isa::FormOf(instruction));
     }
     record.messages += profile.messages;
     record.scratch_message_bytes += profile.scratch_message_bytes;
-    for (const hardware::Message& message : profile.distinct_messages) {
-      record.message_forms.insert(hardware::Describe(message));
-    }
+    kernel_.forms.Add(profile, record.new_forms);
   }
 
   const Dispatch& dispatch_;

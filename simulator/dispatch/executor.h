@@ -39,8 +39,7 @@ struct RunRecord {
   uint64_t instruction_channels = 0;  // The sum of their execution sizes.
   uint64_t messages = 0;
   uint64_t scratch_message_bytes = 0;
-  std::set<std::string> instruction_forms;
-  std::set<std::string> message_forms;
+  std::set<std::string> new_forms;  // Those that an earlier run has given may be left out.
 };
 
 // Keeps a pool of host threads and the decoded kernels. One Run at a time.

@@ -22,7 +22,10 @@ constexpr size_t kMaxSteps = 64 * 1024;
 }  // namespace
 
 CachedKernel::CachedKernel(std::shared_ptr<const Kernel> decoded, isa::RuleSet checked_against)
-    : kernel(std::move(decoded)), rules(checked_against), interpreter(kernel) {
+    : kernel(std::move(decoded)),
+      rules(checked_against),
+      interpreter(kernel),
+      forms(*kernel, rules.low_power) {
   const std::span<const std::byte> code = kernel->code();
   hash = std::hash<std::string_view>()({reinterpret_cast<const char*>(code.data()), code.size()});
   for (const Step& step : kernel->steps()) {

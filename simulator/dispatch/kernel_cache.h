@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "simulator/dispatch/dispatch.h"
+#include "simulator/dispatch/forms.h"
 #include "simulator/eu/interpreter.h"
 #include "simulator/eu/kernel.h"
 
@@ -18,6 +19,7 @@ struct CachedKernel {
   std::shared_ptr<const Kernel> kernel;
   isa::RuleSet rules;
   Interpreter interpreter;
+  FormRecorder forms;
   uint64_t hash = 0;
   bool has_loop = false;
   bool uses_scratch = false;

@@ -17,6 +17,18 @@ uint32_t PayloadDword(const Operation& op, const Thread& thread, int dword) {
   return thread.Read<uint32_t>(op.step.instruction.src[0].number * isa::kRegisterBytes + 4 * dword);
 }
 
+HeaderContents ContentsOfHeader(const Operation& op, const Thread& thread,
+                                const hardware::Message& message) {
+  HeaderContents contents;
+  if (hardware::LayoutOf(message).header == 0) return contents;
+  for (int dword = 0; dword < HeaderContents::kDwords; ++dword) {
+    const uint32_t value = PayloadDword(op, thread, dword);
+    const bool as_in_r0 = value == thread.Read<uint32_t>(4 * dword);
+    (value == 0 ? contents.zero : as_in_r0 ? contents.as_in_r0 : contents.other) |= 1 << dword;
+  }
+  return contents;
+}
+
 Stop SignalBarrier(const Operation& op, Thread& thread, Group& group) {
   const Dispatch& dispatch = *group.dispatch;
   if (!dispatch.barrier_enabled) {
@@ -136,8 +148,7 @@ Stop ExecuteSend(const Operation& op, Thread& thread, Group& group) {
     if (message->kind == hardware::MessageKind::kScratch) {
       group.profile->scratch_message_bytes += message->block_bytes;
     }
-    std::vector<hardware::Message>& seen = group.profile->distinct_messages;
-    if (std::find(seen.begin(), seen.end(), *message) == seen.end()) seen.push_back(*message);
+    group.profile->sent.Add(thread.next, {*message, ContentsOfHeader(op, thread, *message)});
   }
   if (message->kind == hardware::MessageKind::kBarrier) return SignalBarrier(op, thread, group);
   if (message->kind == hardware::MessageKind::kEndOfThread) return EndThread(op, thread, group);

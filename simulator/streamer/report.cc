@@ -45,6 +45,14 @@ void Report::Add(std::string name, uint64_t amount) {
   changed_ = true;
 }
 
+void Report::AddForm(std::string name) {
+  std::replace(name.begin(), name.end(), ' ', '_');
+  const auto [form, is_new] = forms_.insert(std::move(name));
+  if (!is_new) return;
+  absl::StrAppend(&unwritten_forms_, *form, " 1\n");
+  changed_ = true;
+}
+
 void Report::AddFields(const hardware::Layout& layout, const void* packed) {
   std::vector<uint32_t> dwords(layout.dwords);
   std::memcpy(dwords.data(), packed, dwords.size() * sizeof(uint32_t));
@@ -60,11 +68,14 @@ void Report::AddFields(const hardware::Layout& layout, const void* packed) {
 
 void Report::Write() {
   if (!changed_) return;
-  changed_ = false;
-  std::string text;
+  std::string text = unwritten_forms_;
   for (const auto& [name, value] : counters_) absl::StrAppend(&text, name, " ", value, "\n");
   // Counters only grow, so the new text covers the old, and a reader never finds the file empty.
-  changed_ = pwrite(fileno(file_.get()), text.data(), text.size(), 0) != std::ssize(text);
+  changed_ = pwrite(fileno(file_.get()), text.data(), text.size(), written_form_bytes_) !=
+             std::ssize(text);
+  if (changed_) return;
+  written_form_bytes_ += std::ssize(unwritten_forms_);
+  unwritten_forms_.clear();
 }
 
 }  // namespace cruller::simulator

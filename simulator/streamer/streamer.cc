@@ -410,8 +410,7 @@ class BatchRun {
     report.Add("instruction_channels", record.instruction_channels);
     report.Add("messages", record.messages);
     report.Add("scratch_message_bytes", record.scratch_message_bytes);
-    for (const std::string& form : record.instruction_forms) report.Add("instruction:" + form);
-    for (const std::string& form : record.message_forms) report.Add("message:" + form);
+    for (const std::string& form : record.new_forms) report.AddForm(form);
   }
 
   const RenderEngine& engine_;

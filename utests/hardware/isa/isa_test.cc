@@ -156,11 +156,6 @@ TEST(Decoding, AlteredBitsAreRejectedOrEncodeToTheSameInstruction) {
   EXPECT_GT(survivors, 2000);
 }
 
-TEST(Text, AFormLeavesOutRegistersAndSigns) {
-  EXPECT_EQ(FormOf(Parse("add (8) r1:d r2:ud 1:w")), FormOf(Parse("add (16) r8:ud r4:d r6:uw")));
-  EXPECT_EQ(FormOf(Parse("mov (8) (sat)r1:f r[a0.0]<1,0>:hf")), "mov.sat f r[a0.n]:hf");
-}
-
 std::string RuleOf(const char* text, RuleSet rules) {
   const std::optional<Violation> violation = FindViolation(Parse(text), rules);
   return violation ? violation->rule : "";

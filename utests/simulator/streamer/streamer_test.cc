@@ -126,6 +126,7 @@ TEST(Streamer, TheReportCountsWorkCommandsAndFields) {
   EXPECT_EQ(counters["bytes_written"], 4u);
   EXPECT_EQ(counters["command:GPGPU_WALKER"], 2u);
   EXPECT_EQ(counters["field:PIPELINE_SELECT.pipeline=2"], 1u);
+  EXPECT_EQ(counters["instruction:mov_(8)_ud_ud"], 1u);
   EXPECT_EQ(counters["field:RENDER_SURFACE_STATE.format=511"], 1u);
 }
 
