@@ -1,8 +1,8 @@
 // Opens a simulated GPU.
 #include "simulator/simulator.h"
 
-#include "simulator/kernel/file.h"
-#include "simulator/kernel/gpu.h"
+#include "simulator/linux/file.h"
+#include "simulator/linux/gpu.h"
 #include "support/status.h"
 
 namespace cruller::simulator {

@@ -7,7 +7,7 @@
 
 #include "absl/strings/str_split.h"
 #include "hardware/devices/devices.h"
-#include "simulator/kernel/queries.h"
+#include "simulator/linux/queries.h"
 #include "support/text.h"
 
 namespace cruller::simulator {

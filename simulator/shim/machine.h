@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "simulator/configuration.h"
-#include "simulator/kernel/file.h"
-#include "simulator/kernel/gpu.h"
+#include "simulator/linux/file.h"
+#include "simulator/linux/gpu.h"
 #include "simulator/shim/device_tree.h"
 
 namespace cruller::simulator {

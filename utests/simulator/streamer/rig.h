@@ -9,7 +9,7 @@
 #include "hardware/commands/registers.h"
 #include "hardware/pack.h"
 #include "hardware/state/interface_descriptor.h"
-#include "utests/simulator/kernel/client.h"
+#include "utests/simulator/linux/client.h"
 
 namespace cruller::simulator {
 

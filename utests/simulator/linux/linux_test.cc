@@ -11,7 +11,7 @@
 #include "hardware/commands/commands.h"
 #include "hardware/pack.h"
 #include "simulator/simulator.h"
-#include "utests/simulator/kernel/client.h"
+#include "utests/simulator/linux/client.h"
 
 namespace cruller::simulator {
 namespace {

@@ -1,5 +1,5 @@
 // The streamer thread, and what becomes of it when the process forks or exits.
-#include "simulator/kernel/scheduler.h"
+#include "simulator/linux/scheduler.h"
 
 #include <csignal>
 #include <cstdlib>

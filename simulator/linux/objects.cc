@@ -6,7 +6,7 @@
 #include <new>
 
 #include "hardware/surface/surface_layout.h"
-#include "simulator/kernel/file.h"
+#include "simulator/linux/file.h"
 #include "support/arithmetic.h"
 
 namespace cruller::simulator {

@@ -3,7 +3,7 @@
 
 #include <i915_drm.h>
 
-#include "simulator/kernel/gpu.h"
+#include "simulator/linux/gpu.h"
 
 namespace cruller::simulator {
 

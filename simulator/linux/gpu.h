@@ -14,8 +14,8 @@
 #include "absl/status/statusor.h"
 #include "hardware/devices/devices.h"
 #include "simulator/configuration.h"
-#include "simulator/kernel/buffer_object.h"
-#include "simulator/kernel/scheduler.h"
+#include "simulator/linux/buffer_object.h"
+#include "simulator/linux/scheduler.h"
 #include "simulator/streamer/streamer.h"
 
 namespace cruller::simulator {

@@ -1,7 +1,7 @@
 // The ioctls on contexts. The caller counts as a user without privileges.
 #include <cerrno>
 
-#include "simulator/kernel/file.h"
+#include "simulator/linux/file.h"
 
 namespace cruller::simulator {
 namespace {

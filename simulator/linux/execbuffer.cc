@@ -5,7 +5,7 @@
 #include <span>
 
 #include "absl/strings/str_cat.h"
-#include "simulator/kernel/file.h"
+#include "simulator/linux/file.h"
 
 namespace cruller::simulator {
 namespace {

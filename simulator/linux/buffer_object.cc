@@ -1,5 +1,5 @@
 // Backs buffer objects, and models the processor's cache for those that the GPU does not snoop.
-#include "simulator/kernel/buffer_object.h"
+#include "simulator/linux/buffer_object.h"
 
 #include <cstring>
 #include <functional>

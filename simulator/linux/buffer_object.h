@@ -6,7 +6,7 @@
 #include <memory>
 #include <span>
 
-#include "simulator/kernel/dma_buffer.h"
+#include "simulator/linux/dma_buffer.h"
 #include "simulator/memory/pages.h"
 
 namespace cruller::simulator {

@@ -1,12 +1,12 @@
 // Routes an ioctl to its handler, copying its argument in and out as the DRM core does.
-#include "simulator/kernel/file.h"
+#include "simulator/linux/file.h"
 
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <new>
 
-#include "simulator/kernel/queries.h"
+#include "simulator/linux/queries.h"
 
 namespace cruller::simulator {
 namespace {

@@ -1,4 +1,4 @@
-#include "simulator/kernel/dma_buffer.h"
+#include "simulator/linux/dma_buffer.h"
 
 #include <fcntl.h>
 #include <linux/magic.h>

@@ -1,5 +1,5 @@
 // Answers questions about the GPU as the chosen version of Linux would.
-#include "simulator/kernel/queries.h"
+#include "simulator/linux/queries.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "hardware/commands/registers.h"
-#include "simulator/kernel/file.h"
+#include "simulator/linux/file.h"
 
 namespace cruller::simulator {
 namespace {

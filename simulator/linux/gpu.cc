@@ -1,5 +1,5 @@
 // Runs requests, and resets a context whose batch faults as Linux does one that hangs.
-#include "simulator/kernel/gpu.h"
+#include "simulator/linux/gpu.h"
 
 #include <new>
 #include <tuple>

@@ -1,5 +1,5 @@
 // Makes the test client's ioctls.
-#include "utests/simulator/kernel/client.h"
+#include "utests/simulator/linux/client.h"
 
 #include <stdexcept>
 

@@ -10,8 +10,8 @@
 #include <unordered_map>
 
 #include "hardware/render_node.h"
-#include "simulator/kernel/buffer_object.h"
-#include "simulator/kernel/gpu.h"
+#include "simulator/linux/buffer_object.h"
+#include "simulator/linux/gpu.h"
 
 namespace cruller::simulator {
 

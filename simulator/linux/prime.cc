@@ -4,7 +4,7 @@
 
 #include <cerrno>
 
-#include "simulator/kernel/file.h"
+#include "simulator/linux/file.h"
 
 namespace cruller::simulator {
 
