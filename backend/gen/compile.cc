@@ -6,8 +6,11 @@
 #include <utility>
 
 #include "absl/strings/str_format.h"
-#include "backend/gen/ir_passes.h"
-#include "backend/gen/passes.h"
+#include "backend/gen/emit/emit.h"
+#include "backend/gen/optimize/passes.h"
+#include "backend/gen/prepare/passes.h"
+#include "backend/gen/regalloc/passes.h"
+#include "backend/gen/select/select.h"
 #include "hardware/isa/encoding.h"
 #include "support/arithmetic.h"
 #include "support/status.h"

@@ -1,14 +1,16 @@
 // The passes over the machine IR, each on small functions built by hand.
-#include "backend/gen/passes.h"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <vector>
 
-#include "backend/gen/builder.h"
-#include "backend/gen/liveness.h"
-#include "backend/gen/messages.h"
+#include "backend/gen/emit/emit.h"
+#include "backend/gen/mir/builder.h"
+#include "backend/gen/optimize/passes.h"
+#include "backend/gen/regalloc/liveness.h"
+#include "backend/gen/regalloc/passes.h"
+#include "backend/gen/select/messages.h"
 
 namespace cruller::gen {
 namespace {

@@ -1,0 +1,92 @@
+// Finds loops, the reach of a divergent branch, and the blocks where lanes wait.
+#include "backend/gen/mir/control_flow.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+namespace cruller::gen {
+
+ControlFlow MakeControlFlow(std::vector<std::vector<BlockId>> successors) {
+  ControlFlow flow;
+  flow.nodes.resize(successors.size());
+  std::vector<BlockId> latch_of(successors.size(), kNone);
+  for (BlockId block = 0; block < successors.size(); ++block) {
+    for (BlockId successor : successors[block]) {
+      flow.nodes[successor].predecessors.push_back(block);
+      if (successor <= block) latch_of[successor] = block;
+    }
+    flow.nodes[block].successors = std::move(successors[block]);
+  }
+  LoopId open = kNone;
+  for (BlockId block = 0; block < flow.nodes.size(); ++block) {
+    while (open != kNone && !flow.loops[open].Contains(block)) open = flow.loops[open].parent;
+    if (latch_of[block] != kNone) {
+      flow.loops.push_back({.header = block, .latch = latch_of[block], .parent = open});
+      open = flow.loops.size() - 1;
+    }
+    FlowNode& node = flow.nodes[block];
+    node.loop = open;
+    for (LoopId id = open; id != kNone; id = flow.loops[id].parent) {
+      ++node.loop_depth;
+      for (BlockId successor : node.successors) {
+        if (!flow.loops[id].Contains(successor)) flow.loops[id].exits.push_back(successor);
+      }
+    }
+  }
+  return flow;
+}
+
+std::vector<BlockId> MarkDivergent(ControlFlow& flow, BlockId block) {
+  flow.nodes[block].diverges = true;
+  std::vector<BlockId> joins;
+  // Where the parted lanes are, and the last block that all of those lanes went through.
+  std::map<BlockId, BlockId> pending;
+  const auto join_at = [&](BlockId target) {
+    pending[target] = target;
+    joins.push_back(target);
+  };
+  const auto follow = [&](BlockId from, BlockId target, BlockId origin) {
+    if (target > from) {
+      if (pending.try_emplace(target, origin).first->second != origin) join_at(target);
+    } else if (Loop& loop = flow.loops[flow.nodes[target].loop]; loop.Contains(block)) {
+      loop.diverges = true;
+      for (BlockId exit : loop.exits) join_at(exit);
+    }
+  };
+  for (BlockId successor : flow.nodes[block].successors) follow(block, successor, successor);
+  while (pending.size() > 1) {
+    const auto [next, origin] = *pending.begin();
+    pending.erase(pending.begin());
+    for (BlockId successor : flow.nodes[next].successors) follow(next, successor, origin);
+  }
+  return joins;
+}
+
+void PlanBranches(ControlFlow& flow) {
+  std::set<BlockId> waiting;
+  const auto wait_at = [&](BlockId target, BlockId from) {
+    waiting.insert(target);
+    flow.nodes[target].waits_from = std::min(flow.nodes[target].waits_from, from);
+  };
+  for (BlockId block = 0; block < flow.nodes.size(); ++block) {
+    FlowNode& node = flow.nodes[block];
+    waiting.erase(block);
+    if (node.loop != kNone) {
+      const Loop& loop = flow.loops[node.loop];
+      if (loop.header == block && loop.diverges) {
+        for (BlockId exit : loop.exits) wait_at(exit, block);
+      }
+    }
+    if (!waiting.empty()) node.next_join = *waiting.begin();
+    for (size_t i = 0; i < node.successors.size(); ++i) {
+      const BlockId target = node.successors[i];
+      const bool leaves_others = node.diverges && target > node.successors[1 - i];
+      node.parks[i] = leaves_others || (target > block && node.next_join < target);
+      if (node.parks[i]) wait_at(target, block + 1);
+    }
+  }
+}
+
+}  // namespace cruller::gen

@@ -1,0 +1,159 @@
+// Views of operands, and what an instruction touches.
+#include "backend/gen/mir/machine_ir.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_format.h"
+#include "hardware/isa/text.h"
+
+namespace cruller::gen {
+namespace {
+
+std::string ToString(const Operand& operand) {
+  const char* type = isa::Name(operand.type);
+  if (operand.is_immediate()) return absl::StrFormat("%#x:%s", operand.bits, type);
+  if (!operand.is_variable()) return "null";
+  if (operand.block_bytes != 0) {
+    return absl::StrFormat("v%d+%d[%d]", operand.variable, operand.offset_bytes,
+                           operand.block_bytes);
+  }
+  return absl::StrFormat("%s%sv%d+%d<%d>:%s", operand.negate ? "-" : "",
+                         operand.absolute ? "(abs)" : "", operand.variable, operand.offset_bytes,
+                         operand.stride_bytes, type);
+}
+
+std::string NameOf(const Instruction& instruction) {
+  switch (instruction.kind) {
+    case Instruction::Kind::kAlu:
+      return isa::Describe(instruction.opcode).name;
+    case Instruction::Kind::kSend:
+      return hardware::Describe(instruction.message);
+    case Instruction::Kind::kPhi:
+      return "phi";
+    case Instruction::Kind::kUndefined:
+      return "undefined";
+    case Instruction::Kind::kExactDivide:
+      return "divide";
+    case Instruction::Kind::kExactSquareRoot:
+      return "square root";
+    case Instruction::Kind::kSpillBytes:
+      return "spill bytes";
+    case Instruction::Kind::kShuffle:
+      return "shuffle";
+    case Instruction::Kind::kBallot:
+      return "ballot";
+  }
+  return "";
+}
+
+}  // namespace
+
+Operand Literal(Type type, uint64_t bits) {
+  Operand operand = {.kind = Operand::Kind::kImmediate,
+                     .type = type,
+                     .bits = isa::Immediate(type, bits).immediate};
+  if (SizeBytes(type) > 1) return operand;
+  // Gen has no byte immediates.
+  return Literal(IntegerType(2, type == Type::kB), IntegerValue(operand));
+}
+
+int64_t IntegerValue(const Operand& immediate) {
+  const int spare_bits = isa::IsSignedInteger(immediate.type) ? 64 - 8 * immediate.type_bytes() : 0;
+  return static_cast<int64_t>(immediate.bits << spare_bits) >> spare_bits;
+}
+
+Type IntegerType(int bytes, bool is_signed) {
+  if (bytes == 1) return is_signed ? Type::kB : Type::kUB;
+  if (bytes == 2) return is_signed ? Type::kW : Type::kUW;
+  if (bytes == 4) return is_signed ? Type::kD : Type::kUD;
+  return is_signed ? Type::kQ : Type::kUQ;
+}
+
+Operand Operand::As(Type view, int byte) const {
+  if (is_immediate()) return Literal(view, bits >> 8 * byte);
+  Operand result = *this;
+  result.type = view;
+  result.offset_bytes += byte;
+  return result;
+}
+
+Operand Operand::FromLane(int lane) const {
+  Operand result = *this;
+  result.offset_bytes += lane * stride_bytes;
+  return result;
+}
+
+Operand Operand::Negated() const {
+  if (is_immediate()) {
+    return Literal(type, isa::IsFloat(type) ? bits ^ uint64_t{1} << (8 * type_bytes() - 1) : -bits);
+  }
+  Operand result = *this;
+  result.negate = !negate;
+  return result;
+}
+
+Operand Operand::Registers(int first, int count) const {
+  return {.kind = kind,
+          .block_bytes = static_cast<uint16_t>(count * kRegisterBytes),
+          .offset_bytes = offset_bytes + first * kRegisterBytes,
+          .variable = variable};
+}
+
+bool Instruction::is_copy() const {
+  if (!is_move()) return false;
+  const Operand& source = sources[0];
+  if (source.has_modifier() || isa::IsVectorImmediate(source.type)) return false;
+  return source.type == dst.type || (source.type_bytes() == dst.type_bytes() &&
+                                     !isa::IsFloat(source.type) && !isa::IsFloat(dst.type));
+}
+
+bool Instruction::has_side_effects() const {
+  using enum hardware::MessageKind;
+  return kind == Kind::kSend && (message.write || message.kind == kAtomic ||
+                                 message.kind == kFence || message.kind == kBarrier);
+}
+
+VariableId Function::Add(const Variable& variable) {
+  variables.push_back(variable);
+  return variables.size() - 1;
+}
+
+RegisterSpan SpanOf(const Instruction& instruction, const Operand& operand) {
+  const uint32_t bytes = operand.block_bytes != 0 ? operand.block_bytes
+                                                  : (instruction.lanes - 1) * operand.stride_bytes +
+                                                        operand.type_bytes();
+  const uint32_t first = operand.offset_bytes / kRegisterBytes;
+  return {first, (operand.offset_bytes + bytes - 1) / kRegisterBytes - first + 1};
+}
+
+int LanesPerPiece(const Instruction& instruction) {
+  // An operand spans at most two registers. Integer division, and conversions between half and
+  // float, have at most eight lanes.
+  const auto is_wide = [&](const Operand& operand) {
+    return operand.stride_bytes == 8 || operand.type_bytes() == 8 || operand.type == Type::kHF;
+  };
+  const bool halved =
+      is_wide(instruction.dst) ||
+      std::any_of(instruction.sources.begin(), instruction.sources.end(), is_wide) ||
+      (instruction.Is(Opcode::kMath) && !isa::IsFloat(instruction.dst.type));
+  return std::min<int>(instruction.lanes, halved ? 8 : 16);
+}
+
+bool MayClobber(const Function& function, const Instruction& instruction, const Operand& source) {
+  if (!instruction.dst.is_variable()) return false;
+  if (instruction.kind != Instruction::Kind::kAlu) return true;
+  if (instruction.lanes == 1) return false;
+  if (source.is_uniform()) return true;  // It may be one lane of a row.
+  // Rows are aligned to their size, so two of one kind coincide or are apart.
+  const int lane_bytes = function.variables[source.variable].lane_bytes;
+  return lane_bytes == 0 || lane_bytes != function.variables[instruction.dst.variable].lane_bytes;
+}
+
+std::string ToString(const Instruction& instruction) {
+  std::string text = absl::StrFormat("%s (%d) %s", NameOf(instruction), instruction.lanes,
+                                     ToString(instruction.dst));
+  for (const Operand& source : instruction.sources) text += " " + ToString(source);
+  return text;
+}
+
+}  // namespace cruller::gen

@@ -1,0 +1,29 @@
+// The passes that give each variable its registers, in the order that they run.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "backend/gen/mir/machine_ir.h"
+
+namespace cruller::gen {
+
+// Replaces phis with copies, then merges the two sides of every copy whose lives allow it.
+void LeaveSsa(Function& function);
+
+// Moves variables to scratch memory until at most `registers` are live at once, not counting those
+// that carry them for a single instruction.
+void Spill(Function& function, uint32_t registers);
+
+// Each variable's byte offset in the register file, or kNone if it is unused.
+using Assignment = std::vector<uint32_t>;
+
+// Places the variables in the first `registers`, if they fit.
+std::optional<Assignment> Allocate(const Function& function, uint32_t registers);
+
+// Proves that every read finds its variable's bytes. Shares no analysis with Allocate.
+absl::Status CheckAllocation(const Function& function, const Assignment& assignment);
+
+}  // namespace cruller::gen

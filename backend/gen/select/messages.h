@@ -1,0 +1,74 @@
+// Appends the messages that reach memory, images and the barrier to the machine IR.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "backend/gen/mir/builder.h"
+#include "backend/gen/mir/machine_ir.h"
+
+namespace cruller::gen {
+
+enum class Memory : uint8_t { kGlobal, kLocal, kPrivate };
+
+// What one message moves for each lane: 1, 2 or 4 bytes at any address; one to four aligned dwords;
+// or one or two aligned qwords of global memory. A uniform load of global memory may also be 32, 64
+// or 128 bytes.
+struct Access {
+  Memory memory = Memory::kGlobal;
+  int element_bytes = 4;
+  int elements = 1;
+  bool aligned = true;
+};
+
+class MessageBuilder {
+ public:
+  // What all messages of a kind share is computed once, in `prologue`.
+  MessageBuilder(Builder& builder, Builder& prologue, uint32_t private_bytes)
+      : builder_(builder), prologue_(prologue), private_bytes_(private_bytes) {}
+
+  // The result is uniform if the address is, except in private memory.
+  Operands Load(const Access& access, Operand address);
+  void Store(const Access& access, Operand address, const Operands& values);
+  // Returns the old value if it is `needed`.
+  Operand Atomic(const Access& access, hardware::AtomicOperation operation, const Operand& address,
+                 Operands values, bool needed);
+
+  // Returns at least the first `channels` of the texel.
+  Operands Sample(hardware::SamplerOperation operation, uint32_t surface, uint32_t sampler,
+                  const Operands& coordinates, int channels);
+  // The texel has four channels; a null one is left undefined.
+  void WriteImage(uint32_t surface, const Operands& coordinates, const Operands& texel);
+
+  void Fence(bool for_images);
+  void Barrier();
+
+ private:
+  struct Lanes {
+    int first = 0;
+    int count = 0;
+  };
+
+  Lanes AllLanes() const { return {0, static_cast<int>(builder_.function().simd_width)}; }
+  Operand AddressOf(const Access& access, const Operand& pointer);
+  Operand SamplerHeader(int channels, uint32_t sampler_group);
+  // Lays the values out one after another. One lane stands for a uniform message.
+  Operand Payload(const Operands& values, Lanes lanes);
+  void Send(const hardware::Message& message, Lanes lanes, const Operand& response,
+            Operands payloads);
+  // Sends a message that returns `count` values of `lane_bytes`.
+  Operands Receive(const hardware::Message& message, Lanes lanes, int count, int lane_bytes,
+                   Operands payloads);
+
+  Builder& builder_;
+  Builder& prologue_;
+  uint32_t private_bytes_;
+  std::optional<Operand> private_base_;
+  std::optional<Operand> barrier_payload_;
+  std::map<std::pair<int, uint32_t>, Operand> sampler_headers_;
+};
+
+}  // namespace cruller::gen
