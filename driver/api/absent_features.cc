@@ -5,8 +5,8 @@
 
 #include "driver/api/entries.h"
 #include "driver/api/handles.h"
-#include "driver/core/kernel.h"
-#include "driver/core/queue.h"
+#include "driver/core/program/kernel.h"
+#include "driver/core/queue/queue.h"
 
 namespace cruller::api {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "absl/status/statusor.h"
-#include "driver/core/memory.h"
+#include "driver/core/memory/memory.h"
 
 namespace cruller::api {
 

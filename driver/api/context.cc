@@ -9,7 +9,7 @@
 #include "driver/api/handles.h"
 #include "driver/api/platform.h"
 #include "driver/api/properties.h"
-#include "driver/core/currency.h"
+#include "driver/core/memory/coherence.h"
 #include "support/status.h"
 
 namespace cruller::api {
@@ -33,7 +33,7 @@ absl::StatusOr<Properties> ReadProperties(const cl_context_properties* list) {
 
 absl::StatusOr<cl_context> PublishContext(std::vector<core::Device*> devices, Properties properties,
                                           Notify notify, void* user_data) {
-  if (devices.size() > core::Currency::kMaxDevices)
+  if (devices.size() > core::CoherenceMap::kMaxDevices)
     return Error(CL_OUT_OF_RESOURCES, "there are too many devices");
   const auto listener = [=](const std::string& text) {
     if (notify) notify(text.c_str(), nullptr, 0, user_data);

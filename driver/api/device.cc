@@ -13,10 +13,10 @@
 #include "driver/api/external_memory.h"
 #include "driver/api/handles.h"
 #include "driver/api/platform.h"
-#include "driver/core/build_id.h"
-#include "driver/core/compiler.h"
-#include "driver/core/printf.h"
-#include "driver/core/spirv_module.h"
+#include "driver/core/program/compiler.h"
+#include "driver/core/program/spirv_module.h"
+#include "driver/core/queue/printf.h"
+#include "support/build_id.h"
 #include "support/version.h"
 
 namespace cruller::api {
@@ -81,7 +81,7 @@ cl_device_atomic_capabilities AtomicCapabilities() {
 }
 
 hal::Uuid DriverUuid() {
-  const std::string text = "Cruller:" + core::OwnBuildId();
+  const std::string text = "Cruller:" + OwnBuildId();
   hal::Uuid uuid = {};
   std::copy_n(text.begin(), std::min(text.size(), uuid.size()), uuid.begin());
   return uuid;

@@ -5,7 +5,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "driver/api/handles.h"
-#include "driver/core/memory_work.h"
+#include "driver/core/memory/memory_work.h"
 #include "support/status.h"
 
 namespace cruller::api {

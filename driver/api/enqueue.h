@@ -6,8 +6,8 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
-#include "driver/core/command.h"
-#include "driver/core/queue.h"
+#include "driver/core/queue/command.h"
+#include "driver/core/queue/queue.h"
 
 namespace cruller::api {
 

@@ -1,12 +1,12 @@
 // Entry points for events.
-#include "driver/core/event.h"
+#include "driver/core/queue/event.h"
 
 #include <algorithm>
 
 #include "driver/api/answer.h"
 #include "driver/api/entries.h"
 #include "driver/api/handles.h"
-#include "driver/core/queue.h"
+#include "driver/core/queue/queue.h"
 
 namespace cruller::api {
 namespace {

@@ -9,7 +9,7 @@
 #include "driver/api/enqueue.h"
 #include "driver/api/entries.h"
 #include "driver/api/handles.h"
-#include "driver/core/memory_work.h"
+#include "driver/core/memory/memory_work.h"
 #include "support/status.h"
 
 namespace cruller::api {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "driver/core/memory.h"
+#include "driver/core/memory/memory.h"
 
 // Debian 12's headers are older than these names.
 #ifndef CL_MEM_DEVICE_HANDLE_LIST_KHR

@@ -8,7 +8,7 @@
 #include "driver/api/entries.h"
 #include "driver/api/handles.h"
 #include "driver/api/memory.h"
-#include "driver/core/memory_work.h"
+#include "driver/core/memory/memory_work.h"
 #include "support/status.h"
 
 namespace cruller::api {

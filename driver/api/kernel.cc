@@ -1,5 +1,5 @@
 // Entry points for kernels and their arguments.
-#include "driver/core/kernel.h"
+#include "driver/core/program/kernel.h"
 
 #include <CL/cl_ext.h>
 

@@ -6,7 +6,7 @@
 #include "driver/api/enqueue.h"
 #include "driver/api/entries.h"
 #include "driver/api/handles.h"
-#include "driver/core/launch.h"
+#include "driver/core/queue/launch.h"
 #include "support/arithmetic.h"
 #include "support/status.h"
 

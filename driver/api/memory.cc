@@ -10,7 +10,7 @@
 #include "driver/api/entries.h"
 #include "driver/api/external_memory.h"
 #include "driver/api/handles.h"
-#include "driver/core/memory_work.h"
+#include "driver/core/memory/memory_work.h"
 #include "support/status.h"
 
 namespace cruller::api {

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "absl/status/statusor.h"
-#include "driver/core/memory.h"
+#include "driver/core/memory/memory.h"
 
 namespace cruller::api {
 

@@ -13,7 +13,7 @@
 #include "driver/api/entries.h"
 #include "driver/api/external_memory.h"
 #include "driver/api/handles.h"
-#include "driver/core/compiler.h"
+#include "driver/core/program/compiler.h"
 #include "support/status.h"
 #include "support/version.h"
 

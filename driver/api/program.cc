@@ -1,5 +1,5 @@
 // Entry points for programs.
-#include "driver/core/program.h"
+#include "driver/core/program/program.h"
 
 #include <algorithm>
 #include <cstring>
@@ -10,7 +10,7 @@
 #include "driver/api/entries.h"
 #include "driver/api/handles.h"
 #include "driver/api/platform.h"
-#include "driver/core/compiler.h"
+#include "driver/core/program/compiler.h"
 #include "support/status.h"
 
 namespace cruller::api {

@@ -1,5 +1,5 @@
 // Entry points for command queues, and for the commands that only order others.
-#include "driver/core/queue.h"
+#include "driver/core/queue/queue.h"
 
 #include <utility>
 

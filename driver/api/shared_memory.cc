@@ -9,8 +9,8 @@
 #include "driver/api/entries.h"
 #include "driver/api/handles.h"
 #include "driver/api/memory.h"
-#include "driver/core/kernel.h"
-#include "driver/core/memory_work.h"
+#include "driver/core/memory/memory_work.h"
+#include "driver/core/program/kernel.h"
 #include "support/status.h"
 
 namespace cruller::api {

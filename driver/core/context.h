@@ -12,8 +12,8 @@
 
 #include "absl/status/status.h"
 #include "driver/core/device.h"
+#include "driver/core/memory/shared_memory.h"
 #include "driver/core/object.h"
-#include "driver/core/shared_memory.h"
 
 namespace cruller::core {
 

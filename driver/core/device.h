@@ -9,9 +9,9 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "driver/blit/blitter.h"
+#include "driver/core/memory/staging_pool.h"
 #include "driver/core/object.h"
-#include "driver/core/staging_pool.h"
-#include "driver/core/stream.h"
+#include "driver/core/queue/stream.h"
 #include "driver/hal/device.h"
 
 namespace cruller::core {

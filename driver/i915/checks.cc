@@ -93,7 +93,7 @@ void Checks::SetWalker(size_t place, const hal::Dispatch& dispatch, const hal::L
   }
 
   shared_->walkers[place].reset();
-  if (!dispatch.is_applications) return;
+  if (!dispatch.is_user_kernel) return;
   hardware::WalkerBounds& bounds = shared_->walkers[place].emplace();
   bounds.first_private = {kernel.spill_bytes, kernel.private_bytes};
   for (const Region& region : walker.regions) {

@@ -1,7 +1,7 @@
 // Any formats, and any bytes as the records that a kernel left for them.
 #include <fuzzer/FuzzedDataProvider.h>
 
-#include "driver/core/printf.h"
+#include "driver/core/queue/printf.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace cruller;

@@ -1,7 +1,7 @@
 // Any bytes after the header of a SPIR-V module, as the driver scans and specializes it.
 #include <cstdlib>
 
-#include "driver/core/spirv_module.h"
+#include "driver/core/program/spirv_module.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   using cruller::core::SpirvModule;

@@ -4,35 +4,35 @@
 #include <cstring>
 #include <random>
 
-#include "driver/core/currency.h"
 #include "driver/core/error.h"
-#include "driver/core/launch.h"
-#include "driver/core/printf.h"
+#include "driver/core/memory/coherence.h"
+#include "driver/core/queue/launch.h"
+#include "driver/core/queue/printf.h"
 
 namespace cruller::core {
 namespace {
 
 using program::PrintfArgument;
 
-TEST(Currency, AgreesWithAModelOfEachByte) {
+TEST(CoherenceMap, AgreesWithAModelOfEachByte) {
   constexpr size_t kBytes = 24, kDevices = 3;
   std::mt19937 random(1);
-  Currency currency;
+  CoherenceMap coherence;
   std::vector<unsigned> holders(kBytes, ~0u);
   for (int step = 0; step < 2000; ++step) {
     const size_t device = random() % kDevices, begin = random() % kBytes;
     const ByteRange range = {begin, begin + 1 + random() % (kBytes - begin)};
-    for (const Currency::Stale& stale : currency.FindStale(device, range)) {
+    for (const CoherenceMap::Stale& stale : coherence.FindStale(device, range)) {
       ASSERT_TRUE(stale.range.begin >= range.begin && stale.range.end <= range.end);
       for (size_t at = stale.range.begin; at < stale.range.end; ++at) {
         ASSERT_TRUE(holders[at] >> stale.holder & 1);
         ASSERT_FALSE(holders[at] >> device & 1);
         holders[at] |= 1 << device;
       }
-      currency.NoteCopied(device, stale.range);
+      coherence.NoteCopied(device, stale.range);
     }
     const bool writes = random() % 2;
-    if (writes) currency.NoteWritten(device, range);
+    if (writes) coherence.NoteWritten(device, range);
     for (size_t at = range.begin; at < range.end; ++at) {
       ASSERT_TRUE(holders[at] >> device & 1);
       if (writes) holders[at] = 1 << device;

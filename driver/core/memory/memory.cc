@@ -1,0 +1,162 @@
+#include "driver/core/memory/memory.h"
+
+#include <algorithm>
+
+#include "support/status.h"
+
+namespace cruller::core {
+namespace {
+
+uint64_t SizeBytes(const ImageLayout& layout) {
+  return layout.slice_pitch_bytes * layout.extent[2];
+}
+
+// Whether the application's memory can be the image itself on every device.
+bool CanViewInPlace(const Context& context, const MemoryOptions& options,
+                    const ImageLayout& layout) {
+  if (!(options.flags & CL_MEM_USE_HOST_PTR) || layout.geometry != program::Geometry::k2d) {
+    return false;
+  }
+  return std::all_of(context.devices().begin(), context.devices().end(), [&](const Device* device) {
+    return CanUseInPlace(*device, options.host_pointer) &&
+           layout.row_pitch_bytes % device->info().view_pitch_alignment_bytes == 0 &&
+           layout.row_pitch_bytes <= device->info().max_image_2d_texels * 16;
+  });
+}
+
+}  // namespace
+
+Memory::Memory(Private, Context& context, const MemoryOptions& options, ByteRange range)
+    : context_(Share(context)), options_(options), range_(range) {
+  if (!(options.flags & CL_MEM_USE_HOST_PTR)) options_.host_pointer = nullptr;
+}
+
+Memory::Result Memory::CreateBuffer(Context& context, const MemoryOptions& options,
+                                    uint64_t size_bytes) {
+  if (options.flags & CL_MEM_USE_HOST_PTR) {
+    const auto place = context.shared_memory().Find(options.host_pointer);
+    if (place && size_bytes <= place->remaining_bytes) {
+      return CreateAlias(context, options, *place->allocation,
+                         {place->offset_bytes, place->offset_bytes + size_bytes});
+    }
+  }
+  auto buffer = std::make_shared<Memory>(Private{}, context, options, ByteRange{0, size_bytes});
+  const Storage::Description description = {
+      .size_bytes = size_bytes,
+      .contents = {static_cast<std::byte*>(options.host_pointer)},
+      .uses_contents = buffer->host_pointer() != nullptr};
+  ASSIGN_OR_RETURN(buffer->storage_, Storage::Create(context, description));
+  return buffer;
+}
+
+Memory::Result Memory::CreateImage(Context& context, const MemoryOptions& options,
+                                   const ImageLayout& layout) {
+  if (CanViewInPlace(context, options, layout)) {
+    ASSIGN_OR_RETURN(auto image, CreateBuffer(context, options, SizeBytes(layout)));
+    image->image_ = layout;
+    return image;
+  }
+  const uint64_t size_bytes = SizeBytes(layout);
+  auto image = std::make_shared<Memory>(Private{}, context, options, ByteRange{0, size_bytes});
+  image->image_ = layout;
+  image->is_opaque_ = true;
+  const Storage::Description description = {
+      .size_bytes = size_bytes,
+      .image = hal::ImageDescription{layout.geometry, layout.format, layout.extent},
+      .contents = {static_cast<std::byte*>(options.host_pointer), layout.row_pitch_bytes,
+                   layout.slice_pitch_bytes},
+      .uses_contents = image->host_pointer() != nullptr};
+  ASSIGN_OR_RETURN(image->storage_, Storage::Create(context, description));
+  return image;
+}
+
+std::shared_ptr<Memory> Memory::CreateAlias(Context& context, const MemoryOptions& options,
+                                            const Aliases& aliases, ByteRange range) {
+  auto buffer = std::make_shared<Memory>(Private{}, context, options, range);
+  buffer->storage_ = std::make_shared<Storage>(context, aliases);
+  return buffer;
+}
+
+Memory::Result Memory::ImportImage(const MemoryOptions& options, const ImageLayout& layout,
+                                   const std::shared_ptr<Memory>& buffer) {
+  if (layout.geometry == program::Geometry::k2d) {
+    buffer->image_ = layout;
+    return buffer;
+  }
+  ASSIGN_OR_RETURN(auto image, CreateImage(buffer->context(), options, layout));
+  image->original_ = buffer;
+  return image;
+}
+
+std::shared_ptr<Memory> Memory::CreateSubBuffer(MemoryOptions options, ByteRange range) {
+  if (host_pointer()) options.host_pointer = static_cast<std::byte*>(host_pointer()) + range.begin;
+  auto child =
+      std::make_shared<Memory>(Private{}, *context_, options,
+                               ByteRange{range_.begin + range.begin, range_.begin + range.end});
+  child->parent_ = Share(*this);
+  child->storage_ = storage_;
+  child->is_opaque_ = is_opaque_;
+  return child;
+}
+
+std::shared_ptr<Memory> Memory::CreateView(const MemoryOptions& options,
+                                           const ImageLayout& layout) {
+  auto view = CreateSubBuffer(options, {0, SizeBytes(layout)});
+  view->image_ = layout;
+  return view;
+}
+
+absl::StatusOr<std::shared_ptr<hal::Image>> Memory::ImageOn(Device& device) {
+  if (is_opaque_) return storage_->On(device).image;
+  const std::lock_guard lock(mutex_);
+  views_.resize(context_->devices().size());
+  std::shared_ptr<hal::Image>& view = views_[context_->IndexOf(device)];
+  if (!view) {
+    ASSIGN_OR_RETURN(view,
+                     device.hal().CreateImage({image_->geometry, image_->format, image_->extent,
+                                               BufferOn(device), image_->row_pitch_bytes}));
+  }
+  return view;
+}
+
+Position Memory::Linearize(const Position& position) const {
+  const auto [x, y, z] = position.origin;
+  if (!image_) return {{range_.begin + x}, position.row_pitch_bytes, position.slice_pitch_bytes};
+  const uint64_t offset_bytes = x * image_->format.texel_bytes() + y * image_->row_pitch_bytes +
+                                z * image_->slice_pitch_bytes;
+  return {{range_.begin + offset_bytes}, image_->row_pitch_bytes, image_->slice_pitch_bytes};
+}
+
+blit::Box Memory::BoxOn(const Device& device, const Position& position) const {
+  const Storage::Allocation& allocation = storage_->On(device);
+  if (is_opaque_) return blit::ImageBox{allocation.image, position.origin};
+  const Position linear = Linearize(position);
+  return blit::LinearBox{
+      {allocation.memory, linear.origin[0]}, linear.row_pitch_bytes, linear.slice_pitch_bytes};
+}
+
+absl::StatusOr<Mapping> Memory::AddMapping(Device& device, const Position& position,
+                                           const blit::Region& region, cl_map_flags flags) {
+  ASSIGN_OR_RETURN(std::byte* const base, storage_->MappingBase(device));
+  const Position linear = Linearize(position);
+  const HostBox host = {base + linear.origin[0], linear.row_pitch_bytes, linear.slice_pitch_bytes};
+  const std::lock_guard lock(mutex_);
+  return mappings_.emplace_back(Mapping{position, region, host, flags});
+}
+
+std::optional<Mapping> Memory::RemoveMapping(const void* address) {
+  const std::lock_guard lock(mutex_);
+  const auto found = std::find_if(mappings_.rbegin(), mappings_.rend(),
+                                  [&](const Mapping& m) { return m.host.start == address; });
+  if (found == mappings_.rend()) return std::nullopt;
+  const Mapping mapping = *found;
+  mappings_.erase(std::prev(found.base()));
+  return mapping;
+}
+
+size_t Memory::mapping_count() {
+  const std::lock_guard lock(mutex_);
+  return mappings_.size();
+}
+
+}  // namespace cruller::core

@@ -1,0 +1,135 @@
+// Memory objects: buffers, sub-buffers, opaque images and images that view a buffer.
+#pragma once
+
+#include <CL/cl.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "driver/core/context.h"
+#include "driver/core/memory/storage.h"
+#include "driver/core/object.h"
+
+namespace cruller::core {
+
+// Where a box starts in a memory object. In an image, the origin is in texels and the pitches are
+// not used. In a buffer, the origin's x is the offset in bytes.
+struct Position {
+  hal::Size3 origin = {};
+  uint64_t row_pitch_bytes = 0;
+  uint64_t slice_pitch_bytes = 0;
+};
+
+// A box that the application has mapped.
+struct Mapping {
+  Position position;
+  blit::Region region;
+  HostBox host;
+  cl_map_flags flags = 0;
+};
+
+// The pitches are those of the host's memory or of the viewed buffer, else those of packed texels.
+// As in `HostBox`, the layers of a 1D array are rows.
+struct ImageLayout {
+  program::Geometry geometry = {};
+  program::ImageFormat format = {};
+  hal::Size3 extent = {1, 1, 1};
+  uint64_t row_pitch_bytes = 0;
+  uint64_t slice_pitch_bytes = 0;
+  uint64_t reported_row_pitch_bytes = 0;  // In a 1D array, it may be less than the layers' pitch.
+};
+
+// What the application said when it created a memory object.
+struct MemoryOptions {
+  cl_mem_flags flags = 0;  // With those that it inherits.
+  void* host_pointer = nullptr;
+  std::vector<cl_mem_properties> properties;
+};
+
+class Memory final : public Object {
+  struct Private {};
+
+ public:
+  using Result = absl::StatusOr<std::shared_ptr<Memory>>;
+
+  static Result CreateBuffer(Context& context, const MemoryOptions& options, uint64_t size_bytes);
+  static Result CreateImage(Context& context, const MemoryOptions&, const ImageLayout& layout);
+  // A buffer of bytes that the devices reach in place.
+  static std::shared_ptr<Memory> CreateAlias(Context& context, const MemoryOptions& options,
+                                             const Aliases& aliases, ByteRange range);
+  // An image of an imported buffer. It is a view if it is 2D, and otherwise a copy.
+  static Result ImportImage(const MemoryOptions& options, const ImageLayout& layout,
+                            const std::shared_ptr<Memory>& buffer);
+  std::shared_ptr<Memory> CreateSubBuffer(MemoryOptions options, ByteRange range);
+  // An image of the same bytes as this buffer, or as this 2D image. The format of an opaque image
+  // cannot change.
+  std::shared_ptr<Memory> CreateView(const MemoryOptions& options, const ImageLayout& layout);
+
+  Memory(Private, Context& context, const MemoryOptions& options, ByteRange range);
+
+  Context& context() const { return *context_; }
+  cl_mem_flags flags() const { return options_.flags; }
+  std::span<const cl_mem_properties> properties() const { return options_.properties; }
+  // Null unless it uses the application's memory.
+  void* host_pointer() const { return options_.host_pointer; }
+  uint64_t size_bytes() const { return range_.size(); }
+  // Within the storage, which sub-buffers and views share with their parent.
+  ByteRange range() const { return range_; }
+  bool SharesStorageWith(const Memory& other) const { return storage_ == other.storage_; }
+  Memory* parent() const { return parent_.get(); }
+  uint64_t offset_in_parent_bytes() const {
+    return parent_ ? range_.begin - parent_->range_.begin : 0;
+  }
+  // The imported buffer that this image is a copy of while it is acquired, or null.
+  Memory* original() const { return original_.get(); }
+  // Null for a buffer.
+  const ImageLayout* image() const { return image_ ? &*image_ : nullptr; }
+  bool is_opaque() const { return is_opaque_; }
+  DestructorCallbacks& destructor_callbacks() { return destructor_callbacks_; }
+
+  // The same place in terms of a buffer over the whole storage, or over its mapping.
+  Position Linearize(const Position& position) const;
+
+  bool IsCurrent(const Device& device) const { return storage_->IsCurrent(device, range_); }
+  absl::Status MakeCurrent(Device& device, bool writes) {
+    return storage_->MakeCurrent(device, range_, writes);
+  }
+
+  // These need the object to have been made current on the device.
+  hal::BufferRef BufferOn(const Device& device) const {
+    return {storage_->On(device).memory, range_.begin, range_.size()};
+  }
+  absl::StatusOr<std::shared_ptr<hal::Image>> ImageOn(Device& device);
+  blit::Box BoxOn(const Device& device, const Position& position) const;
+
+  // These only keep the books. Commands move the bytes.
+  absl::StatusOr<Mapping> AddMapping(Device& device, const Position& position,
+                                     const blit::Region& region, cl_map_flags flags);
+  std::optional<Mapping> RemoveMapping(const void* address);
+  size_t mapping_count();
+
+ private:
+  // The order matters: callbacks run after the storage is gone, and before the parent's do.
+  const std::shared_ptr<Context> context_;
+  std::shared_ptr<Memory> parent_;
+  DestructorCallbacks destructor_callbacks_;
+  std::shared_ptr<Storage> storage_;
+  std::shared_ptr<Memory> original_;
+
+  MemoryOptions options_;
+  const ByteRange range_;
+  std::optional<ImageLayout> image_;
+  bool is_opaque_ = false;
+
+  std::mutex mutex_;
+  std::vector<std::shared_ptr<hal::Image>> views_;  // In the order of the context's devices.
+  std::vector<Mapping> mappings_;
+};
+
+}  // namespace cruller::core

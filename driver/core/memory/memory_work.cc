@@ -1,0 +1,182 @@
+#include "driver/core/memory/memory_work.h"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "driver/blit/texel.h"
+#include "support/status.h"
+
+namespace cruller::core {
+namespace {
+
+class Copy final : public Work {
+ public:
+  Copy(Memory& source, const Position& from, Memory& destination, const Position& to,
+       const blit::Region& region, std::optional<blit::Conversion> conversion)
+      : source_(source),
+        destination_(destination),
+        from_(from),
+        to_(to),
+        region_(region),
+        conversion_(conversion) {
+    AddUse(source, /*writes=*/false);
+    AddUse(destination, /*writes=*/true);
+  }
+
+  absl::Status Run(Stream& stream) override {
+    const blit::Box from = source_.BoxOn(stream.device(), from_);
+    const blit::Box to = destination_.BoxOn(stream.device(), to_);
+    return conversion_ ? stream.Convert(from, to, region_, *conversion_)
+                       : stream.Copy(from, to, region_);
+  }
+
+ private:
+  const Memory& source_;
+  const Memory& destination_;
+  const Position from_, to_;
+  const blit::Region region_;
+  const std::optional<blit::Conversion> conversion_;
+};
+
+class Fill final : public Work {
+ public:
+  Fill(Memory& memory, const Position& position, const blit::Region& region,
+       std::span<const std::byte> pattern)
+      : memory_(memory), position_(position), region_(region), pattern_bytes_(pattern.size()) {
+    AddUse(memory, /*writes=*/true);
+    std::copy(pattern.begin(), pattern.end(), pattern_.begin());
+  }
+
+  absl::Status Run(Stream& stream) override {
+    return stream.Fill(memory_.BoxOn(stream.device(), position_), region_,
+                       std::span(pattern_).first(pattern_bytes_));
+  }
+
+ private:
+  const Memory& memory_;
+  const Position position_;
+  const blit::Region region_;
+  const size_t pattern_bytes_;
+  std::array<std::byte, kMaxPatternBytes> pattern_;
+};
+
+class HostTransfer final : public Work {
+ public:
+  HostTransfer(Direction direction, Memory& memory, const Position& position, const HostBox& host,
+               const blit::Region& region)
+      : direction_(direction), memory_(memory), position_(position), host_(host), region_(region) {
+    AddUse(memory, /*writes=*/direction == Direction::kToDevice);
+  }
+
+  uint64_t host_bytes() const override { return SizeBytes(region_); }
+
+  absl::Status Run(Stream& stream) override {
+    return Transfer(stream, direction_, memory_.BoxOn(stream.device(), position_), host_, region_);
+  }
+
+ private:
+  const Direction direction_;
+  const Memory& memory_;
+  const Position position_;
+  const HostBox host_;
+  const blit::Region region_;
+};
+
+class Sequence final : public Work {
+ public:
+  void Add(std::unique_ptr<Work> step) {
+    for (const Use& use : step->uses()) AddUse(*use.memory, use.writes);
+    steps_.push_back(std::move(step));
+  }
+
+  absl::Status Run(Stream& stream) override {
+    for (const std::unique_ptr<Work>& step : steps_) RETURN_IF_ERROR(step->Run(stream));
+    return absl::OkStatus();
+  }
+
+ private:
+  std::vector<std::unique_ptr<Work>> steps_;
+};
+
+class HostCall final : public Work {
+ public:
+  HostCall(std::function<void()> function, uint64_t size_bytes)
+      : function_(std::move(function)), size_bytes_(size_bytes) {}
+
+  uint64_t host_bytes() const override { return std::max<uint64_t>(size_bytes_, 1); }
+
+  absl::Status Run(Stream& stream) override {
+    RETURN_IF_ERROR(stream.Drain());
+    function_();
+    return absl::OkStatus();
+  }
+
+ private:
+  const std::function<void()> function_;
+  const uint64_t size_bytes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Work> CopyWork(Memory& source, const Position& from, Memory& destination,
+                               const Position& to, const blit::Region& region,
+                               std::optional<blit::Conversion> conversion) {
+  return std::make_unique<Copy>(source, from, destination, to, region, conversion);
+}
+
+std::unique_ptr<Work> FillBufferWork(Memory& buffer, ByteRange range,
+                                     std::span<const std::byte> pattern) {
+  return std::make_unique<Fill>(buffer, Position{{range.begin}}, blit::Region{range.size()},
+                                pattern);
+}
+
+std::unique_ptr<Work> FillImageWork(Memory& image, const Position& position,
+                                    const blit::Region& region, const void* color) {
+  const program::ImageFormat format = image.image()->format;
+  const auto texel = blit::PackTexel(format, color);
+  return std::make_unique<Fill>(image, position, region,
+                                std::span(texel).first(format.texel_bytes()));
+}
+
+std::unique_ptr<Work> TransferWork(Direction direction, Memory& memory, const Position& position,
+                                   const HostBox& host, const blit::Region& region) {
+  return std::make_unique<HostTransfer>(direction, memory, position, host, region);
+}
+
+std::unique_ptr<Work> MapWork(Memory& memory, const Mapping& mapping) {
+  if (mapping.flags & CL_MAP_WRITE_INVALIDATE_REGION) return MigrateWork(std::array{&memory});
+  return TransferWork(Direction::kToHost, memory, mapping.position, mapping.host, mapping.region);
+}
+
+std::unique_ptr<Work> UnmapWork(Memory& memory, const Mapping& mapping) {
+  if (mapping.flags == CL_MAP_READ) return MigrateWork(std::array{&memory});
+  return TransferWork(Direction::kToDevice, memory, mapping.position, mapping.host, mapping.region);
+}
+
+std::unique_ptr<Work> MigrateWork(std::span<Memory* const> objects) {
+  auto work = std::make_unique<Work>();
+  for (Memory* memory : objects) work->AddUse(*memory, /*writes=*/false);
+  return work;
+}
+
+std::unique_ptr<Work> HandoverWork(Handover handover, std::span<Memory* const> objects) {
+  auto work = std::make_unique<Sequence>();
+  for (Memory* memory : objects) {
+    work->AddUse(*memory, /*writes=*/false);
+    Memory* const original = memory->original();
+    if (!original) continue;
+    const ImageLayout& layout = *memory->image();
+    const Position rows = {{}, layout.row_pitch_bytes, layout.slice_pitch_bytes};
+    const blit::Region region = WholeRegion({layout.geometry, layout.format, layout.extent});
+    work->Add(handover == Handover::kAcquire ? CopyWork(*original, rows, *memory, {}, region)
+                                             : CopyWork(*memory, {}, *original, rows, region));
+  }
+  return work;
+}
+
+std::unique_ptr<Work> HostWork(std::function<void()> function, uint64_t size_bytes) {
+  return std::make_unique<HostCall>(std::move(function), size_bytes);
+}
+
+}  // namespace cruller::core

@@ -1,0 +1,47 @@
+#include "driver/core/memory/shared_memory.h"
+
+#include <sys/mman.h>
+
+#include "driver/core/error.h"
+#include "support/arithmetic.h"
+#include "support/status.h"
+
+namespace cruller::core {
+
+absl::StatusOr<void*> SharedMemory::Allocate(std::span<Device* const> devices,
+                                             uint64_t size_bytes) {
+  // No device has the last page. So an overrun does no harm, and no allocation starts at the end of
+  // another.
+  const uint64_t shared_bytes = AlignUp(size_bytes, kPageBytes);
+  const uint64_t mapped_bytes = shared_bytes + kPageBytes;
+  void* const start =
+      mmap(nullptr, mapped_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) return Error(CL_OUT_OF_HOST_MEMORY, "cannot map shared memory");
+  const std::shared_ptr<std::byte> pages(static_cast<std::byte*>(start),
+                                         [=](std::byte* own) { munmap(own, mapped_bytes); });
+  auto aliases = std::make_shared<Aliases>();
+  for (const Device* device : devices) {
+    ASSIGN_OR_RETURN(aliases->emplace_back(), device->hal().Share(pages, shared_bytes));
+  }
+  const std::lock_guard lock(mutex_);
+  starts_[reinterpret_cast<uintptr_t>(start)] = {std::move(aliases), 0, size_bytes};
+  return start;
+}
+
+void SharedMemory::Free(const void* start) {
+  std::unique_lock lock(mutex_);
+  const auto freed = starts_.extract(reinterpret_cast<uintptr_t>(start));
+  lock.unlock();  // A device may wait before it lets go.
+}
+
+std::optional<SharedPlace> SharedMemory::Find(const void* address) const {
+  const std::lock_guard lock(mutex_);
+  const auto below = starts_.lower_bound(reinterpret_cast<uintptr_t>(address));
+  if (below == starts_.end()) return std::nullopt;
+  const auto& [start, whole] = *below;
+  const uint64_t offset_bytes = reinterpret_cast<uintptr_t>(address) - start;
+  if (offset_bytes > whole.remaining_bytes) return std::nullopt;
+  return SharedPlace{whole.allocation, offset_bytes, whole.remaining_bytes - offset_bytes};
+}
+
+}  // namespace cruller::core

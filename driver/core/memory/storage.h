@@ -1,0 +1,78 @@
+// What lies behind a memory object, and behind its sub-buffers and views: one allocation on each
+// device that has used it, and a copy on the host for mapping.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "driver/core/context.h"
+#include "driver/core/memory/coherence.h"
+#include "driver/core/memory/transfer.h"
+
+namespace cruller::core {
+
+class Storage {
+ public:
+  // Either linear memory or an opaque image.
+  struct Allocation {
+    std::shared_ptr<hal::Memory> memory;
+    std::shared_ptr<hal::Image> image;
+  };
+
+  struct Description {
+    uint64_t size_bytes = 0;
+    std::optional<hal::ImageDescription> image;
+    HostBox contents;            // With a null start, zeros.
+    bool uses_contents = false;  // CL_MEM_USE_HOST_PTR.
+  };
+
+  // Allocates on the context's first device. The context must outlive the result.
+  static absl::StatusOr<std::shared_ptr<Storage>> Create(Context& context, const Description&);
+  Storage(Context& context, const Description& description);
+  // Of bytes that the devices reach in place, so that all are always current.
+  Storage(Context& context, const Aliases& aliases);
+
+  // Whether `MakeCurrent` would have nothing to copy.
+  bool IsCurrent(const Device& device, ByteRange range);
+  // Brings `range` to `device` for a command, which outdates the other copies if it writes.
+  absl::Status MakeCurrent(Device& device, ByteRange range, bool writes);
+  // Valid after `MakeCurrent`.
+  const Allocation& On(const Device& device) const {
+    return allocations_[context_.IndexOf(device)];
+  }
+
+  // Where the first byte appears when mapped from `device`.
+  absl::StatusOr<std::byte*> MappingBase(Device& device);
+
+ private:
+  struct Free {
+    void operator()(std::byte* bytes) const { std::free(bytes); }
+  };
+
+  absl::Status Allocate(Device& device);
+  absl::Status Migrate(Device& source, Device& destination, ByteRange range);
+  absl::Status TransferNow(Device& device, Direction direction, ByteRange range, const HostBox&);
+
+  Context& context_;
+  const Description description_;
+  const bool is_aliased_ = false;
+
+  std::mutex mutex_;
+  std::vector<Allocation> allocations_;  // In the order of the context's devices.
+  CoherenceMap coherence_;
+  std::unique_ptr<std::byte, Free> shadow_;
+};
+
+// All of an image.
+blit::Region WholeRegion(const hal::ImageDescription& image);
+
+// Whether `device` can use the application's memory at `address` in place, as a buffer or a view.
+bool CanUseInPlace(const Device& device, const void* address);
+
+}  // namespace cruller::core

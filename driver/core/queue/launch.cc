@@ -1,0 +1,170 @@
+#include "driver/core/queue/launch.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+#include <optional>
+
+#include "absl/strings/str_cat.h"
+#include "driver/core/error.h"
+#include "driver/core/queue/printf.h"
+#include "support/status.h"
+
+namespace cruller::core {
+namespace {
+
+// Enough to hide latency, and few enough that several groups share a compute unit.
+constexpr uint32_t kPreferredGroupSize = 256;
+// In two or three dimensions, neighbouring rows tend to share their data.
+constexpr uint32_t kPreferredGroupWidth = 32;
+
+uint32_t LargestDivisor(uint64_t value, uint32_t limit) {
+  uint32_t divisor = std::min<uint64_t>(value, limit);
+  while (value % divisor != 0) --divisor;
+  return divisor;
+}
+
+bool MayWrite(const program::Argument& parameter, const Memory& memory) {
+  if (parameter.kind == program::ArgumentKind::kImage) {
+    return parameter.access != program::Access::kRead;
+  }
+  return parameter.kind == program::ArgumentKind::kGlobal && !(memory.flags() & CL_MEM_READ_ONLY);
+}
+
+absl::Status BadArgument(size_t index, const char* fault) {
+  return Error(CL_INVALID_KERNEL_ARGS, absl::StrCat("argument ", index, " ", fault));
+}
+
+class Launch final : public Work {
+ public:
+  Launch(const Kernel::Code& code, const Range& range) : code_(code), range_(range) {}
+
+  absl::Status Capture(const Kernel& kernel) {
+    const std::span arguments = kernel.arguments();
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      if (std::holds_alternative<Kernel::Unset>(arguments[i])) {
+        return BadArgument(i, "is not set");
+      }
+      if (const auto* weak = std::get_if<std::weak_ptr<Memory>>(&arguments[i])) {
+        const std::shared_ptr<Memory> memory = weak->lock();
+        if (!memory) return BadArgument(i, "has been destroyed");
+        AddUse(*memory, MayWrite(code_.definition().arguments[i], *memory));
+      } else if (const auto* pointer = std::get_if<Kernel::SharedPointer>(&arguments[i])) {
+        shared_.push_back(Resolve(kernel.context(), pointer->address));
+        if (!shared_.back().memory) return Error(CL_INVALID_KERNEL_ARGS, "an argument was freed");
+      }
+    }
+    for (const void* address : kernel.indirect_pointers()) {
+      // The application need not take a pointer off the list before it frees it.
+      if (auto memory = Resolve(kernel.context(), address).memory) indirect_.push_back(memory);
+    }
+    arguments_.assign(arguments.begin(), arguments.end());
+    return absl::OkStatus();
+  }
+
+  bool holds_staging() const override { return Prints(); }
+
+  const char* name() const override { return code_.definition().name.c_str(); }
+
+  absl::Status Run(Stream& stream) override {
+    absl::InlinedVector<hal::Argument, 16> arguments;
+    const Use* use = uses().data();
+    const hal::BufferRef* shared = shared_.data();
+    for (const Kernel::Argument& argument : arguments_) {
+      if (const auto* value = std::get_if<Kernel::Value>(&argument)) {
+        arguments.emplace_back(std::span<const std::byte>(*value));
+      } else if (const auto* local = std::get_if<hal::LocalBytes>(&argument)) {
+        arguments.emplace_back(*local);
+      } else if (const auto* sampler = std::get_if<program::Sampler>(&argument)) {
+        arguments.emplace_back(*sampler);
+      } else if (std::holds_alternative<Kernel::NullBuffer>(argument)) {
+        arguments.emplace_back(hal::BufferRef{});
+      } else if (std::holds_alternative<Kernel::SharedPointer>(argument)) {
+        arguments.emplace_back(*shared++);
+      } else if (Memory& memory = *use++->memory; memory.image()) {
+        ASSIGN_OR_RETURN(auto image, memory.ImageOn(stream.device()));
+        arguments.emplace_back(std::move(image));
+      } else {
+        arguments.emplace_back(memory.BufferOn(stream.device()));
+      }
+    }
+    if (Prints()) RETURN_IF_ERROR(PreparePrintfBuffer(stream.device()));
+    return stream.Launch({.executable = code_.executable,
+                          .kernel_index = code_.index,
+                          .arguments = arguments,
+                          .dimensions = range_.dimensions,
+                          .global_offset = range_.offset,
+                          .global_size = range_.size,
+                          .group_size = range_.group_size,
+                          .indirect = indirect_,
+                          .printf_buffer = {printf_buffer_ ? printf_buffer_->memory() : nullptr},
+                          .is_user_kernel = true});
+  }
+
+  void Conclude() override {
+    if (!printf_buffer_) return;
+    const std::byte* const start = printf_buffer_->memory()->host_pointer();
+    program::PrintfHeader header;
+    std::memcpy(&header, start, sizeof(header));
+    const std::string text =
+        DecodePrintf(code_.executable->program().printf_formats,
+                     {start + sizeof(header), std::min(header.used_bytes, kPrintfCapacityBytes)});
+    std::fwrite(text.data(), 1, text.size(), stdout);
+    std::fflush(stdout);
+  }
+
+ private:
+  // Null outside shared virtual memory.
+  hal::BufferRef Resolve(Context& context, const void* address) const {
+    const std::optional<SharedPlace> place = context.shared_memory().Find(address);
+    if (!place) return {};
+    return {(*place->allocation)[context.IndexOf(*code_.device)], place->offset_bytes};
+  }
+
+  bool Prints() const {
+    const std::vector<program::Slot>& slots = code_.definition().slots;
+    return std::any_of(slots.begin(), slots.end(), [](const program::Slot& slot) {
+      return slot.kind == program::SlotKind::kPrintfBuffer;
+    });
+  }
+
+  absl::Status PreparePrintfBuffer(Device& device) {
+    constexpr program::PrintfHeader kHeader = {.capacity_bytes = kPrintfCapacityBytes};
+    static_assert(sizeof(kHeader) + kPrintfCapacityBytes <= StagingPool::kChunkBytes);
+    ASSIGN_OR_RETURN(StagingPool::Lease lease, device.staging().Borrow());
+    std::byte* const start = printf_buffer_.emplace(std::move(lease)).memory()->host_pointer();
+    std::memcpy(start, &kHeader, sizeof(kHeader));
+    std::memset(start + sizeof(kHeader), 0, kPrintfCapacityBytes);
+    return absl::OkStatus();
+  }
+
+  const Kernel::Code code_;
+  const Range range_;
+  absl::InlinedVector<Kernel::Argument, 8> arguments_;
+  std::vector<hal::BufferRef> shared_;  // For each argument in shared virtual memory.
+  std::vector<std::shared_ptr<hal::Memory>> indirect_;
+  std::optional<StagingPool::Lease> printf_buffer_;
+};
+
+}  // namespace
+
+GroupSize ChooseGroupSize(const hal::Size3& global_size, uint32_t max_group_size,
+                          const GroupSize& max_group_extent) {
+  const uint32_t limit = std::min(max_group_size, kPreferredGroupSize);
+  const auto fit = [&](int axis, uint32_t room) {
+    return LargestDivisor(global_size[axis], std::min(room, max_group_extent[axis]));
+  };
+  const uint32_t narrow_x = fit(0, std::min(limit, kPreferredGroupWidth));
+  const uint32_t y = fit(1, limit / narrow_x);
+  const uint32_t z = fit(2, limit / (narrow_x * y));
+  return {fit(0, limit / (y * z)), y, z};
+}
+
+absl::StatusOr<std::unique_ptr<Work>> LaunchWork(const Kernel& kernel, const Kernel::Code& code,
+                                                 const Range& range) {
+  auto launch = std::make_unique<Launch>(code, range);
+  RETURN_IF_ERROR(launch->Capture(kernel));
+  return launch;
+}
+
+}  // namespace cruller::core

@@ -1,0 +1,168 @@
+#include "driver/core/queue/printf.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "support/arithmetic.h"
+#include "support/text.h"
+
+namespace cruller::core {
+namespace {
+
+using program::PrintfArgument;
+
+// Wide fields could otherwise turn a full buffer into gigabytes.
+constexpr size_t kMaxFieldDigits = 4;
+constexpr size_t kMaxTextBytes = 64 << 20;
+
+// %[flags][width][.precision][vN][length]specifier
+struct Conversion {
+  std::string c_prefix;        // Up to the precision, which C spells the same.
+  uint32_t integer_bytes = 0;  // From the length, if there is one.
+  char specifier = 0;
+};
+
+std::string_view TakeAnyOf(std::string_view& text, std::string_view characters) {
+  const std::string_view taken = text.substr(0, text.find_first_not_of(characters));
+  text.remove_prefix(taken.size());
+  return taken;
+}
+
+bool Take(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+// Consumes what follows a '%'.
+std::optional<Conversion> TakeConversion(std::string_view& text) {
+  constexpr std::string_view kDigits = "0123456789";
+  const char* const start = text.data();
+  TakeAnyOf(text, "-+ #0");
+  if (TakeAnyOf(text, kDigits).size() > kMaxFieldDigits) return std::nullopt;
+  if (Take(text, ".") && TakeAnyOf(text, kDigits).size() > kMaxFieldDigits) return std::nullopt;
+  Conversion conversion = {"%" + std::string(start, text.data())};
+  if (Take(text, "v")) TakeAnyOf(text, kDigits);  // The argument knows its own length.
+  if (Take(text, "hh")) {
+    conversion.integer_bytes = 1;
+  } else if (Take(text, "hl")) {
+    conversion.integer_bytes = 4;
+  } else if (Take(text, "h")) {
+    conversion.integer_bytes = 2;
+  } else if (Take(text, "ll") || Take(text, "l")) {
+    conversion.integer_bytes = 8;
+  }
+  if (text.empty()) return std::nullopt;
+  conversion.specifier = text.front();
+  text.remove_prefix(1);
+  return conversion;
+}
+
+double HalfToDouble(uint16_t bits) {
+  const int exponent = bits >> 10 & 31, fraction = bits & 1023;
+  double magnitude = std::ldexp(fraction + (exponent ? 1024 : 0), std::max(exponent, 1) - 25);
+  if (exponent == 31) magnitude = fraction ? std::numeric_limits<double>::quiet_NaN() : HUGE_VAL;
+  return bits >> 15 ? -magnitude : magnitude;
+}
+
+template <typename T>
+bool AppendFormatted(std::string& out, const Conversion& conversion, const T& value) {
+  const std::string format = conversion.c_prefix + conversion.specifier;
+  TextSink sink;
+  if (!absl::FormatUntyped(&sink, absl::UntypedFormatSpec(format), {absl::FormatArg(value)})) {
+    return false;
+  }
+  out += std::move(sink).Take();
+  return true;
+}
+
+bool AppendElement(std::string& out, const Conversion& conversion, const PrintfArgument& argument,
+                   const std::byte* element) {
+  if (argument.element_bytes == 0 || argument.element_bytes > sizeof(uint64_t)) return false;
+  uint64_t bits = 0;
+  std::memcpy(&bits, element, argument.element_bytes);
+  const auto is_one_of = [&](std::string_view specifiers) {
+    return specifiers.find(conversion.specifier) != std::string_view::npos;
+  };
+  if (is_one_of("aAeEfFgG")) {
+    const double value = argument.element_bytes == 2   ? HalfToDouble(bits)
+                         : argument.element_bytes == 4 ? std::bit_cast<float, uint32_t>(bits)
+                                                       : std::bit_cast<double>(bits);
+    return argument.is_float && AppendFormatted(out, conversion, value);
+  }
+  if (is_one_of("p")) return AppendFormatted(out, conversion, reinterpret_cast<void*>(bits));
+  if (is_one_of("c")) return AppendFormatted(out, conversion, static_cast<char>(bits));
+  const uint32_t size_bytes =
+      std::min(conversion.integer_bytes ? conversion.integer_bytes : 8, argument.element_bytes);
+  const int unused_bits = 64 - 8 * size_bytes;
+  bits <<= unused_bits;
+  if (is_one_of("di")) {
+    return AppendFormatted(out, conversion, static_cast<int64_t>(bits) >> unused_bits);
+  }
+  return is_one_of("ouxX") && AppendFormatted(out, conversion, bits >> unused_bits);
+}
+
+bool AppendArgument(std::string& out, const Conversion& conversion, const PrintfArgument& argument,
+                    const std::byte* elements) {
+  if (argument.element_count == 0) return AppendFormatted(out, conversion, argument.literal);
+  for (size_t i = 0; i < argument.element_count; ++i) {
+    if (i > 0) out += ',';
+    if (!AppendElement(out, conversion, argument, elements + i * argument.element_bytes)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+uint64_t RecordBytes(const PrintfArgument& argument) {
+  return AlignUp(uint64_t{argument.element_bytes} * argument.element_count, 4);
+}
+
+void AppendRecord(std::string& out, const program::PrintfFormat& format, const std::byte* values) {
+  auto argument = format.arguments.begin();
+  for (std::string_view text = format.text; !text.empty() && out.size() < kMaxTextBytes;) {
+    const char* const start = text.data();
+    if (Take(text, "%%")) {
+      out += '%';
+    } else if (!Take(text, "%")) {
+      out += text.front();
+      text.remove_prefix(1);
+    } else {
+      const std::optional<Conversion> conversion = TakeConversion(text);
+      bool is_printed = false;
+      if (conversion && argument != format.arguments.end()) {
+        is_printed = AppendArgument(out, *conversion, *argument, values);
+        values += RecordBytes(*argument++);
+      }
+      if (!is_printed) out.append(start, text.data());
+    }
+  }
+}
+
+}  // namespace
+
+std::string DecodePrintf(std::span<const program::PrintfFormat> formats,
+                         std::span<const std::byte> records) {
+  std::string out;
+  for (uint32_t index; records.size() >= sizeof(index);) {
+    std::memcpy(&index, records.data(), sizeof(index));
+    if (index == 0 || index > formats.size()) break;
+    const program::PrintfFormat& format = formats[index - 1];
+    const std::byte* const values = records.data() + sizeof(index);
+    records = records.subspan(sizeof(index));
+    for (const PrintfArgument& argument : format.arguments) {
+      if (RecordBytes(argument) > records.size()) return out;
+      records = records.subspan(RecordBytes(argument));
+    }
+    AppendRecord(out, format, values);
+  }
+  return out;
+}
+
+}  // namespace cruller::core
