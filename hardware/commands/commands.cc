@@ -23,6 +23,8 @@ constexpr const Layout* kCommands[] = {
     &StateSip::kLayout,
     &GpgpuCsrBaseAddress::kLayout,
     &MediaVfeState::kLayout,
+    &MediaCurbeLoad::kLayout,
+    &Primitive::kLayout,
 };
 
 }  // namespace

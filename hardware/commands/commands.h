@@ -229,10 +229,12 @@ constexpr uint32_t ScratchCode(uint32_t size_bytes) {
 }
 constexpr uint32_t ScratchBytesOf(uint32_t code) { return 1024u << code; }
 
-// The offset is from the dynamic state base address.
+// The offsets are from the dynamic state base address. The constant URB entry (CURBE) is the
+// payload of a walker that has no indirect data.
 #define CRULLER_FIELDS(F)                   \
   F(uint32_t, length_bytes, Bits(2, 16, 0)) \
   F(uint32_t, offset, Bits(3, 31, 0))
+CRULLER_COMMAND(MediaCurbeLoad, "MEDIA_CURBE_LOAD", 4, RenderOpcode(CommandPipeline::kMedia, 0, 1));
 CRULLER_COMMAND(MediaInterfaceDescriptorLoad, "MEDIA_INTERFACE_DESCRIPTOR_LOAD", 4,
                 RenderOpcode(CommandPipeline::kMedia, 0, 2));
 #undef CRULLER_FIELDS
@@ -271,6 +273,18 @@ constexpr uint32_t LanesOf(WalkerSimd simd) { return 8u << uint32_t(simd); }
 CRULLER_COMMAND(GpgpuWalker, "GPGPU_WALKER", 15, RenderOpcode(CommandPipeline::kMedia, 1, 5));
 #undef CRULLER_FIELDS
 inline constexpr uint32_t kIndirectDataAlignmentBytes = 64;
+
+// A draw. Its topology is that of 3DSTATE_VF_TOPOLOGY: see draw.h.
+#define CRULLER_FIELDS(F)                      \
+  F(bool, predicated, Bit(0, 8))               \
+  F(bool, indirect_parameters, Bit(0, 10))     \
+  F(uint32_t, ignored_topology, Bits(1, 5, 0)) \
+  F(bool, indexed, Bit(1, 8))                  \
+  F(uint32_t, vertices, Bits(2, 31, 0))        \
+  F(uint32_t, first_vertex, Bits(3, 31, 0))    \
+  F(uint32_t, instances, Bits(4, 31, 0))
+CRULLER_COMMAND(Primitive, "3DPRIMITIVE", 7, RenderOpcode(CommandPipeline::k3d, 3, 0));
+#undef CRULLER_FIELDS
 
 #undef CRULLER_COMMAND
 

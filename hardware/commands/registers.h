@@ -21,6 +21,10 @@ constexpr uint32_t GeneralPurposeRegister(uint32_t index) { return 0x2600 + 8 * 
 inline constexpr uint32_t kL3SequencerRegister = 0xB118;
 inline constexpr uint32_t kL3ReadOnlyPerformanceDisable = 1u << 27;
 
+// CS_DEBUG_MODE2, CACHE_MODE_1, GT_MODE and Gemini Lake's SLICE_COMMON_ECO_CHICKEN1, which Mesa
+// sets to tune the 3D pipeline and to share barriers with it.
+inline constexpr uint32_t kDrawTuningRegisters[] = {0x20D8, 0x7004, 0x7008, 0x731C};
+
 // How L3 is partitioned, in ways.
 inline constexpr uint32_t kL3ControlRegister = 0x7034;
 #define CRULLER_FIELDS(F)                       \

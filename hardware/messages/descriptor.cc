@@ -35,6 +35,7 @@ enum SharedFunction : uint8_t {
   kSamplerEngine = 2,
   kGateway = 3,
   kSamplerCache = 4,
+  kRenderCache = 5,
   kThreadSpawner = 7,
   kConstantCache = 9,
   kDataPort0 = 10,
@@ -194,6 +195,14 @@ void TypedAtomicFields(Codec& c, Message& m) {
 
 void MediaBlockFields(Codec& c, Message& /*m*/) { c.Constant({10, 8}, 0); }
 
+void RenderTargetFields(Codec& c, Message& m) {
+  c.Constant({11, 8}, 0);   // One colour for each of 16 pixels.
+  c.Constant({12, 12}, 1);  // The thread's last render target.
+  c.Implies(m.lanes, 16);
+  c.Implies(m.channels, 15);
+  c.Require(!m.header);
+}
+
 void FenceFields(Codec& c, Message& m) {
   c.Implies(m.invalidate_sampler, false);
   c.Number({12, 12}, m.flush_data);
@@ -252,6 +261,7 @@ constexpr PortForm kPortForms[] = {
     {MessageKind::kMediaBlock, kDataPort1, 0x04, kRead, kA32, MediaBlockFields},
     {MessageKind::kMediaBlock, kDataPort1, 0x0A, kWrite, kA32, MediaBlockFields},
     {MessageKind::kMediaBlock, kSamplerCache, 0x05, kRead, kA32, MediaBlockFields},
+    {MessageKind::kRenderTarget, kRenderCache, 0x0C, kWrite, kA32, RenderTargetFields},
     {MessageKind::kFence, kDataPort0, 0x07, kRead, kA32, FenceFields},
 };
 

@@ -144,6 +144,10 @@ MessageLayout LayoutOf(const Message& m) {
       layout.data_operand = RegistersFor(m.block_bytes);
       moves(1);
       break;
+    case MessageKind::kRenderTarget:
+      per_lane(0, 4);
+      moves(4);
+      break;
     case MessageKind::kFence:
     case MessageKind::kBarrier:
     case MessageKind::kEndOfThread:
@@ -183,6 +187,8 @@ std::string Describe(const Message& m) {
       return FormatText("typed atomic %s%s, %s", NameOf(m.atomic), returning, shape);
     case MessageKind::kMediaBlock:
       return FormatText("media block %s", access);
+    case MessageKind::kRenderTarget:
+      return "render target write";
     case MessageKind::kFence:
       if (m.invalidate_sampler) return "sampler cache flush";
       return FormatText("fence%s%s", returning, m.flush_data ? ", flushing data" : "");

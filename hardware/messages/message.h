@@ -36,6 +36,8 @@ enum class MessageKind : uint8_t {
   kTypedAtomic,
   // A rectangle of a 2D surface's bytes, named in the header; `block_bytes` counts whole registers.
   kMediaBlock,
+  // The colours of a pixel shader's 16 pixels. Only Mesa sends it, when it draws a copy.
+  kRenderTarget,
   // The header is any register. With `returns`, one register comes back when the fence is done.
   kFence,
   // The `coordinates` are the first of those that `sampler_operation` lists; the rest are zero.

@@ -7,8 +7,8 @@
 
 namespace cruller::hardware {
 
-inline constexpr uint32_t kMaxSurfaceExtent = 16384;  // The width and height of 1D and 2D surfaces.
-inline constexpr uint32_t kMaxSurfaceDepth = 2048;    // Layers, and every extent of a 3D surface.
+inline constexpr uint32_t kMaxSurfaceExtent = 16384;  // The width and the height.
+inline constexpr uint32_t kMaxSurfaceDepth = 2048;    // Layers or slices.
 inline constexpr uint32_t kMaxSurfacePitchBytes = 1 << 18;
 inline constexpr uint64_t kMaxTypedBufferTexels = 1 << 27;
 inline constexpr uint64_t kMaxRawBufferBytes = 1 << 30;

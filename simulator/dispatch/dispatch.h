@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "hardware/batch_checks.h"
@@ -22,7 +23,27 @@ struct Heap {
   uint64_t size_bytes = 0;
 };
 
+// The pixels of a draw. Each group is one thread, which shades a block of four 2 x 2 squares.
+struct PixelRectangle {
+  using Pixel = std::array<uint32_t, 2>;
+  static constexpr Pixel kBlock = {8, 2};
+  static constexpr uint32_t kLanes = 16;
+
+  static constexpr Pixel PixelOf(const std::array<uint32_t, 3>& group, uint32_t lane) {
+    return {group[0] * kBlock[0] + lane / 4 * 2 + lane % 2, group[1] * kBlock[1] + lane / 2 % 2};
+  }
+  constexpr bool Contains(Pixel pixel) const {
+    return pixel[0] >= start[0] && pixel[0] < end[0] && pixel[1] >= start[1] && pixel[1] < end[1];
+  }
+
+  Pixel start = {};
+  Pixel end = {};
+};
+
 struct Dispatch {
+  // Whether an access that silicon quietly drops, but no right program makes, is a fault.
+  bool objects_to_strays() const { return check_accesses || strictness == Strictness::kManual; }
+
   const AddressSpace* memory = nullptr;
   bool low_power = false;  // Apollo or Gemini Lake.
   Strictness strictness = Strictness::kHardware;
@@ -56,6 +77,8 @@ struct Dispatch {
   std::array<uint32_t, 3> group_end = {};
   std::span<const std::byte> cross_thread_data;
   std::span<const std::byte> per_thread_data;
+
+  std::optional<PixelRectangle> pixels;  // For a draw, in place of a walker.
 };
 
 }  // namespace cruller::simulator

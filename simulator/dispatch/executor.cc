@@ -123,7 +123,8 @@ class Job {
   absl::Status RunEngines(Translator* translator, RunRecord& record) {
     const bool may_translate = translator != nullptr && !kernel_.untranslatable &&
                                options_.engine != EngineChoice::kInterpreter &&
-                               !dispatch_.check_accesses && !options_.record_forms;
+                               !dispatch_.check_accesses && !options_.record_forms &&
+                               !dispatch_.pixels;
     std::shared_ptr<const Translation> translation;
     if (may_translate) translation = translator->Find(kernel_.kernel, dispatch_);
     if (may_translate && translation == nullptr) {

@@ -67,7 +67,8 @@ absl::StatusOr<CachedKernel*> KernelCache::Get(const Dispatch& dispatch) {
     return absl::InvalidArgumentError(
         "kernel-address: the kernel lies beyond the instruction heap");
   }
-  if (code_bytes + kPrefetchBytes > memory.size()) {
+  // Linux backs every unbound page with a scratch page, which Mesa relies on.
+  if (rules.manual && code_bytes + kPrefetchBytes > memory.size()) {
     return absl::InvalidArgumentError(FormatText(
         "kernel-prefetch: the EU reads %d bytes past a kernel's end, and its buffer has %d",
         kPrefetchBytes, memory.size() - code_bytes));

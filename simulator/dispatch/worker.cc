@@ -39,6 +39,28 @@ void FillWithJunk(Thread& thread) {
   thread.flags = {kJunkFlags, ~kJunkFlags};
 }
 
+// r1 of a pixel shader's thread.
+struct PixelPositions {
+  std::array<uint32_t, 2> unused;
+  std::array<std::array<uint16_t, 2>, 4> squares;  // The first pixel of each.
+  uint32_t reserved;
+  std::array<uint16_t, 2> masks;
+};
+static_assert(sizeof(PixelPositions) == isa::kRegisterBytes);
+
+void PlaceOnPixels(const PixelRectangle& pixels, const std::array<uint32_t, 3>& group,
+                   Thread& thread) {
+  PixelPositions positions = {};
+  thread.dispatch_mask = 0;
+  for (uint32_t lane = 0; lane < PixelRectangle::kLanes; ++lane) {
+    const PixelRectangle::Pixel pixel = PixelRectangle::PixelOf(group, lane);
+    if (lane % 4 == 0) positions.squares[lane / 4] = {uint16_t(pixel[0]), uint16_t(pixel[1])};
+    thread.dispatch_mask |= uint32_t{pixels.Contains(pixel)} << lane;
+  }
+  positions.masks.fill(thread.dispatch_mask);
+  thread.Write(isa::kRegisterBytes, positions);
+}
+
 }  // namespace
 
 void Worker::Begin(const Dispatch& dispatch, int number, Profile* profile) {
@@ -92,6 +114,7 @@ void Worker::StartThread(Thread& thread) {
   std::byte* end = &thread.grf[isa::kRegisterBytes];
   end = std::copy_n(dispatch.per_thread_data.begin() + thread.index * own_bytes, own_bytes, end);
   end = std::copy(dispatch.cross_thread_data.begin(), dispatch.cross_thread_data.end(), end);
+  if (dispatch.pixels) PlaceOnPixels(*dispatch.pixels, group_.id, thread);
   if (thread.definedness != nullptr) thread.definedness->Reset(end - thread.grf.data());
 
   thread.control = {};

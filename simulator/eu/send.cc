@@ -100,7 +100,8 @@ Stop SendToUnits(const Operation& op, const hardware::Message& message,
                .lanes = lanes,
                .execution_size = in.execution_size,
                .local_memory = group.local_memory,
-               .first_private = PrivateMemoryOf(*group.dispatch, thread, in.first_channel)};
+               .first_private = PrivateMemoryOf(*group.dispatch, thread, in.first_channel),
+               .group = group.id};
   if (!fits) return Fault(group, "message-registers", "a payload or response runs past r127");
   std::array<std::byte, isa::ResponseLength(~0U) * isa::kRegisterBytes> discarded;
   if (in.dst.file == isa::RegisterFile::kNull) {
@@ -108,7 +109,7 @@ Stop SendToUnits(const Operation& op, const hardware::Message& message,
   }
 
   absl::Status status = group.functions->Execute(message, send);
-  if (status.ok()) return Stop::kNone;
+  if (status.ok()) return in.message.end_of_thread ? Stop::kEnded : Stop::kNone;
   group.fault = std::move(status);
   // A message with no mask is sent for all the active channels.
   group.faulting_channel = in.no_mask && thread.active != 0

@@ -28,10 +28,12 @@ uint64_t KnownObjectFlags(const Gpu& gpu) {
 
 bool IsWellFormed(const Gpu& gpu, const drm_i915_gem_execbuffer2& call) {
   const uint64_t known = I915_EXEC_RENDER | I915_EXEC_NO_RELOC | I915_EXEC_HANDLE_LUT |
-                         (gpu.Since({4, 13}) ? I915_EXEC_BATCH_FIRST : 0);
-  return call.buffer_count != 0 && (call.flags & ~known) == 0 && call.num_cliprects == 0 &&
-         call.cliprects_ptr == 0 && call.DR1 == 0 && call.DR4 == 0 &&
-         (call.batch_start_offset | call.batch_len) % kBatchAlignmentBytes == 0;
+                         (gpu.Since({4, 13}) ? I915_EXEC_BATCH_FIRST : 0) |
+                         (gpu.Since({4, 14}) ? I915_EXEC_FENCE_ARRAY : 0);
+  const bool has_fences = call.flags & I915_EXEC_FENCE_ARRAY;
+  return call.buffer_count != 0 && (call.flags & ~known) == 0 &&
+         (has_fences || (call.num_cliprects == 0 && call.cliprects_ptr == 0)) && call.DR1 == 0 &&
+         call.DR4 == 0 && (call.batch_start_offset | call.batch_len) % kBatchAlignmentBytes == 0;
 }
 
 bool HasDuplicate(std::span<const drm_i915_gem_exec_object2> entries) {
@@ -79,6 +81,7 @@ int File::Bind(const drm_i915_gem_exec_object2& entry, Request& request,
 int File::Execbuffer(drm_i915_gem_execbuffer2& call, Lock&) {
   if (!IsWellFormed(*gpu_, call)) return EINVAL;
   if (call.buffers_ptr == 0) return EFAULT;
+  if (const int error = sync_objects_.CheckFences(call)) return error;
   Request request = {.context = FindContext(i915_execbuffer2_get_context_id(call))};
   if (request.context == nullptr) return ENOENT;
   if (request.context->banned()) return EIO;
@@ -109,6 +112,7 @@ int File::Execbuffer(drm_i915_gem_execbuffer2& call, Lock&) {
   }
   request.checks = std::move(request.context->next_checks);
   const uint64_t number = gpu_->Submit(std::move(request));
+  sync_objects_.AttachFences(call, number);
   for (const auto& entry : entries) {
     BufferObject& object = *objects_.at(entry.handle);
     object.last_use = number;

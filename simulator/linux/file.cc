@@ -57,6 +57,12 @@ int File::Route(unsigned long request, void* argument) {
       return (this->*handler)(call, lock);
     });
   };
+  const auto on_sync = [&]<typename T>(unsigned long own, int (SyncObjects::*handler)(T&, Lock&)) {
+    return CallWithCopy<T>(request, own, argument, [&](T& call) {
+      Lock lock(mutex_);
+      return (sync_objects_.*handler)(call, lock);
+    });
+  };
   const auto on_gpu = [&]<typename T>(unsigned long own, int (*handler)(const Gpu&, T&)) {
     return CallWithCopy<T>(request, own, argument, [&](T& call) { return handler(*gpu_, call); });
   };
@@ -90,6 +96,11 @@ int File::Route(unsigned long request, void* argument) {
     CRULLER_ROUTE(I915_GEM_CONTEXT_SETPARAM, on_file, File::SetContextParameter);
     CRULLER_ROUTE(I915_GET_RESET_STATS, on_file, File::GetResetStats);
     CRULLER_ROUTE(I915_GEM_EXECBUFFER2_WR, on_file, File::Execbuffer);
+    CRULLER_ROUTE(SYNCOBJ_CREATE, on_sync, SyncObjects::Create);
+    CRULLER_ROUTE(SYNCOBJ_DESTROY, on_sync, SyncObjects::Destroy);
+    CRULLER_ROUTE(SYNCOBJ_RESET, on_sync, SyncObjects::Reset);
+    CRULLER_ROUTE(SYNCOBJ_SIGNAL, on_sync, SyncObjects::Signal);
+    CRULLER_ROUTE(SYNCOBJ_WAIT, on_sync, SyncObjects::Wait);
     default:
       return EINVAL;
   }

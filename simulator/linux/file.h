@@ -12,6 +12,7 @@
 #include "hardware/render_node.h"
 #include "simulator/linux/buffer_object.h"
 #include "simulator/linux/gpu.h"
+#include "simulator/linux/sync_objects.h"
 
 namespace cruller::simulator {
 
@@ -79,6 +80,7 @@ class File final : public hardware::RenderNode {
   std::mutex mutex_;
   std::unordered_map<uint32_t, std::shared_ptr<BufferObject>> objects_;
   std::unordered_map<uint32_t, std::shared_ptr<Context>> contexts_;
+  SyncObjects sync_objects_{*gpu_};
   uint32_t last_handle_ = 0;
   uint32_t last_context_id_ = 0;
 };

@@ -105,13 +105,13 @@ int GetParameter(const Gpu& gpu, drm_i915_getparam& call) {
       {I915_PARAM_HAS_CONTEXT_ISOLATION, 1 << I915_ENGINE_CLASS_RENDER, {4, 16}},
       {I915_PARAM_CS_TIMESTAMP_FREQUENCY, platform.timestamp_hz, {4, 16}},
       {I915_PARAM_HAS_USERPTR_PROBE, 1, {5, 16}},
-      // The simulator has no other engine, and no fences.
+      {I915_PARAM_HAS_EXEC_FENCE_ARRAY, 1, {4, 14}},
+      // The simulator has no other engine, and no sync files.
       {I915_PARAM_HAS_BSD, 0},
       {I915_PARAM_HAS_BSD2, 0},
       {I915_PARAM_HAS_BLT, 0},
       {I915_PARAM_HAS_VEBOX, 0},
       {I915_PARAM_HAS_EXEC_FENCE, 0, {4, 12}},
-      {I915_PARAM_HAS_EXEC_FENCE_ARRAY, 0, {4, 14}},
   };
   for (const Parameter& parameter : parameters) {
     if (parameter.name != call.param || !gpu.Since(parameter.since)) continue;

@@ -1,6 +1,7 @@
 // What a hardware context keeps from one batch to the next.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -8,14 +9,16 @@
 #include "hardware/commands/commands.h"
 #include "hardware/state/interface_descriptor.h"
 #include "simulator/dispatch/dispatch.h"
+#include "simulator/streamer/draw_state.h"
 #include "simulator/streamer/hazards.h"
 #include "simulator/streamer/registers.h"
 
 namespace cruller::simulator {
 
 struct ContextState {
-  explicit ContextState(bool strict) : hazards(strict) {}
+  explicit ContextState(bool is_strict) : strict(is_strict), hazards(is_strict) {}
 
+  bool strict;
   hardware::Pipeline pipeline = hardware::Pipeline::k3d;
   Registers registers;
 
@@ -27,6 +30,9 @@ struct ContextState {
 
   std::optional<hardware::MediaVfeState> front_end;
   std::vector<hardware::InterfaceDescriptor> descriptors;
+  std::vector<std::byte> curbe;
+
+  DrawState draw;
 
   Hazards hazards;
 };

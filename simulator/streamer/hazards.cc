@@ -55,6 +55,10 @@ absl::Status Hazards::RequireIdle() const {
   return absl::OkStatus();
 }
 
+absl::Status Hazards::RequireStall() const {
+  return strict_ || running_ ? RequireIdle() : absl::OkStatus();
+}
+
 absl::Status Hazards::RequireRenderTargetFlush() const {
   if (!strict_ || render_target_flushed_) return absl::OkStatus();
   return CommandFault("render-target-flush",

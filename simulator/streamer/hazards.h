@@ -22,6 +22,8 @@ class Hazards {
   absl::Status PipeControl(const hardware::PipeControl& command);
   // For state that the threads of earlier walkers may still be using.
   absl::Status RequireIdle() const;
+  // The same for MEDIA_VFE_STATE, before which Mesa stalls and does not flush.
+  absl::Status RequireStall() const;
   // Skylake workaround 0290.
   absl::Status RequireRenderTargetFlush() const;
   void MediaStateFlush() { descriptor_in_use_ = false; }

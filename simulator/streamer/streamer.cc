@@ -6,12 +6,15 @@
 #include <bit>
 #include <cstring>
 #include <optional>
+#include <vector>
 
+#include "hardware/commands/draw.h"
 #include "hardware/commands/registers.h"
 #include "hardware/state/mocs.h"
 #include "hardware/state/sampler_state.h"
 #include "hardware/state/surface_state.h"
 #include "simulator/memory/pages.h"
+#include "simulator/streamer/draw.h"
 #include "simulator/streamer/fault.h"
 #include "simulator/streamer/walker.h"
 #include "support/status.h"
@@ -22,8 +25,8 @@ namespace {
 
 using namespace hardware;
 
-// How far the streamer reads ahead of the command that it runs. Intel's driver allows a page.
-constexpr uint64_t kPrefetchBytes = 512;
+// How far the streamer may read ahead of the command that it runs. Intel's driver allows this much.
+// Mesa allows nothing, and relies on the scratch page that Linux maps wherever no object is.
 constexpr uint64_t kStrictPrefetchBytes = kPageBytes;
 
 constexpr uint32_t kDwordBytes = sizeof(uint32_t);
@@ -83,18 +86,26 @@ class BatchRun {
     uint32_t header;
     std::memcpy(&header, rest.data(), sizeof header);
     layout_ = FindCommand(header);
-    if (layout_ == nullptr) {
+    if (layout_ == nullptr && !Is3dState(header)) {
       return CommandFault("unknown-command", "0x", absl::Hex(header, absl::kZeroPad8));
     }
     const uint32_t dwords = CommandDwords(header);
     const uint64_t size_bytes = uint64_t{dwords} * kDwordBytes;
-    const uint64_t prefetch_bytes = strict() ? kStrictPrefetchBytes : kPrefetchBytes;
-    if (rest.size() < size_bytes + prefetch_bytes) {
-      return CommandFault("batch-prefetch", "the object must extend ", prefetch_bytes,
+    if (rest.size() < size_bytes) {
+      return CommandFault("unmapped-address", "the command runs past the end of its object");
+    }
+    if (strict() && rest.size() < size_bytes + kStrictPrefetchBytes) {
+      return CommandFault("batch-prefetch", "the object must extend ", kStrictPrefetchBytes,
                           " bytes past every command");
     }
     next_ += size_bytes;
-    if (engine_.report) engine_.report->Add(absl::StrCat("command:", layout_->name));
+    if (engine_.report) {
+      engine_.report->Add(absl::StrCat("command:", layout_ ? layout_->name : "3DSTATE"));
+    }
+    if (layout_ == nullptr) {
+      state_.draw.Load(header, rest.first(size_bytes));
+      return absl::OkStatus();
+    }
 
     // These two have longer forms, which are taken apart into the shortest.
     const uint32_t opcode = OpcodeOf(header);
@@ -127,8 +138,8 @@ class BatchRun {
     return ExecuteOneOf<MiNoop, MiArbCheck, MiBatchBufferEnd, MiBatchBufferStart, MiLoadRegisterImm,
                         MiLoadRegisterReg, MiMath, MiStoreRegisterMem, MiStoreDataImm, PipeControl,
                         PipelineSelect, StateBaseAddress, StateSip, GpgpuCsrBaseAddress,
-                        MediaVfeState, MediaInterfaceDescriptorLoad, MediaStateFlush, GpgpuWalker>(
-        packed);
+                        MediaVfeState, MediaCurbeLoad, MediaInterfaceDescriptorLoad,
+                        MediaStateFlush, GpgpuWalker, Primitive>(packed);
   }
 
   absl::Status Inspect(const Layout& layout, const void* packed) {
@@ -201,6 +212,7 @@ class BatchRun {
 
   absl::Status WriteRegister(uint32_t offset, uint32_t value) {
     if (records_forms()) engine_.report->Add(FormatText("field:register.written=%#x", offset));
+    if (std::ranges::count(kDrawTuningRegisters, offset) != 0) return absl::OkStatus();
     uint32_t* target = state_.registers.Find(offset);
     if (target == nullptr)
       return CommandFault("unknown-register", "a write to 0x", absl::Hex(offset));
@@ -267,7 +279,9 @@ class BatchRun {
       if (command.pipeline == state_.pipeline) return absl::OkStatus();
       return CommandFault("pipeline-select-mask", "without its mask bits the selection is ignored");
     }
-    if (command.pipeline != Pipeline::kGpgpu) return NotModelled("a pipeline other than GPGPU");
+    if (command.pipeline != Pipeline::kGpgpu && command.pipeline != Pipeline::k3d) {
+      return NotModelled("the media pipeline");
+    }
     RETURN_IF_ERROR(RequireFlushedPipeline());
     state_.pipeline = command.pipeline;
     return absl::OkStatus();
@@ -302,18 +316,31 @@ class BatchRun {
 
   absl::Status Do(const MediaVfeState& command) {
     RETURN_IF_ERROR(RequireGpgpu());
-    RETURN_IF_ERROR(state_.hazards.RequireIdle());
+    RETURN_IF_ERROR(state_.hazards.RequireStall());
     if (command.scoreboard) return NotModelled("the scoreboard");
     if (ScratchBytesOf(command.scratch_code) > kMaxScratchBytes) {
       return CommandFault("front-end-limit", "a thread's scratch space is over 2 MB");
     }
     const uint32_t threads = engine_.part.topology.eus() * engine_.part.platform.threads_per_eu;
-    if (command.max_threads > threads) {
+    if (strict() && command.max_threads > threads) {
       return CommandFault("front-end-limit", command.max_threads, " threads on a part with ",
                           threads);
     }
     if (command.urb_entries == 0) return CommandFault("front-end-limit", "there is no URB entry");
     state_.front_end = command;
+    return absl::OkStatus();
+  }
+
+  absl::Status Do(const MediaCurbeLoad& command) {
+    RETURN_IF_ERROR(RequireGpgpu());
+    if (!state_.front_end ||
+        command.length_bytes > state_.front_end->curbe_registers * kPayloadRegisterBytes) {
+      return CommandFault("indirect-data", command.length_bytes,
+                          " bytes do not fit the CURBE that MEDIA_VFE_STATE allocates");
+    }
+    ASSIGN_OR_RETURN(const auto data, ReadHeap(memory_, state_.dynamic_state, command.offset,
+                                               command.length_bytes, "the CURBE's data"));
+    state_.curbe.assign(data.begin(), data.end());
     return absl::OkStatus();
   }
 
@@ -341,8 +368,8 @@ class BatchRun {
   }
 
   absl::Status Do(const GpgpuWalker& command) {
+    RETURN_IF_ERROR(RequireGpgpu());
     ASSIGN_OR_RETURN(Dispatch dispatch, ResolveWalker(command, state_, memory_, engine_.part));
-    dispatch.strictness = strict() ? Strictness::kManual : Strictness::kHardware;
     dispatch.check_accesses = engine_.configuration.check_accesses;
     RunRecord record;
     RETURN_IF_ERROR(RunWalker(dispatch, record));
@@ -353,14 +380,30 @@ class BatchRun {
                                  record.code_hash, record.footprint);
   }
 
+  // The rules on stalls and caches are the GPGPU pipeline's, so a draw is not held to them.
+  absl::Status Do(const Primitive& command) {
+    // Nothing here is ever compressed, so there is nothing to resolve.
+    if (state_.draw.Get<PixelShader>().resolve != 0) return absl::OkStatus();
+    std::vector<std::byte> payload;
+    ASSIGN_OR_RETURN(const Dispatch dispatch,
+                     ResolveDraw(command, state_, memory_, engine_.part, payload));
+    RunRecord record;
+    RETURN_IF_ERROR(engine_.executor.Run(dispatch, Options(), record));
+    if (engine_.report) Count(record);
+    return InspectSurfaces(dispatch, record.footprint);
+  }
+
+  RunOptions Options() const {
+    return {.engine = ChoiceOf(engine_.configuration.engine),
+            .record_forms = records_forms(),
+            .cancel = &cancelled_};
+  }
+
   absl::Status RunWalker(Dispatch& dispatch, RunRecord& record) {
     const size_t place = walkers_++;
     const bool is_checked = checks_ != nullptr && place < checks_->walkers.size();
     if (is_checked && checks_->walkers[place]) dispatch.bounds = &*checks_->walkers[place];
-    const RunOptions options = {.engine = ChoiceOf(engine_.configuration.engine),
-                                .record_forms = records_forms(),
-                                .cancel = &cancelled_};
-    absl::Status status = engine_.executor.Run(dispatch, options, record);
+    absl::Status status = engine_.executor.Run(dispatch, Options(), record);
     if (is_checked && !status.ok()) {
       checks_->faulting_walker = place;
       checks_->thread_fault = record.thread_fault;

@@ -1,6 +1,7 @@
 // Turns a walker into a dispatch.
 #include "simulator/streamer/walker.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "hardware/commands/registers.h"
@@ -14,14 +15,16 @@ namespace {
 using hardware::GpgpuWalker;
 using hardware::InterfaceDescriptor;
 
-absl::Status CheckModelled(const GpgpuWalker& walker, const InterfaceDescriptor& descriptor) {
+absl::Status CheckModelled(const GpgpuWalker& walker, const InterfaceDescriptor& descriptor,
+                           bool strict) {
   const std::pair<bool, const char*> features[] = {
       {walker.predicated, "a predicated walker"},
       {walker.indirect_parameters, "a walker with indirect parameters"},
       {walker.thread_height != 1 || walker.thread_depth != 1, "a group of several rows of threads"},
       {walker.bottom_mask != UINT32_MAX, "a bottom execution mask"},
       {descriptor.alternate_floating_point, "the alternate floating-point mode"},
-      {!descriptor.denormals_set_by_kernel, "a denormal mode that the kernel cannot set"},
+      // Mesa leaves this clear, and sets the mode in cr0 all the same.
+      {strict && !descriptor.denormals_set_by_kernel, "a denormal mode that the kernel cannot set"},
       {descriptor.single_program_flow, "single program flow"},
       {descriptor.global_barrier, "a global barrier"},
       {descriptor.rounding_mode != 0, "an initial rounding mode"},
@@ -64,7 +67,57 @@ absl::Status CheckLocalMemory(const InterfaceDescriptor& descriptor, const Conte
   return absl::OkStatus();
 }
 
+// The cross-thread data, and then each thread's own.
+absl::StatusOr<std::span<const std::byte>> FindPayload(const GpgpuWalker& walker,
+                                                       const InterfaceDescriptor& descriptor,
+                                                       const ContextState& state,
+                                                       const AddressSpace& memory) {
+  if (descriptor.cross_thread_registers + descriptor.per_thread_registers >= isa::kRegisterCount) {
+    return CommandFault("indirect-data", "a thread's payload is larger than its registers");
+  }
+  const uint32_t registers =
+      descriptor.cross_thread_registers + descriptor.per_thread_registers * walker.thread_width;
+  const uint32_t data_bytes = registers * isa::kRegisterBytes;
+  if (walker.indirect_data_bytes == 0 && state.curbe.size() >= data_bytes) {
+    if (descriptor.cross_thread_registers != 0) {
+      return CommandFault("not-modelled", "cross-thread data in the CURBE");
+    }
+    return std::span(state.curbe).first(data_bytes);
+  }
+  if (walker.indirect_data_bytes < data_bytes) {
+    return CommandFault("indirect-data", "the threads read ", data_bytes,
+                        " bytes, and the walker gives ", walker.indirect_data_bytes);
+  }
+  if (walker.indirect_data_bytes > state.front_end->urb_entry_registers * isa::kRegisterBytes) {
+    return CommandFault("indirect-data", walker.indirect_data_bytes,
+                        " bytes do not fit the URB entry that MEDIA_VFE_STATE allocates");
+  }
+  return ReadHeap(memory, state.indirect_objects, walker.indirect_data_offset, data_bytes,
+                  "the indirect data");
+}
+
+// Intel's driver allots scratch for the platform's largest part, and Mesa for four subslices in
+// each slice of this one. Both work on silicon, so only the strict tier asks for the larger.
+uint32_t ScratchSlots(const hardware::Part& part, bool strict) {
+  constexpr uint32_t kSubsliceNumbers = 4;
+  const uint32_t numbered = part.topology.slices * kSubsliceNumbers *
+                            part.topology.eus_per_subslice * part.platform.threads_per_eu;
+  return strict ? part.platform.scratch_slots : std::min(numbered, part.platform.scratch_slots);
+}
+
 }  // namespace
+
+Dispatch DispatchWithHeaps(const ContextState& state, const AddressSpace& memory,
+                           const hardware::Part& part) {
+  return {.memory = &memory,
+          .low_power = part.platform.low_power,
+          .strictness = state.strict ? Strictness::kManual : Strictness::kHardware,
+          .general_state = state.general_state,
+          .dynamic_state = state.dynamic_state,
+          .instructions = state.instructions,
+          .surface_state_base = state.surface_state_base,
+          .scratch_slots = ScratchSlots(part, state.strict)};
+}
 
 absl::StatusOr<std::span<const std::byte>> ReadHeap(const AddressSpace& memory, const Heap& heap,
                                                     uint64_t offset, uint64_t size_bytes,
@@ -90,52 +143,28 @@ absl::StatusOr<Dispatch> ResolveWalker(const GpgpuWalker& walker, const ContextS
                         " has not been loaded");
   }
   const InterfaceDescriptor& descriptor = state.descriptors[walker.descriptor_index];
-  RETURN_IF_ERROR(CheckModelled(walker, descriptor));
+  RETURN_IF_ERROR(CheckModelled(walker, descriptor, state.strict));
   RETURN_IF_ERROR(CheckGroup(walker, descriptor, part));
   RETURN_IF_ERROR(CheckLocalMemory(descriptor, state));
 
-  const uint32_t registers =
-      descriptor.cross_thread_registers + descriptor.per_thread_registers * walker.thread_width;
-  const uint32_t data_bytes = registers * isa::kRegisterBytes;
-  if (walker.indirect_data_bytes < data_bytes) {
-    return CommandFault("indirect-data", "the threads read ", data_bytes,
-                        " bytes, and the walker gives ", walker.indirect_data_bytes);
-  }
-  if (walker.indirect_data_bytes > state.front_end->urb_entry_registers * isa::kRegisterBytes) {
-    return CommandFault("indirect-data", walker.indirect_data_bytes,
-                        " bytes do not fit the URB entry that MEDIA_VFE_STATE allocates");
-  }
-  if (descriptor.cross_thread_registers + descriptor.per_thread_registers >= isa::kRegisterCount) {
-    return CommandFault("indirect-data", "a thread's payload is larger than its registers");
-  }
-  ASSIGN_OR_RETURN(const auto data,
-                   ReadHeap(memory, state.indirect_objects, walker.indirect_data_offset, data_bytes,
-                            "the indirect data"));
-
+  ASSIGN_OR_RETURN(const auto data, FindPayload(walker, descriptor, state, memory));
   const size_t cross_thread_bytes = size_t{descriptor.cross_thread_registers} * isa::kRegisterBytes;
-  return Dispatch{
-      .memory = &memory,
-      .low_power = part.platform.low_power,
-      .general_state = state.general_state,
-      .dynamic_state = state.dynamic_state,
-      .instructions = state.instructions,
-      .surface_state_base = state.surface_state_base,
-      .scratch_offset = state.front_end->scratch_offset,
-      .scratch_bytes_per_thread = hardware::ScratchBytesOf(state.front_end->scratch_code),
-      .scratch_slots = part.platform.scratch_slots,
-      .kernel_offset = descriptor.kernel_offset,
-      .binding_table_offset = descriptor.binding_table_offset,
-      .sampler_state_offset = descriptor.sampler_state_offset,
-      .local_memory_bytes = uint32_t(hardware::LocalMemoryBytesOf(descriptor.local_memory_code)),
-      .barrier_enabled = descriptor.barrier,
-      .threads_per_group = descriptor.threads_per_group,
-      .simd_width = hardware::LanesOf(walker.simd),
-      .last_thread_mask = walker.right_mask,
-      .group_start = {walker.group_start_x, walker.group_start_y, walker.group_start_z},
-      .group_end = {walker.group_end_x, walker.group_end_y, walker.group_end_z},
-      .cross_thread_data = data.first(cross_thread_bytes),
-      .per_thread_data = data.subspan(cross_thread_bytes),
-  };
+  Dispatch dispatch = DispatchWithHeaps(state, memory, part);
+  dispatch.scratch_offset = state.front_end->scratch_offset;
+  dispatch.scratch_bytes_per_thread = hardware::ScratchBytesOf(state.front_end->scratch_code);
+  dispatch.kernel_offset = descriptor.kernel_offset;
+  dispatch.binding_table_offset = descriptor.binding_table_offset;
+  dispatch.sampler_state_offset = descriptor.sampler_state_offset;
+  dispatch.local_memory_bytes = hardware::LocalMemoryBytesOf(descriptor.local_memory_code);
+  dispatch.barrier_enabled = descriptor.barrier;
+  dispatch.threads_per_group = descriptor.threads_per_group;
+  dispatch.simd_width = hardware::LanesOf(walker.simd);
+  dispatch.last_thread_mask = walker.right_mask;
+  dispatch.group_start = {walker.group_start_x, walker.group_start_y, walker.group_start_z};
+  dispatch.group_end = {walker.group_end_x, walker.group_end_y, walker.group_end_z};
+  dispatch.cross_thread_data = data.first(cross_thread_bytes);
+  dispatch.per_thread_data = data.subspan(cross_thread_bytes);
+  return dispatch;
 }
 
 }  // namespace cruller::simulator

@@ -14,7 +14,11 @@
 
 namespace cruller::simulator {
 
-// Leaves the strictness and the checking of accesses to the caller.
+// A dispatch with only what walkers and draws have in common.
+Dispatch DispatchWithHeaps(const ContextState& state, const AddressSpace& memory,
+                           const hardware::Part& part);
+
+// Leaves the checking of accesses to the caller.
 absl::StatusOr<Dispatch> ResolveWalker(const hardware::GpgpuWalker& walker,
                                        const ContextState& state, const AddressSpace& memory,
                                        const hardware::Part& part);

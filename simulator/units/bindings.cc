@@ -3,8 +3,7 @@
 
 #include <algorithm>
 
-#include "hardware/state/mocs.h"
-#include "hardware/surface/surface_layout.h"
+#include "simulator/units/surface_rules.h"
 #include "support/status.h"
 #include "support/text.h"
 
@@ -16,7 +15,6 @@ using hardware::FormatInfo;
 using hardware::MapFilter;
 using hardware::SurfaceState;
 using hardware::SurfaceType;
-using hardware::Tiling;
 
 template <typename T>
 absl::StatusOr<T> ReadState(const Dispatch& dispatch, uint64_t address) {
@@ -37,79 +35,6 @@ absl::StatusOr<T> ReadDynamicState(const Dispatch& dispatch, uint32_t offset) {
   return ReadState<T>(dispatch, dispatch.dynamic_state.base + offset);
 }
 
-uint32_t AlignmentOf(hardware::SurfaceAlignment alignment) {
-  return 2U << static_cast<uint32_t>(alignment);
-}
-
-// Each of these gives the first rule that the state breaks, or null.
-
-const char* BrokenBufferRule(const SurfaceState& state, const FormatInfo* format, bool by_manual) {
-  if (state.tiling != Tiling::kLinear) return "a buffer must be linear";
-  const uint64_t elements = hardware::BufferElements(state);
-  if (format == nullptr) {
-    if (by_manual && elements > hardware::kMaxRawBufferBytes) {
-      return "a raw buffer holds at most 2^30 bytes";
-    }
-    return nullptr;
-  }
-  if (elements > hardware::kMaxTypedBufferTexels) return "a typed buffer holds at most 2^27 texels";
-  if (state.pitch_bytes != format->texel_bytes()) return "a typed buffer's pitch is not its texel";
-  return nullptr;
-}
-
-const char* Broken1dRule(const SurfaceState& state, bool by_manual) {
-  if (state.tiling != Tiling::kLinear) return "a 1D surface must be linear";
-  if (state.height != 1) return "a 1D surface has one row";
-  if (!state.is_array || state.depth == 1) return nullptr;
-  if (state.qpitch < state.width)
-    return "a 1D array's QPitch counts texels, and is below the width";
-  if (by_manual && state.qpitch % hardware::kLayerAlignment1dTexels != 0) {
-    return "a 1D array's QPitch is not a multiple of 64 texels";
-  }
-  return nullptr;
-}
-
-const char* BrokenImageRule(const SurfaceState& state, const FormatInfo& format, bool by_manual) {
-  const hardware::TileShape tile = hardware::ShapeOf(state.tiling);
-  const bool volume = state.type == SurfaceType::k3d;
-  if (state.width * format.texel_bytes() > state.pitch_bytes) return "a row exceeds the pitch";
-  if (state.pitch_bytes % tile.width_bytes != 0) return "the pitch is not a whole number of tiles";
-  if (state.tiling != Tiling::kLinear && state.base_address % hardware::kTileBytes != 0) {
-    return "a tiled surface does not start a page";
-  }
-  if (by_manual && (state.pitch_bytes | state.base_address) % format.texel_bytes() != 0) {
-    return "the pitch or address is not a multiple of the texel";
-  }
-  if (volume && std::max(state.width, state.height) > hardware::kMaxSurfaceDepth) {
-    return "a 3D surface is at most 2048 texels each way";
-  }
-  if (state.depth == 1 || !(volume || state.is_array)) return nullptr;
-  if (state.qpitch < state.height) return "QPitch is below the aligned height";
-  const uint32_t unit = std::max(AlignmentOf(state.vertical_alignment), volume ? tile.rows : 1);
-  if (by_manual && state.qpitch % unit != 0) return "QPitch is not an aligned height";
-  return nullptr;
-}
-
-const char* BrokenRule(const SurfaceState& state, const FormatInfo* format, bool by_manual) {
-  if (state.type == SurfaceType::kNull) return nullptr;
-  // Linux fills the rest of the table with a safe value, and Intel's driver uses one such entry.
-  if (by_manual &&
-      (state.mocs % 2 != 0 || hardware::IndexOfMocs(state.mocs) >= hardware::kMocsTableEntries)) {
-    return "MOCS is not an index into the kernel's table";
-  }
-  const bool raw = state.format == hardware::SurfaceFormat::kRaw;
-  if (format == nullptr && !(raw && state.type == SurfaceType::kBuffer)) return "unknown format";
-  if (state.type == SurfaceType::kBuffer) return BrokenBufferRule(state, format, by_manual);
-  if (state.mip_count != 0 || state.min_lod != 0) return "mipmaps are not simulated";
-  if (state.multisample_count_log2 != 0 || state.auxiliary_mode != 0) {
-    return "multisampling and compression are not simulated";
-  }
-  if (state.tiling == Tiling::kW || state.tiled_resource_mode != 0) return "unknown tiling";
-  if (state.type == SurfaceType::k1d) return Broken1dRule(state, by_manual);
-  if (state.type != SurfaceType::k2d && state.type != SurfaceType::k3d) return "unknown type";
-  return BrokenImageRule(state, *format, by_manual);
-}
-
 Image ImageOf(const SurfaceState& state, const FormatInfo& format) {
   Image image = {.format = &format,
                  .swizzle = Swizzle(format.channels, {state.select_red, state.select_green,
@@ -117,16 +42,22 @@ Image ImageOf(const SurfaceState& state, const FormatInfo& format) {
                  .tiling = state.tiling,
                  .size = {state.width, state.height, 1},
                  .origin = {state.x_offset_texels, state.y_offset_rows, 0},
+                 .stride_bytes = format.texel_bytes(),
                  .pitch_bytes = state.pitch_bytes,
                  .layer_rows = state.qpitch,
                  .gpu_address = state.base_address};
   if (state.type == SurfaceType::kBuffer) {
     image.size = {static_cast<uint32_t>(hardware::BufferElements(state)), 1, 1};
     image.origin = {};
+    image.stride_bytes = state.pitch_bytes;
     return image;
   }
   image.spatial_axes = image.axes = static_cast<int>(state.type) + 1;
-  if (state.type == SurfaceType::k1d) image.pitch_bytes = state.qpitch * format.texel_bytes();
+  if (state.type == SurfaceType::k1d) {
+    image.size[1] = 1;
+    image.pitch_bytes = state.qpitch * format.texel_bytes();
+  }
+  if (state.type == SurfaceType::k3d) image.drawn_slice = state.minimum_array_element;
   if (state.is_array && state.type != SurfaceType::k3d) {
     image.origin[image.axes++] += state.minimum_array_element;
   }
@@ -156,6 +87,7 @@ const char* BrokenRule(const hardware::SamplerState& state, const Sampler& sampl
 struct Bindings::Surface {
   SurfaceState state;
   Image image;
+  Image unwritable;  // What a write sees of an image in read-only memory: no memory at all.
   std::array<bool, 5> allowed = {};  // By ImageAccess: checked, and in the footprint.
 };
 
@@ -174,13 +106,13 @@ absl::StatusOr<Bindings::Surface*> Bindings::SurfaceAt(uint8_t index) {
   ASSIGN_OR_RETURN(const auto state,
                    ReadState<SurfaceState>(dispatch_, heap + entry.surface_state_offset));
   const FormatInfo* format = hardware::FindFormat(state.format);
-  if (const char* rule = BrokenRule(state, format, dispatch_.strictness == Strictness::kManual)) {
+  if (const char* rule = BrokenSurfaceRule(state, dispatch_.strictness)) {
     return SurfaceFault(index, rule);
   }
   if (index >= surfaces_.size()) surfaces_.resize(index + 1);
   surfaces_[index] = std::make_unique<Surface>(Surface{.state = state});
   if (format != nullptr && state.type != SurfaceType::kNull) {
-    surfaces_[index]->image = ImageOf(state, *format);
+    surfaces_[index]->image = surfaces_[index]->unwritable = ImageOf(state, *format);
     surfaces_[index]->image.memory = dispatch_.memory->From(state.base_address);
   }
   footprint_.surfaces_used.set(index);
@@ -208,9 +140,8 @@ absl::StatusOr<Extent> Bindings::ExtentOf(const hardware::Message& message, uint
     return SurfaceFault(message.surface, "an untyped message needs a buffer");
   }
   const FormatInfo* format = surface->image.format;
-  return Extent{
-      .gpu_address = state.base_address,
-      .size_bytes = hardware::BufferElements(state) * (format ? format->texel_bytes() : 1)};
+  return Extent{.gpu_address = state.base_address,
+                .size_bytes = hardware::BufferElements(state) * (format ? state.pitch_bytes : 1)};
 }
 
 Window Bindings::WindowAt(const Extent& extent, uint64_t address, bool write) {
@@ -244,7 +175,10 @@ absl::StatusOr<const Image*> Bindings::ImageAt(uint8_t index, ImageAccess access
   }
   if (const Mapping* mapping = dispatch_.memory->Find(image.gpu_address)) {
     if (access == ImageAccess::kTypedWrite || access == ImageAccess::kBlockWrite) {
-      if (!mapping->writable) return SurfaceFault(index, "its memory is read-only");
+      if (!mapping->writable) {
+        if (dispatch_.objects_to_strays()) return SurfaceFault(index, "its memory is read-only");
+        return &surface->unwritable;
+      }
       footprint_.AddWritten(mapping->gpu_address);
     } else if (access == ImageAccess::kSample) {
       footprint_.AddSampled(

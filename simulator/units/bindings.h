@@ -56,8 +56,10 @@ struct Image {
   int axes = 1;  // With the layer of an array. Further coordinates are ignored.
   std::array<uint32_t, 3> size = {};
   std::array<uint32_t, 3> origin = {};
+  uint32_t stride_bytes = 0;  // From one texel of a row to the next. In a buffer they may overlap.
   uint32_t pitch_bytes = 0;
   uint32_t layer_rows = 0;
+  uint32_t drawn_slice = 0;  // The one that a draw to a 3D surface writes.
   uint64_t gpu_address = 0;
   std::span<std::byte> memory;  // From `gpu_address` to the end of its mapping.
 
@@ -72,8 +74,8 @@ struct Image {
     uint64_t row = origin[1];
     if (axes > 1) row += at[1];
     if (axes > 2) row += uint64_t{origin[2] + at[2]} * layer_rows;
-    return hardware::TiledOffset(tiling, pitch_bytes,
-                                 uint64_t{origin[0] + at[0]} * format->texel_bytes(), row);
+    return hardware::TiledOffset(tiling, pitch_bytes, uint64_t{origin[0] + at[0]} * stride_bytes,
+                                 row);
   }
 
   // Null outside the surface or its memory.

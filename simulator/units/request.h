@@ -84,6 +84,7 @@ class Request {
 absl::Status RunUntyped(Request& request, Bindings& bindings);
 // Typed reads, writes and atomics.
 absl::Status RunTyped(Request& request, Bindings& bindings);
+absl::Status RunRenderTarget(Request& request, Bindings& bindings);
 absl::Status RunMediaBlock(Request& request, Bindings& bindings);
 absl::Status RunSampler(Request& request, Bindings& bindings);
 

@@ -114,6 +114,7 @@ absl::StatusOr<Places> Load(const Request& request, Bindings& bindings, const Im
                             int lane) {
   const bool has_lod = request.message.sampler_operation == SamplerOperation::kLoad;
   if (const auto lod = request.Address<int32_t>(2, lane); has_lod && lod != 0) {
+    if (!bindings.dispatch().objects_to_strays()) return Places{};
     return bindings.Fault(
         lane, FormatText("ld takes u, v, lod, r, and the surface has no level %d", lod));
   }

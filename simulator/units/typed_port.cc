@@ -1,4 +1,5 @@
-// The data port's messages that address texels: typed reads, writes and atomics, and media blocks.
+// The data port's messages that address texels: typed reads, writes and atomics, media blocks, and
+// writes to a render target.
 #include <algorithm>
 
 #include "simulator/units/atomic.h"
@@ -77,12 +78,14 @@ absl::Status RunTyped(Request& request, Bindings& bindings) {
   }
   request.ApplyPixelMask();
   return request.ForEachLane([&](int lane) -> absl::Status {
-    if (const auto lod = request.Address<int32_t>(kLodOperand, lane); lod != 0) {
+    const auto lod = request.Address<int32_t>(kLodOperand, lane);
+    if (lod != 0 && bindings.dispatch().objects_to_strays()) {
       return bindings.Fault(lane, FormatText("a typed message names missing level %d", lod));
     }
     const TexelPosition at = {request.Address<int32_t>(0, lane), request.Address<int32_t>(1, lane),
                               request.Address<int32_t>(2, lane)};
     ASSIGN_OR_RETURN(std::byte * texel, FindTexel(request, bindings, *image, at, lane));
+    if (lod != 0) texel = nullptr;
     if (atomic) {
       UpdateTexel(request, texel, lane);
     } else if (!write) {
@@ -92,6 +95,23 @@ absl::Status RunTyped(Request& request, Bindings& bindings) {
     }
     if (write && texel != nullptr)
       bindings.footprint().bytes_written += image->format->texel_bytes();
+    return absl::OkStatus();
+  });
+}
+
+absl::Status RunRenderTarget(Request& request, Bindings& bindings) {
+  if (!bindings.dispatch().pixels) {
+    return absl::FailedPreconditionError("only a pixel shader has a render target");
+  }
+  ASSIGN_OR_RETURN(const Image* image,
+                   bindings.ImageAt(request.message.surface, ImageAccess::kTypedWrite));
+  if (image->format == nullptr) return absl::OkStatus();
+  return request.ForEachLane([&](int lane) {
+    const auto [x, y] = PixelRectangle::PixelOf(request.send.group, lane);
+    if (std::byte* texel = image->Find({int32_t(x), int32_t(y), int32_t(image->drawn_slice)})) {
+      WriteTexel(request, *image, texel, lane);
+      bindings.footprint().bytes_written += image->format->texel_bytes();
+    }
     return absl::OkStatus();
   });
 }

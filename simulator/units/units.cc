@@ -25,6 +25,8 @@ absl::Status Units::Execute(const hardware::Message& message, const Send& send) 
     case kTyped:
     case kTypedAtomic:
       return RunTyped(request, *bindings_);
+    case kRenderTarget:
+      return RunRenderTarget(request, *bindings_);
     case kMediaBlock:
       return RunMediaBlock(request, *bindings_);
     case kSampler:

@@ -1,6 +1,7 @@
 // The shared functions that reach memory: the data port and the sampler.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -24,8 +25,9 @@ struct Send {
   std::span<std::byte> response;
   uint32_t lanes = 0;  // Bit 0 is the instruction's first channel, after masks and predicate.
   int execution_size = 0;
-  std::span<std::byte> local_memory;  // The thread's group's.
-  hardware::Bound first_private;      // Lane 0's stateless addresses, if the dispatch has bounds.
+  std::span<std::byte> local_memory;   // The thread's group's.
+  hardware::Bound first_private;       // Lane 0's stateless addresses, if the dispatch has bounds.
+  std::array<uint32_t, 3> group = {};  // The thread's, which says where a pixel shader writes.
 };
 
 // Each host thread makes its own for a dispatch, which must outlive it.

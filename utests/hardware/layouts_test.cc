@@ -99,7 +99,7 @@ TEST(Commands, AreKnownByTheirHeaders) {
     EXPECT_EQ(layout->name, name);
     EXPECT_EQ(CommandDwords(header), layout->dwords) << name;
   }
-  EXPECT_EQ(FindCommand(0x7B000005), nullptr);  // 3DPRIMITIVE.
+  EXPECT_EQ(FindCommand(0x71000005), nullptr);  // MEDIA_OBJECT.
 }
 
 TEST(Commands, PackAsIntelsDriverWritesThem) {

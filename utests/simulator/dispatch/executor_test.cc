@@ -235,6 +235,8 @@ TEST_F(ExecutorTest, PrefetchMustStayInTheBuffer) {
   dispatch.kernel_offset = kCodeBytes - 512 - 64;
   EXPECT_EQ(BrokenRule(""), "");
   dispatch.kernel_offset = kCodeBytes - 512;
+  EXPECT_EQ(BrokenRule(""), "");
+  dispatch.strictness = Strictness::kManual;
   EXPECT_EQ(BrokenRule(""), "kernel-prefetch");
 }
 

@@ -131,7 +131,7 @@ TEST(Streamer, TheReportCountsWorkCommandsAndFields) {
 }
 
 TEST(Rules, Parsing) {
-  EXPECT_FAULT("unknown-command", rig.EmitDwords({0x7B000005}));
+  EXPECT_FAULT("unknown-command", rig.EmitDwords({0x71000005}));
   EXPECT_FAULT("command-length", rig.EmitDwords({PipeControl::kHeader - 1, 0, 0, 0, 0}));
   EXPECT_FAULT("reserved-bits", rig.EmitDwords({PipeControl::kHeader, 1u << 31, 0, 0, 0, 0}));
   EXPECT_FAULT("unknown-register", rig.Emit(MiLoadRegisterImm{.register_offset = 0x2000}));
@@ -148,7 +148,7 @@ TEST(Rules, Parsing) {
 }
 
 TEST(Rules, Prefetch) {
-  EXPECT_FAULT("batch-prefetch", rig.used_dwords = (Rig::kBatchBytes - 256) / 4);
+  EXPECT_STRICT_FAULT("batch-prefetch", rig.used_dwords = (Rig::kBatchBytes - 256) / 4);
   EXPECT_STRICT_FAULT("batch-prefetch", rig.used_dwords = (Rig::kBatchBytes - 1024) / 4);
 }
 
@@ -158,13 +158,26 @@ TEST(Rules, State) {
   EXPECT_FAULT("missing-state", rig.Start(); rig.Emit(rig.walker));
   EXPECT_FAULT("mocs-index", rig.bases.stateless_mocs = 1; rig.Start());
   EXPECT_STRICT_FAULT("mocs-index", rig.bases.stateless_mocs = 0x78; rig.Start());
-  EXPECT_FAULT("front-end-limit", rig.front_end.max_threads = 169; rig.Start());
+  EXPECT_STRICT_FAULT("front-end-limit", rig.front_end.max_threads = 169; rig.Start());
+  EXPECT_FAULT("front-end-limit", rig.front_end.urb_entries = 0; rig.Start());
   EXPECT_FAULT("heap-bound", rig.bases.dynamic_size_bytes = 4096; rig.Start(); rig.Walk(kIdle));
   EXPECT_FAULT("group-shape", rig.walker.thread_width = 2; rig.Start(); rig.Walk(kIdle));
   EXPECT_FAULT("group-shape", rig.walker.thread_width = rig.descriptor.threads_per_group = 57;
                rig.descriptor.barrier = true; rig.Start(); rig.Walk(kIdle));
   EXPECT_FAULT("indirect-data", rig.descriptor.cross_thread_registers = 1; rig.Start();
                rig.Walk(kIdle));
+}
+
+void LoadCurbe(Rig& rig, uint32_t registers) {
+  rig.descriptor.per_thread_registers = rig.front_end.curbe_registers = 2;
+  rig.Start();
+  rig.Emit(MediaCurbeLoad{.length_bytes = registers * kPayloadRegisterBytes});
+}
+
+TEST(Rules, TheCurbeStandsInForIndirectData) {
+  EXPECT_NO_FAULT(LoadCurbe(rig, 2); rig.Walk(kIdle));
+  EXPECT_FAULT("indirect-data", LoadCurbe(rig, 1); rig.Walk(kIdle));
+  EXPECT_FAULT("indirect-data", LoadCurbe(rig, 3));
 }
 
 TEST(Rules, LocalMemory) {
@@ -185,6 +198,8 @@ TEST(Rules, StallsAndFlushes) {
   EXPECT_FAULT("stall-before-state", rig.Start(); rig.Walk(kIdle); rig.Emit(rig.bases));
   EXPECT_FAULT("flush-before-state", rig.Start(); rig.Walk(kWrite); rig.Stall();
                rig.Emit(rig.bases));
+  EXPECT_STRICT_FAULT("flush-before-state", rig.Start(); rig.Walk(kWrite); rig.Stall();
+                      rig.Emit(rig.front_end));
   EXPECT_FAULT("stall-before-post-sync", rig.Start(); rig.Walk(kIdle); rig.Emit(Signal(rig)));
   EXPECT_STRICT_FAULT("flush-before-signal", rig.Start(); rig.Walk(kWrite); rig.Stall();
                       rig.Emit(Signal(rig)));

@@ -311,6 +311,82 @@ TEST_F(UnitsTest, OneDimensionalLayersAreLinearAndCountTexels) {
   EXPECT_EQ(FaultOf(state), "surface 0: a 1D array's QPitch counts texels, and is below the width");
 }
 
+// Intel's driver passes on the height that the program gave a 1D image.
+TEST_F(UnitsTest, TheFirstTierIgnoresTheHeightOfA1dSurface) {
+  SurfaceState state = Surface(Format::kR32Uint, Tiling::kLinear, 50, 45);
+  state.type = SurfaceType::k1d;
+  state.is_array = true;
+  state.depth = 3;
+  state.qpitch = 64;
+  EXPECT_EQ(FaultOf(state), "surface 0: a 1D surface has one row");
+  dispatch.strictness = Strictness::kHardware;
+  ASSERT_TRUE(Run(Typed(true), {{1, 1}, {2, 3}, {}, {9, 8}}, 3).ok());
+  EXPECT_EQ(Get<uint32_t>(size_t{2 * 64 + 1} * 4), 9U);
+  EXPECT_EQ(Get<uint32_t>(size_t{3 * 64 + 1} * 4), 0U);
+}
+
+TEST_F(UnitsTest, OnlyTheDepthOfA3dSurfaceStopsAt2048) {
+  SurfaceState state = Surface(Format::kR8Uint, Tiling::kY, 8191, 8192);
+  state.type = SurfaceType::k3d;
+  state.depth = 2;
+  state.pitch_bytes = state.qpitch = 8192;
+  Bind(0, state);
+  Ask(Typed(true), {{4096}, {0}, {0}, {9}});
+  EXPECT_EQ(Get<uint8_t>(size_t{4096} / 128 * 4096), 9U);
+}
+
+TEST_F(UnitsTest, StateWithPlainAddressesIsRefusedOnlyByTheStrictTier) {
+  const SurfaceState plain = Surface(Format::kR32Uint, Tiling::kY, 4, 8);
+  std::array<SurfaceState, 6> states = {plain,
+                                        plain,
+                                        plain,
+                                        plain,
+                                        Buffer(Format::kR8Uint, (1 << 27) + 1),
+                                        Buffer(Format::kR32Uint, 16)};
+  states[0].width = plain.pitch_bytes;
+  states[1].depth = states[2].depth = 2;
+  states[2].is_array = true;
+  states[2].qpitch = 4;
+  states[3].auxiliary_mode = 5;
+  states[5].pitch_bytes = 1;
+  for (const SurfaceState& state : states) {
+    dispatch.strictness = Strictness::kManual;
+    EXPECT_NE(FaultOf(state), "") << &state - states.data();
+    dispatch.strictness = Strictness::kHardware;
+    EXPECT_EQ(FaultOf(state), "") << &state - states.data();
+  }
+}
+
+// Mesa reads four floats at any byte of a constant buffer this way.
+TEST_F(UnitsTest, ATypedBuffersPitchIsTheDistanceBetweenItsElements) {
+  SurfaceState state = Buffer(Format::kRgba32Uint, 64);
+  state.pitch_bytes = 1;
+  Bind(0, state);
+  Put(12, 7);
+  dispatch.strictness = Strictness::kHardware;
+  EXPECT_EQ(Ask(Sampling(SamplerOperation::kLoadLodZero), {{12}})[0], 7U);
+}
+
+TEST_F(UnitsTest, TheFirstTierTreatsMissingLevelsAndReadOnlyTexelsAsOutOfBounds) {
+  dispatch.strictness = Strictness::kHardware;
+  SurfaceState state = Surface(Format::kR32Uint, Tiling::kY, 4, 4);
+  Bind(0, state);
+  Put(0, 7);
+  EXPECT_EQ(Ask(Sampling(SamplerOperation::kLoad), {{0}, {0}, {1}})[0], 0U);
+  Message write = Typed(true);
+  write.coordinates = 4;
+  Ask(write, {{0}, {0}, {0}, {1}, {9}});
+  EXPECT_EQ(Get<uint32_t>(0), 7U);
+
+  state.base_address = kReadOnly;
+  Bind(0, state);
+  const uint32_t before = Ask(Typed(false), {})[0];
+  Ask(Typed(true), {{0}, {0}, {0}, {before + 1}});
+  EXPECT_EQ(Ask(Typed(false), {})[0], before);
+  dispatch.strictness = Strictness::kManual;
+  EXPECT_EQ(FaultOf(state), "surface 0: its memory is read-only");
+}
+
 TEST_F(UnitsTest, SomeFormatsHaveNoTypedAccess) {
   EXPECT_EQ(FaultOf(Buffer(Format::kRgba8Unorm, 1), Typed(false)),
             "surface 0: Rgba8Unorm has no typed read");
