@@ -101,14 +101,12 @@ uint32_t CountRegisters(const Allocated& allocated) {
   return used.count();
 }
 
-// `origins` is in the order of emission, and the others in that of the scheduled code.
 std::vector<program::SourceLine> LineTable(std::span<const Origin> origins,
-                                           std::span<const uint32_t> order,
                                            std::span<const uint32_t> offsets) {
   std::vector<program::SourceLine> lines;
   Origin last;
-  for (size_t i = 0; i < order.size(); ++i) {
-    const Origin origin = origins[order[i]];
+  for (size_t i = 0; i < origins.size(); ++i) {
+    const Origin origin = origins[i];
     if (std::exchange(last, origin) != origin) {
       lines.push_back({offsets[i], origin.file, origin.line});
     }
@@ -149,16 +147,18 @@ absl::Status Compile(lowering::LoweredKernel& lowered, const Options& options) {
   RETURN_IF_ERROR(CheckAllocation(function, assignment));
   const uint64_t scratch_bytes = function.spill_bytes + private_bytes * function.simd_width;
   RETURN_IF_ERROR(CheckMemory("scratch memory for each thread", scratch_bytes, kMostScratchBytes));
+  std::vector<Origin> emitted;
+  ASSIGN_OR_RETURN(std::vector<isa::Instruction> code, Emit(function, assignment, &emitted));
   std::vector<Origin> origins;
-  ASSIGN_OR_RETURN(std::vector<isa::Instruction> code, Emit(function, assignment, &origins));
-  const std::vector<uint32_t> order = Schedule(code);
+  for (uint32_t index : Schedule(code)) origins.push_back(emitted[index]);
+  ApplyWorkarounds(code, origins);
   RETURN_IF_ERROR(Validate(code, function.low_power));
   std::vector<uint32_t> offsets;
   ASSIGN_OR_RETURN(const std::vector<std::byte> bytes,
                    isa::Assemble(code, isa::Compaction::kOn, &offsets));
 
   kernel.code.assign(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  kernel.lines = LineTable(origins, order, offsets);
+  kernel.lines = LineTable(origins, offsets);
   kernel.simd_width = function.simd_width;
   kernel.scratch_bytes = scratch_bytes;
   kernel.spill_bytes = function.spill_bytes;

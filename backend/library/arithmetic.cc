@@ -120,11 +120,16 @@ Value* ExpandIntrinsic(BuiltinCall& call) {
     return builder.CreateIntrinsic(Intrinsic::fshl, {call.result_type()},
                                    {call[0], call[0], call[1]});
   }
-  if (const NativeFunction* function = Find(kNativeFunctions, name)) {
+  const auto of_each_lane = [&](Operation operation) {
     return FromLanes(builder, call.result_type(), [&](unsigned lane) {
-      return CreateOperation(builder, function->operation, builder.getFloatTy(),
+      return CreateOperation(builder, operation, builder.getFloatTy(),
                              {Lane(builder, call[0], lane)});
     });
+  };
+  if (const NativeFunction* function = Find(kNativeFunctions, name))
+    return of_each_lane(function->operation);
+  if (name == "rsqrt" && call.result_type()->getScalarType()->isFloatTy()) {
+    return of_each_lane(call.call.hasApproxFunc() ? Operation::kNativeRsqrt : Operation::kRsqrt);
   }
   return nullptr;
 }

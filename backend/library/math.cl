@@ -39,7 +39,6 @@ BUILTIN half nan(ushort code) { return as_half((ushort)(code | 0x7E00)); }
 BUILTIN float nan(uint code) { return as_float(code | 0x7FC00000); }
 BUILTIN double nan(ulong code) { return as_double(code | 0x7FF8000000000000); }
 
-BUILTIN float rsqrt(float x) { return native_rsqrt(x); }
 BUILTIN double rsqrt(double x) { return 1.0 / sqrt(x); }
 
 // A product is rounded only if it leaves the normal range. A step down stops a whole mantissa short

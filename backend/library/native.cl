@@ -14,7 +14,7 @@ BUILTIN float half_exp(float x) { return native_exp(x); }
 BUILTIN float half_exp10(float x) { return native_exp10(x); }
 BUILTIN float half_exp2(float x) { return native_exp2(x); }
 BUILTIN float half_recip(float x) { return 1.0f / x; }
-BUILTIN float half_rsqrt(float x) { return rsqrt(x); }
+BUILTIN float half_rsqrt(float x) { return native_rsqrt(x); }
 BUILTIN float half_sqrt(float x) { return sqrt(x); }
 
 // The hardware bounds only the absolute error of these, which is too much near their zeros.

@@ -48,6 +48,7 @@ constexpr Description kDescriptions[] = {
     {Operation::kNativeRsqrt, "native.rsqrt", Effect::kPure},
     {Operation::kNativeSqrt, "native.sqrt", Effect::kPure},
     {Operation::kNativeRecip, "native.recip", Effect::kPure},
+    {Operation::kRsqrt, "rsqrt", Effect::kPure},
     {Operation::kLane, "sub_group.lane", Effect::kPure},
     {Operation::kWidthLog2, "sub_group.width_log2", Effect::kPure},
     {Operation::kMemberId, "sub_group.member_id", Effect::kPure},

@@ -47,6 +47,7 @@ enum class Operation : uint8_t {
   kNativeRsqrt,
   kNativeSqrt,
   kNativeRecip,
+  kRsqrt,
   kLane,
   kWidthLog2,
   kMemberId,

@@ -21,6 +21,7 @@ struct Function {
   Number (*reference)(Number x, Number y, Number z);
   double ulps;  // In float and double.
   double half_ulps = ulps;
+  double absolute = 0;  // An error this small passes, whatever the ulps.
 };
 
 #define REFERENCE(...)                                                                            \
@@ -81,7 +82,8 @@ class MathFixture : public testing::Test {
       for (size_t row = 0; row < results[i].size(); ++row) {
         const auto argument = [&](size_t n) { return columns[n % columns.size()].values[row]; };
         const Number want = function.reference(argument(0), argument(1), argument(2));
-        if (IsClose(results[i][row], want, type_.bits == 16 ? function.half_ulps : function.ulps)) {
+        if (IsClose(results[i][row], want, type_.bits == 16 ? function.half_ulps : function.ulps) ||
+            std::abs(results[i][row] - want) < function.absolute) {
           continue;
         }
         ADD_FAILURE() << function.text << " " << Describe(columns, row, results[i][row], want);
@@ -295,14 +297,28 @@ TEST_F(FloatTest, ReducedPrecisionFunctions) {
 #define REDUCED(name, arguments, ...)                       \
   {"half_" #name #arguments, REFERENCE(__VA_ARGS__), 8192}, \
       {"native_" #name #arguments, REFERENCE(__VA_ARGS__), 8192}
-  ExpectFor(columns,
-            {REDUCED(cos, (x), cosl(x)), REDUCED(divide, (x, y), x / y), REDUCED(exp, (x), expl(x)),
-             REDUCED(exp2, (x), exp2l(x)), REDUCED(exp10, (x), exp10l(x)),
-             REDUCED(log, (x), logl(x)), REDUCED(log2, (x), log2l(x)),
-             REDUCED(log10, (x), log10l(x)), REDUCED(powr, (x, y), powl(x, y)),
-             REDUCED(recip, (x), 1 / x), REDUCED(rsqrt, (x), 1 / sqrtl(x)),
-             REDUCED(sin, (x), sinl(x)), REDUCED(sqrt, (x), sqrtl(x)), REDUCED(tan, (x), tanl(x))},
-            2);
+  ExpectFor(
+      columns,
+      {REDUCED(divide, (x, y), x / y), REDUCED(exp, (x), expl(x)), REDUCED(exp2, (x), exp2l(x)),
+       REDUCED(exp10, (x), exp10l(x)), REDUCED(log, (x), logl(x)), REDUCED(log2, (x), log2l(x)),
+       REDUCED(log10, (x), log10l(x)), REDUCED(powr, (x, y), powl(x, y)),
+       REDUCED(recip, (x), 1 / x), REDUCED(rsqrt, (x), 1 / sqrtl(x)), REDUCED(sqrt, (x), sqrtl(x))},
+      2);
+  // Intel's manual allows the native sine and cosine an absolute error. The tangent is their
+  // quotient, with a cosine of 0.07 or more.
+  constexpr double kWave = 8e-4;
+  ExpectFor(
+      columns,
+      {{"half_cos(x)", REFERENCE(cosl(x)), 8192},
+       {"half_sin(x)", REFERENCE(sinl(x)), 8192},
+       {"half_tan(x)", REFERENCE(tanl(x)), 8192},
+       {.text = "native_cos(x)", .reference = REFERENCE(cosl(x)), .ulps = 0, .absolute = kWave},
+       {.text = "native_sin(x)", .reference = REFERENCE(sinl(x)), .ulps = 0, .absolute = kWave},
+       {.text = "native_tan(x)",
+        .reference = REFERENCE(tanl(x)),
+        .ulps = 0,
+        .absolute = kWave * 1.1 / (0.07 * 0.07)}},
+      2);
 }
 
 INSTANTIATE_TEST_SUITE_P(, MathTest, testing::ValuesIn(kFloatTypes),

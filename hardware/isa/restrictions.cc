@@ -132,7 +132,7 @@ bool NarrowsBadly(In in) {
 bool RowCrossesRegisters(In in) {
   return AnyRegion(in, [&](Op source, const Region& region) {
     for (int first = 0; !source.indirect && first < in.execution_size; first += region.width) {
-      const int last = first + region.width - 1;
+      const int last = std::min<int>(first + region.width, in.execution_size) - 1;
       if (ByteOf(in, source, first) / kRegisterBytes != ByteOf(in, source, last) / kRegisterBytes) {
         return true;
       }
@@ -244,14 +244,18 @@ constexpr Rule kRules[] = {
     {{"scattered-move-mask", "smov takes its channels from an immediate"},
      kArithmetic, kHardware,
      [](In in) { return in.opcode == kSmov && !IsImmediate(in.src[1]); }},
-    {{"width-exceeds-execution-size", "a region's width is from 1 to the execution size"},
+    {{"width-zero", "a region's width cannot be 0"},
      kArithmetic, kHardware,
+     [](In in) { return AnySource(in, [](Op s) { return s.region.width == 0; }); }},
+    // The next four only say how to spell a region. Intel's compiler leaves other values in fields
+    // that select no element, so silicon must ignore them.
+    {{"width-exceeds-execution-size", "a region's width is at most the execution size"},
+     kArithmetic, kManual,
      [](In in) {
-       return AnySource(in, [](Op s) { return s.region.width == 0; }) ||
-              AnyRegion(in, [&](Op, const Region& r) { return r.width > in.execution_size; });
+       return AnyRegion(in, [&](Op, const Region& r) { return r.width > in.execution_size; });
      }},
     {{"vertical-stride-of-one-row", "a single row's vertical stride must be width times stride"},
-     kArithmetic, kHardware,
+     kArithmetic, kManual,
      [](In in) {
        return AnyRegion(in, [&](Op, const Region& r) {
          return r.width == in.execution_size && r.stride != 0 &&
@@ -264,7 +268,7 @@ constexpr Rule kRules[] = {
        return AnyRegion(in, [](Op, const Region& r) { return r.width == 1 && r.stride != 0; });
      }},
     {{"scalar-region", "a scalar source must be <0;1,0>, or else one row with a vertical stride"},
-     kArithmetic, kHardware,
+     kArithmetic, kManual,
      [](In in) {
        return AnyRegion(in, [&](Op s, const Region& r) {
          return IsScalar(in, s) && r != Region::Scalar() && (r.width == 1 || r.vertical_stride == 0);
@@ -320,6 +324,9 @@ constexpr Rule kRules[] = {
                 (narrow(in.dst) && Size(s) == 8);
        });
      }},
+    {{"byte-source-of-qword", "an instruction with a 64-bit result takes no byte source"},
+     kArithmetic, kManual,
+     [](In in) { return Size(in.dst) == 8 && AnySource(in, [](Op s) { return Size(s) == 1; }); }},
     {{"half-integer-conversion", "between half and integer, the destination is strided by a dword"},
      kArithmetic, kHardware,
      [](In in) {
@@ -334,6 +341,30 @@ constexpr Rule kRules[] = {
      [](In in) {
        return IsMixedFloat(in) && in.dst.type == kHF && in.dst.region.stride == 1 &&
               in.execution_size > 1 && (in.execution_size > 8 || in.dst.byte_offset % 16 != 0);
+     }},
+    {{"mixed-float-stride", "halves from floats are packed, or strided by a dword"},
+     kArithmetic, kManual,
+     [](In in) { return IsMixedFloat(in) && in.dst.type == kHF && in.dst.region.stride > 2; }},
+    {{"mixed-float-execution-size", "floats from halves are at most 8"},
+     kArithmetic, kManual,
+     [](In in) { return IsMixedFloat(in) && in.dst.type == kF && in.execution_size > 8; }},
+    {{"mixed-float-source", "where halves and floats mix, sources are direct general registers"},
+     kArithmetic, kManual,
+     [](In in) {
+       return IsMixedFloat(in) &&
+              (in.opcode == kMac || AnySource(in, [](Op s) { return s.indirect || IsAccumulator(s); }));
+     }},
+    {{"mixed-float-math", "math that mixes halves and floats takes no packed halves"},
+     kArithmetic, kManual,
+     [](In in) {
+       return in.opcode == kMath && IsMixedFloat(in) &&
+              AnyRegion(in, [](Op s, const Region& r) { return s.type == kHF && r.stride < 2; });
+     }},
+    {{"mixed-float-select", "a sel of floats cannot write packed halves"},
+     kArithmetic, kManual,
+     [](In in) {
+       return in.opcode == kSel && IsMixedFloat(in) && in.dst.type == kHF &&
+              in.dst.region.stride == 1;
      }},
     {{"vector-immediate", "a vector immediate needs a destination aligned to 16 bytes"},
      kArithmetic, kHardware,
@@ -418,11 +449,23 @@ constexpr Rule kRules[] = {
        return in.opcode == kMul && IsDword(in.src[0]) && Size(in.dst) < 8 &&
               (in.saturate || in.condition != Condition::kNone);
      }},
+    {{"multiply-high-modifier", "the mul and mach of a 64-bit product take no modifier on src1"},
+     kArithmetic, kManual,
+     [](In in) {
+       const bool starts = in.opcode == kMul && IsAccumulator(in.dst) && IsDword(in.dst);
+       return (starts || in.opcode == kMach) && HasModifier(in.src[1]);
+     }},
     {{"math-operands", "math takes only directly addressed general registers and immediates"},
      kArithmetic, kHardware,
      [](In in) {
        return in.opcode == kMath &&
               AnyOperand(in, [](Op o) { return !IsDirectGrf(o) && !IsImmediate(o); });
+     }},
+    {{"division-signs", "an integer division's sources are both signed or both unsigned"},
+     kArithmetic, kManual,
+     [](In in) {
+       return IsIntegerDivision(in) &&
+              IsSignedInteger(in.src[0].type) != IsSignedInteger(in.src[1].type);
      }},
     {{"math-execution-size", "integer division, halves and macros run on one register's channels"},
      kArithmetic, kHardware,
@@ -498,6 +541,9 @@ constexpr Rule kRules[] = {
               std::max({PayloadEnd(in, 0), PayloadEnd(in, 1), in.dst.number + response}) >
                   kRegisterCount;
      }},
+    {{"send-destination-type", "a send of 16 channels has a destination of words"},
+     kMessage, kManual,
+     [](In in) { return in.execution_size == 16 && Size(in.dst) != 2; }},
     {{"end-of-thread-payload", "the end-of-thread payload must be in r112 to r127"},
      kMessage, kHardware,
      [](In in) {

@@ -69,6 +69,7 @@ std::string OperandText(const Instruction& in, const Operand& operand, bool is_s
 std::string MessageText(const Instruction& in) {
   const Message& message = in.message;
   std::string text = absl::StrCat(" ", RegisterText(in.dst));
+  if (in.dst.type != Type::kUD) absl::StrAppend(&text, ":", Name(in.dst.type));
   for (int i = 0; i < SourceCount(in); ++i) absl::StrAppend(&text, " ", RegisterText(in.src[i]));
   if (message.extended_descriptor_subregister) {
     absl::StrAppend(&text, " a0.", *message.extended_descriptor_subregister);

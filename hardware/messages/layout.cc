@@ -1,4 +1,5 @@
 // The sizes and names of messages.
+#include <algorithm>
 #include <bit>
 
 #include "hardware/messages/message.h"
@@ -101,6 +102,11 @@ int OperandCount(AtomicOperation operation) {
     default:
       return 1;
   }
+}
+
+int BlockChannels(const Message& m) {
+  if ((m.kind != MessageKind::kBlock && m.kind != MessageKind::kScratch) || m.unaligned) return 0;
+  return m.upper_half ? 8 : std::min(m.block_bytes / 4, 16);
 }
 
 MessageLayout LayoutOf(const Message& m) {

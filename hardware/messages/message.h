@@ -25,7 +25,7 @@ enum class MessageKind : uint8_t {
   kScattered,
   // The `channels` of four consecutive dwords at a dword-aligned byte address.
   kUntyped,
-  // 16 to 128 `block_bytes` (256 with `a64`) at the address in the header, whatever the lanes.
+  // 16 to 128 `block_bytes` (256 with `a64`) at the address in the header. See BlockChannels.
   kBlock,
   // 32, 64, 128 or 256 `block_bytes` of the thread's scratch slot. The header is a copy of r0.
   kScratch,
@@ -136,6 +136,11 @@ struct MessageLayout {
 };
 
 MessageLayout LayoutOf(const Message& message);
+
+// How many channels a block or scratch message needs to move all of its data. Each enables one
+// dword of every second register, and NoMask enables only those of the execution size. Other
+// messages, and unaligned reads, give 0.
+int BlockChannels(const Message& message);
 
 // How many data operands the operation takes.
 int OperandCount(AtomicOperation operation);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "simulator/eu/lanes.h"
+#include "simulator/eu/math_error.h"
 #include "simulator/eu/operation.h"
 #include "simulator/eu/transcendental.h"
 
@@ -348,10 +349,17 @@ class Computation {
         return Ternary([&](T a, T b, T c) { return Holds(in_.condition, c, T{0}) ? a : b; });
       default:
         if (isa::IsMacro(in_)) return StartMacro();
-        if (op_.sources == 1) return Unary([&](T a) { return MathOf(in_.math, a, a); });
-        return Binary([&](T a, T b) { return MathOf(in_.math, a, b); });
+        if (op_.sources == 1) return Unary([&](T a) { return Math(a, a); });
+        return Binary([&](T a, T b) { return Math(a, b); });
     }
     // clang-format on
+  }
+
+  T Math(T a, T b) const {
+    if (std::is_same_v<T, float> && op_.step.errs_most && transcendental::HasErrorBound(in_.math)) {
+      return transcendental::WorstCase<double>(in_.math, a, b);
+    }
+    return MathOf(in_.math, a, b);
   }
 
   void StartMacro() {

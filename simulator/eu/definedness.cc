@@ -41,6 +41,7 @@ void Definedness::Reset(int payload_bytes) {
   Set(offsetof(Thread, address), sizeof(Thread::address), false);
   Set(offsetof(Thread, accumulator), sizeof(Thread::accumulator), false);
   flags_ = {};
+  flag_is_unread_ = {};
   mme_owners_.fill(-1);
 }
 
@@ -78,6 +79,17 @@ void Definedness::Define(const Operation& op, const Access& access, const Thread
     const int i = std::countr_zero(lanes);
     Set(offsets[i], access.size_bytes, (defined >> i & 1) != 0);
   }
+}
+
+Stop Definedness::FollowFlags(const isa::Instruction& in, bool writes_flag, Group& group) {
+  if (in.predicate != Predicate::kNone) flag_is_unread_[in.flag / 2] = false;
+  for (const isa::Operand& source : in.src) {
+    if (source.file == isa::RegisterFile::kFlag) flag_is_unread_[source.number] = false;
+  }
+  if (writes_flag) flag_is_unread_[in.flag / 2] = true;
+  if (in.dst.file == isa::RegisterFile::kFlag) flag_is_unread_[in.dst.number] = true;
+  if (!in.message.end_of_thread || !(flag_is_unread_[0] || flag_is_unread_[1])) return Stop::kNone;
+  return Fault(group, "flag-unread-at-end", "a flag may still be in flight when the thread ends");
 }
 
 Stop Definedness::CheckPredicate(const Operation& op, const Thread& thread, Group& group) const {
@@ -160,10 +172,13 @@ Stop Definedness::CheckSend(const Operation& op, const Thread& thread, Group& gr
 }
 
 Stop Definedness::Check(const Operation& op, const Thread& thread, Group& group) {
-  if (CheckPredicate(op, thread, group) == Stop::kFaulted) return Stop::kFaulted;
+  const isa::Instruction& in = op.step.instruction;
+  if (CheckPredicate(op, thread, group) == Stop::kFaulted ||
+      FollowFlags(in, op.writes_flag, group) == Stop::kFaulted) {
+    return Stop::kFaulted;
+  }
   if (op.kind == Operation::Kind::kArithmetic) return CheckArithmetic(op, thread, group);
   if (op.kind == Operation::Kind::kSend) return CheckSend(op, thread, group);
-  const isa::Instruction& in = op.step.instruction;
   if (in.opcode == Opcode::kCall) Set(StartOf(in.dst), sizeof(uint64_t), true);
   return Stop::kNone;
 }

@@ -29,6 +29,7 @@ class Definedness {
   int CountDefined(int offset, int bytes) const;
   void Set(int offset, int bytes, bool defined);
 
+  Stop FollowFlags(const isa::Instruction& in, bool writes_flag, Group& group);
   Stop CheckPredicate(const Operation& op, const Thread& thread, Group& group) const;
   Stop CheckArithmetic(const Operation& op, const Thread& thread, Group& group);
   Stop CheckMacro(const Operation& op, Group& group);
@@ -36,6 +37,7 @@ class Definedness {
 
   std::array<bool, sizeof(Thread)> bytes_;  // By offset in the Thread. Not for the flags.
   std::array<uint32_t, 2> flags_;
+  std::array<bool, 2> flag_is_unread_;  // By flag register: nothing has waited for its last write.
   std::array<int, isa::Operand::kNoMme> mme_owners_;  // The general register that each extends.
 };
 

@@ -2,9 +2,11 @@
 #include "simulator/eu/kernel.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "hardware/isa/encoding.h"
 #include "hardware/isa/text.h"
+#include "hardware/workarounds/workarounds.h"
 #include "support/text.h"
 
 namespace cruller::simulator {
@@ -68,10 +70,14 @@ absl::StatusOr<std::shared_ptr<const Kernel>> Kernel::Decode(std::span<const std
           FormatText("unknown-instruction: %s, at offset %d", decoded.status().message(), offset));
     }
     const isa::Instruction& in = decoded->instruction;
-    steps.push_back({in, static_cast<uint32_t>(offset)});
-    if (const auto violation = isa::FindViolation(in, rules)) {
-      return fault(steps.size() - 1, violation->rule, violation->explanation);
+    std::optional<isa::Violation> violation = isa::FindViolation(in, rules);
+    if (!violation && rules.manual) {
+      violation =
+          hardware::FindMissingWorkaround(steps.empty() ? nullptr : &steps.back().instruction, in);
     }
+    steps.push_back(
+        {.instruction = in, .offset = static_cast<uint32_t>(offset), .errs_most = rules.manual});
+    if (violation) return fault(steps.size() - 1, violation->rule, violation->explanation);
     if (in.opcode == Opcode::kCalla) {
       return fault(steps.size() - 1, "unknown-instruction", "absolute calls are not modelled");
     }

@@ -22,6 +22,7 @@ struct Step {
   uint32_t jip = 0;     // The instruction's jump targets, as indices of steps.
   uint32_t uip = 0;
   bool resumes_channels = false;  // Channels may be waiting for the thread to arrive here.
+  bool errs_most = false;         // A math function is as wrong as the manual allows.
 };
 
 class Kernel {

@@ -98,7 +98,6 @@ Stop SendToUnits(const Operation& op, const hardware::Message& message,
                .second_payload = registers(in.src[1], descriptors.second_payload_registers()),
                .response = registers(in.dst, descriptors.response_registers()),
                .lanes = lanes,
-               .execution_size = in.execution_size,
                .local_memory = group.local_memory,
                .first_private = PrivateMemoryOf(*group.dispatch, thread, in.first_channel),
                .group = group.id};

@@ -102,7 +102,8 @@ class Collector {
       const bool upper = op_.message->upper_half && bytes != 0;
       AddWhole(touches_.writes,
                Consecutive(operands.ResponseByte(0) + (upper ? bytes : 0), bytes, 1));
-      touches_.certain = touches_.certain && in_.no_mask && kind != MessageKind::kMediaBlock;
+      touches_.certain = touches_.certain && in_.no_mask && kind != MessageKind::kMediaBlock &&
+                         in_.execution_size >= hardware::BlockChannels(*op_.message);
       return;
     }
     if (layout.header != 0)

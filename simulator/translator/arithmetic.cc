@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "llvm/Analysis/VectorUtils.h"
+#include "simulator/eu/math_error.h"
 #include "simulator/translator/emitter.h"
 #include "simulator/translator/math_functions.h"
 #include "simulator/translator/spare_thread.h"
@@ -332,6 +333,10 @@ class Arithmetic {
         break;
       default:
         return nullptr;
+    }
+    if (op_.step.errs_most && op_.domain == Domain::kFloat &&
+        transcendental::HasErrorBound(in_.math)) {
+      return EmitWorstCase(b_, in_.math, a, c);
     }
     return EmitMathFunction(b_, in_.math, a, c, HasOnlyHalves(), early_out_);
   }

@@ -329,7 +329,7 @@ bool EmitBlock(MessageSite& site) {
   const bool scratch = m.kind == MessageKind::kScratch;
   const bool adds_base = !scratch && !m.a64 && m.surface != hardware::kLocalMemory &&
                          m.surface >= hardware::kBindingTableEntries;
-  const bool all_dwords = !m.per_lane || site.instruction.execution_size >= kGroupLanes;
+  const bool all_dwords = site.instruction.execution_size >= hardware::BlockChannels(m);
   if (site.enabled != nullptr || m.upper_half || adds_base || !all_dwords) return false;
 
   Value* address = nullptr;

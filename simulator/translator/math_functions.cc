@@ -1,6 +1,7 @@
 // Gives the same bits as MathOf and StartMacro in simulator/eu/arithmetic.cc.
 #include "simulator/translator/math_functions.h"
 
+#include "simulator/eu/math_error.h"
 #include "simulator/eu/transcendental.h"
 
 namespace cruller::simulator::jit {
@@ -44,6 +45,8 @@ Reals Like(Reals other, double constant) {
   return other.With(llvm::ConstantFP::get(other.value->getType(), constant));
 }
 Reals RoundEven(Reals x) { return x.Call(intrinsic::roundeven); }
+Reals SquareRoot(Reals x) { return x.Call(intrinsic::sqrt); }
+Reals RoundToFloat(Reals x) { return x.As(x.b->getFloatTy()).As(x.b->getDoubleTy()); }
 Reals IfLess(Reals a, Reals c, Reals then, Reals otherwise) {
   return a.With(a.b->CreateSelect(a < c, then.value, otherwise.value));
 }
@@ -122,6 +125,12 @@ Value* EmitMathFunction(Builder& b, MathFunction function, Value* a, Value* c, b
     default:
       return nullptr;
   }
+}
+
+Value* EmitWorstCase(Builder& b, MathFunction function, Value* a, Value* c) {
+  const Reals x = Reals{&b, a}.As(b.getDoubleTy());
+  const Reals y = function == MathFunction::kFdiv ? x.With(c).As(b.getDoubleTy()) : x;
+  return transcendental::WorstCase(function, x, y).As(b.getFloatTy()).value;
 }
 
 }  // namespace cruller::simulator::jit

@@ -10,4 +10,7 @@ namespace cruller::simulator::jit {
 llvm::Value* EmitMathFunction(Builder& b, isa::MathFunction function, llvm::Value* a,
                               llvm::Value* c, bool rounds_twice, llvm::Value*& early_out);
 
+// The same for the strict tier, of floats and a function that has an error bound.
+llvm::Value* EmitWorstCase(Builder& b, isa::MathFunction function, llvm::Value* a, llvm::Value* c);
+
 }  // namespace cruller::simulator::jit

@@ -325,7 +325,6 @@ absl::Status Worker::Send(uint32_t index, uint32_t lanes) {
       {.payload = std::span(context_->payload).first(size_t{kRegisterBytes} * layout.payload()),
        .response = std::span(context_->response).first(size_t{kRegisterBytes} * layout.response),
        .lanes = lanes,
-       .execution_size = op.step.instruction.execution_size,
        .local_memory = LocalMemory()});
   if (operands > 1 && !message.write) {
     Transpose(context_->response.data(), operands, message.lanes, message.element_bytes, true);

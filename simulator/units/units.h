@@ -24,7 +24,6 @@ struct Send {
   std::span<const std::byte> second_payload;
   std::span<std::byte> response;
   uint32_t lanes = 0;  // Bit 0 is the instruction's first channel, after masks and predicate.
-  int execution_size = 0;
   std::span<std::byte> local_memory;   // The thread's group's.
   hardware::Bound first_private;       // Lane 0's stateless addresses, if the dispatch has bounds.
   std::array<uint32_t, 3> group = {};  // The thread's, which says where a pixel shader writes.

@@ -76,9 +76,8 @@ class Port {
     uint64_t address = BlockAddress();
     RETURN_IF_ERROR(Align(address, message_.unaligned ? 4 : kOwordBytes, 0));
     const int first = message_.upper_half ? kOwordBytes / 4 : 0;
-    const int period = request_.send.execution_size >= 16 ? 16 : 8;
     for (int dword = 0; dword < message_.block_bytes / 4; ++dword) {
-      if (message_.per_lane && (request_.send.lanes >> dword % period & 1) == 0) continue;
+      if (!MovesDword(first + dword)) continue;
       uint32_t value = write_ ? request_.Data<uint32_t>(0, first + dword) : 0;
       RETURN_IF_ERROR(Move(address + dword * sizeof value, value, 0));
       if (!write_) request_.Respond(0, first + dword, value);
@@ -87,6 +86,16 @@ class Port {
   }
 
  private:
+  // Channels 0 to 7 enable the dwords of a block's first and third registers, and 8 to 15 those of
+  // the second and fourth. Where whole owords move, any of an oword's four channels enables it.
+  bool MovesDword(int dword) const {
+    if (message_.unaligned) return true;
+    const int channel = dword % 16;
+    const bool by_dword = message_.kind == MessageKind::kScratch ? message_.per_lane : write_;
+    const uint32_t lanes = request_.send.lanes;
+    return (by_dword ? lanes >> channel & 1 : lanes >> (channel & ~3) & 15) != 0;
+  }
+
   uint64_t LaneAddress(int lane) const {
     if (message_.a64) return request_.Address<uint64_t>(0, lane);
     uint32_t address = request_.Address<uint32_t>(0, lane);

@@ -2,7 +2,6 @@
 // sequences.
 #include <algorithm>
 #include <bit>
-#include <bitset>
 #include <utility>
 
 #include "backend/gen/emit/emit.h"
@@ -38,21 +37,13 @@ Region DestinationRegion(const Instruction& instruction) {
   return Region::Destination(stride_bytes / instruction.dst.type_bytes());
 }
 
-// The flags that some block writes and then does not read.
-std::bitset<kFlagCount> UnreadFlags(const Function& function) {
-  std::bitset<kFlagCount> anywhere;
-  for (BlockId id = 0; id < function.blocks.size(); ++id) {
-    const Block& block = function.blocks[id];
-    std::bitset<kFlagCount> unread;
-    for (const Instruction& instruction : block.instructions) {
-      if (instruction.predicated || instruction.writes_flag()) {
-        unread[instruction.flag] = instruction.writes_flag() && !instruction.is_exact();
-      }
-    }
-    if (function.flow.nodes[id].successors.size() == 2) unread[block.flag] = false;
-    anywhere |= unread;
+// A message of whole registers has no lanes, but each half of 16 channels enables every second one.
+uint8_t ChannelsOf(const Instruction& send) {
+  const hardware::Message& message = send.message;
+  if (message.kind == MessageKind::kBlock || message.kind == MessageKind::kScratch) {
+    return message.block_bytes > kRegisterBytes ? 16 : 8;
   }
-  return anywhere;
+  return message.kind == MessageKind::kFence ? 8 : send.lanes;
 }
 
 class Emitter {
@@ -246,11 +237,12 @@ class Emitter {
 
   absl::Status TranslateSend(const Instruction& instruction) {
     const MessageKind kind = instruction.message.kind;
-    const bool ignores_lanes = kind == MessageKind::kBlock || kind == MessageKind::kFence;
-    isa::Instruction send = {.execution_size = ignores_lanes ? uint8_t{8} : instruction.lanes,
+    isa::Instruction send = {.execution_size = ChannelsOf(instruction),
                              .first_channel = instruction.first_lane,
                              .no_mask = instruction.no_mask,
                              .dst = Locate(instruction.dst, Region::Destination())};
+    // The destination's type takes part in forming the channel enables, which fit one register.
+    if (send.execution_size == 16) send.dst.type = kW;
     for (size_t i = 0; i < instruction.sources.size(); ++i) {
       send.src[i] = Locate(instruction.sources[i], Region::Scalar());
     }
@@ -379,13 +371,6 @@ class Emitter {
   }
 
   absl::Status EndThread() {
-    // WaClearArfDependenciesBeforeEot: a flag that is still being written can hang the EU.
-    const std::bitset<kFlagCount> unread = UnreadFlags(function_);
-    for (int number = 0; number < kFlagCount / 2; ++number) {
-      if (!unread[2 * number] && !unread[2 * number + 1]) continue;
-      AppendUnmasked(kMov, 1, isa::NullDestination(),
-                     isa::Register(isa::RegisterFile::kFlag, number, 0, kUD, Region::Scalar()));
-    }
     constexpr int kPayload = isa::kRegisterCount - 1;
     AppendUnmasked(kMov, 8, isa::Grf(kPayload, 0, kUD, Region::Destination()),
                    isa::Grf(0, 0, kUD, {8, 8, 1}));

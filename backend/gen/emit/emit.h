@@ -18,7 +18,10 @@ absl::StatusOr<std::vector<isa::Instruction>> Emit(const Function& function,
                                                    const Assignment& assignment,
                                                    std::vector<Origin>* origins = nullptr);
 
-// Checks the restrictions on each instruction, the jumps, the messages and the thread's end.
+// Inserts the instructions that hardware/workarounds asks for, each with the origin of the next.
+void ApplyWorkarounds(std::vector<isa::Instruction>& code, std::vector<Origin>& origins);
+
+// Checks the restrictions on each instruction, the workarounds, the jumps and the thread's end.
 absl::Status Validate(std::span<const isa::Instruction> code, bool low_power);
 
 }  // namespace cruller::gen

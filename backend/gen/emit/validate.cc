@@ -3,6 +3,7 @@
 #include "backend/gen/emit/emit.h"
 #include "hardware/isa/restrictions.h"
 #include "hardware/isa/text.h"
+#include "hardware/workarounds/workarounds.h"
 
 namespace cruller::gen {
 namespace {
@@ -32,7 +33,9 @@ absl::Status Validate(std::span<const isa::Instruction> code, bool low_power) {
     return absl::InternalError("the kernel does not end its thread");
   }
   for (size_t i = 0; i < code.size(); ++i) {
-    const auto violation = isa::FindViolation(code[i], {.low_power = low_power, .manual = true});
+    auto violation = isa::FindViolation(code[i], {.low_power = low_power, .manual = true});
+    if (!violation)
+      violation = hardware::FindMissingWorkaround(i == 0 ? nullptr : &code[i - 1], code[i]);
     const char* problem = violation ? violation->explanation : JumpProblem(code, i);
     if (problem != nullptr) {
       return absl::InternalError(

@@ -23,6 +23,9 @@ class FloatExpander {
 
   Value* Expand(llvm::Instruction& instruction) {
     if (auto* cast = dyn_cast<llvm::CastInst>(&instruction)) return Conversion(*cast);
+    if (lowering::OperationOf(instruction) == lowering::Operation::kRsqrt) {
+      return RefinedRsqrt(instruction.getOperand(0));
+    }
     auto* call = dyn_cast<llvm::IntrinsicInst>(&instruction);
     if (call != nullptr
             ? call->arg_empty()
@@ -157,6 +160,19 @@ class FloatExpander {
         llvm::BinaryOperator::CreateFDiv(b_.CreateFMul(a, scale), b_.CreateFMul(d, scale));
     quotient->setHasAllowReciprocal(true);
     return b_.Insert(quotient);
+  }
+
+  // The manual allows the math unit 3 ulps, and OpenCL 2, so one Newton step follows. At zero and
+  // infinity its factor is a NaN, and any positive number in its place keeps the estimate.
+  Value* RefinedRsqrt(Value* x) {
+    const auto fused = [&](Value* a, Value* c, Value* addend) {
+      return b_.CreateIntrinsic(intrinsic::fma, {x->getType()}, {a, c, addend});
+    };
+    Value* estimate =
+        lowering::CreateOperation(b_, lowering::Operation::kNativeRsqrt, x->getType(), {x});
+    Value* half = Real(x, 0.5);
+    Value* factor = fused(b_.CreateFMul(x, estimate), b_.CreateFMul(estimate, Real(x, -0.5)), half);
+    return fused(estimate, b_.CreateMinNum(factor, half), estimate);
   }
 
   Value* RoundDouble(intrinsic::ID id, Value* x) {

@@ -87,7 +87,10 @@ class PassTest : public testing::Test {
   std::vector<isa::Instruction> Code() {
     const Assignment assignment = Allocate(function_, 128).value();
     EXPECT_EQ(CheckAllocation(function_, assignment), absl::OkStatus());
-    return Emit(function_, assignment).value();
+    std::vector<Origin> origins;
+    std::vector<isa::Instruction> code = Emit(function_, assignment, &origins).value();
+    ApplyWorkarounds(code, origins);
+    return code;
   }
 
   // Block 2 reads a value that block 0 writes, and block 1 has one of its own.

@@ -5,6 +5,8 @@
 
 #include <span>
 
+#include "hardware/commands/registers.h"
+
 namespace cruller::i915 {
 
 using hardware::OpcodeOf;
@@ -57,6 +59,8 @@ void BatchSpy::ReadBatch(const void* execbuffer) {
 
   hardware::StateBaseAddress& bases = bases_[i915_execbuffer2_get_context_id(call)];
   hardware::InterfaceDescriptor descriptor;
+  uint32_t last_immediate = 0;
+  std::vector<uint32_t> l3_sequencer_masks;
   uint64_t at = (listed.back().offset & kAddressMask) + call.batch_start_offset;
   while (true) {
     const uint32_t header = *static_cast<const uint32_t*>(Find(at, sizeof header));
@@ -73,6 +77,15 @@ void BatchSpy::ReadBatch(const void* execbuffer) {
         descriptor = Read<hardware::InterfaceDescriptor>(
             bases.dynamic_base + Read<hardware::MediaInterfaceDescriptorLoad>(at).offset);
         break;
+      case OpcodeOf(hardware::MiLoadRegisterImm::kHeader):
+        last_immediate = Read<hardware::MiLoadRegisterImm>(at).value;
+        break;
+      case OpcodeOf(hardware::MiLoadRegisterReg::kHeader):
+        if (Read<hardware::MiLoadRegisterReg>(at).destination_offset ==
+            hardware::kL3SequencerRegister) {
+          l3_sequencer_masks.push_back(last_immediate);
+        }
+        break;
       case OpcodeOf(hardware::GpgpuWalker::kHeader): {
         const auto entry =
             Read<hardware::BindingTableEntry>(bases.surface_base + descriptor.binding_table_offset);
@@ -81,7 +94,8 @@ void BatchSpy::ReadBatch(const void* execbuffer) {
         walkers.push_back(
             {batch_count, Read<hardware::GpgpuWalker>(at), bases, descriptor,
              Read<hardware::SurfaceState>(bases.surface_base + entry.surface_state_offset), sampler,
-             Read<hardware::BorderColor>(bases.dynamic_base + sampler.border_color_offset)});
+             Read<hardware::BorderColor>(bases.dynamic_base + sampler.border_color_offset),
+             l3_sequencer_masks});
         break;
       }
     }

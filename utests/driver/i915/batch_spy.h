@@ -22,6 +22,8 @@ struct SeenWalker {
   hardware::SurfaceState surface;
   hardware::SamplerState sampler;
   hardware::BorderColor border_color;
+  // The masks with which its batch has changed the L3 sequencer's register so far.
+  std::vector<uint32_t> l3_sequencer_masks;
 };
 
 // For one open node. It sees into imported memory and into what DRM_IOCTL_I915_GEM_MMAP has mapped,

@@ -15,6 +15,7 @@
 
 #include "backend/program/format.h"
 #include "driver/i915/i915.h"
+#include "hardware/commands/registers.h"
 #include "hardware/devices/devices.h"
 #include "hardware/state/mocs.h"
 #include "simulator/simulator.h"
@@ -356,6 +357,18 @@ TEST(Batches, ALargeRangeIsCutShortOfTheHangCheck) {
     EXPECT_LE(items_by_batch[seen.batch] += seen.walker.group_end_x * 256, 1 << 21);
   }
   EXPECT_EQ(items_by_batch.size(), 3);
+}
+
+TEST(Batches, ReadWriteImagesTurnOffReadOnlyCaching) {
+  Rig rig(Strict(0x1912, Rig::kSpiedLinux));
+  const auto image = Must(rig.device->CreateImage({program::Geometry::k2d, kR32Uint, {4, 4, 1}}));
+  EXPECT_OK(rig.Record("brighten", {image}, {1, 1, 1}));
+  EXPECT_OK(rig.Record("nothing", {}, {1, 1, 1}));
+  EXPECT_OK(rig.Finish());
+  const std::vector<SeenWalker>& walkers = rig.node->spy.walkers;
+  constexpr uint32_t kBit = hardware::kL3ReadOnlyPerformanceDisable;
+  EXPECT_EQ(walkers.at(0).l3_sequencer_masks, Words{kBit});
+  EXPECT_EQ(walkers.at(1).l3_sequencer_masks, (Words{kBit, ~kBit}));
 }
 
 TEST(Fences, MayBeAwaitedByManyThreadsInAnyOrder) {

@@ -41,3 +41,7 @@ kernel void sample(read_only image2d_t image, sampler_t sampler, global uint* ou
   out[get_global_id(1) * get_global_size(0) + get_global_id(0)] =
       read_imageui(image, sampler, at + 0.5f).x;
 }
+
+kernel void brighten(read_write image2d_t image) {
+  write_imageui(image, (int2)0, read_imageui(image, (int2)0) + 1);
+}

@@ -180,10 +180,6 @@ const Case kHardwareCases[] = {
     {"immediate-position", "add (8) r2:d 1:d r3:d", "add (8) r2:d r3:d 1:d"},
     {"scattered-move-mask", "smov (8) r[a0.0]:q r2:q r4:uw",
                             "smov (16) r[a0.0]:q r2<0;1,0>:q 1:uw"},
-    {"width-exceeds-execution-size", "mov (4) r2:d r3<8;8,1>:d", "mov (4) r2:d r3<4;4,1>:d"},
-    {"vertical-stride-of-one-row", "mov (4) r2:d r3<8;4,1>:d", "mov (8) r2:d r3<8;4,1>:d"},
-    {"scalar-region", "mov (8) r2:d r3<0;8,0>:d", "mov (8) r2:d r3<0;1,0>:d"},
-    {"scalar-region", "mov (1) r2:q r4<2;1,0>:q", "mov (8) r2:q r4<2;8,0>:q"},
     {"destination-stride-zero", "mov (1) r2<0>:d r3:d", "mov (1) r2<1>:d r3:d"},
     {"operand-spans-three-registers", "mov (16) r2:d r4.1:d", "mov (8) r2:d r4.1:d"},
     {"operand-spans-three-registers", "mov (16) r2:q r8:d", "mov (8) r2:q r8:d"},
@@ -240,6 +236,22 @@ const Case kLowPowerCases[] = {
 };
 
 const Case kManualCases[] = {
+    {"width-exceeds-execution-size", "mov (4) r2:d r3<8;8,1>:d", "mov (4) r2:d r3<4;4,1>:d"},
+    {"vertical-stride-of-one-row", "mov (4) r2:d r3<8;4,1>:d", "mov (8) r2:d r3<8;4,1>:d"},
+    {"scalar-region", "mov (8) r2:d r3<0;8,0>:d", "mov (8) r2:d r3<0;1,0>:d"},
+    {"scalar-region", "mov (1) r2:q r4<2;1,0>:q", "mov (8) r2:q r4<2;8,0>:q"},
+    {"scalar-region", "(W) mov (1) r82.14:w r2<1;1,0>:w", "(W) mov (1) r82.14:w r2<0;1,0>:w"},
+    {"width-exceeds-execution-size", "mov (1) r2:d r3.7<8;8,1>:d", "mov (1) r2:d r3.7<0;1,0>:d"},
+    {"byte-source-of-qword", "add (1) r2:q r4:q r6:b", "add (1) r2:q r4:q r6:w"},
+    {"mixed-float-stride", "mov (8) r2<4>:hf r4:f", "mov (8) r2<2>:hf r4:f"},
+    {"mixed-float-execution-size", "mov (16) r2:f r4:hf", "mov (8) r2:f r4:hf"},
+    {"mixed-float-source", "mov (8) r2:f r[a0.0]:hf", "mov (8) r2:hf r[a0.0]:hf"},
+    {"mixed-float-source", "add (8) r2:hf acc0:f r4:f", "add (8) r2:f acc0:f r4:f"},
+    {"mixed-float-math", "math.inv (8) r2:f r4:hf", "math.inv (8) r2:f r4<16;8,2>:hf"},
+    {"mixed-float-select", "(f0.0) sel (8) r2:hf r4:f r5:f", "(f0.0) sel (8) r2<2>:hf r4:f r5:f"},
+    {"division-signs", "math.iqot (8) r2:d r3:d r4:ud", "math.iqot (8) r2:ud r3:ud r4:ud"},
+    {"multiply-high-modifier", "mach (8) r2:d r4:d -r6:d", "mach (8) r2:d -r4:d r6:d"},
+    {"send-destination-type", "send (16) r2:d r4 0xC 0x04205E00", "send (16) r2:w r4 0xC 0x04205E00"},
     {"stride-with-width-one", "mov (8) r2:d r3<1;1,1>:d", "mov (8) r2:d r3<1;1,0>:d"},
     {"narrowing-stride", "add (8) r2<4>:b r3:w r4:w", "add (8) r2<2>:b r3:w r4:w"},
     {"vector-immediate-stride", "mov (8) r2:d 0x76543210:v", "mov (8) r2:w 0x76543210:v"},
@@ -258,6 +270,9 @@ TEST(Restrictions, OfAllGen9) {
   Instruction unaligned = Parse("mov (1) r2:d r3:d");
   unaligned.src[0].byte_offset = 2;
   EXPECT_STREQ(FindViolation(unaligned, {}).value().rule, "unaligned-operand");
+  Instruction empty = Parse("mov (1) r2:d r3:d");
+  empty.src[0].region.width = 0;
+  EXPECT_STREQ(FindViolation(empty, {}).value().rule, "width-zero");
 }
 
 TEST(Restrictions, OfLowPowerParts) {

@@ -18,6 +18,7 @@ const std::string kLoadLocal = "\n (W) send (1) r21 r20 0xC 0x02106EFE \n";
 
 const std::string kSignal = R"(
   (W) and (8) r9:ud r0.2<0;1,0>:ud 0x8F000000:ud
+  (W) mov (1) n0:ud 0:ud {Switch}
   (W) send (1) null r9 0x3 0x02000004
 )";
 const std::string kBarrier = kSignal + "(W) wait (1) n0:ud \n";
@@ -211,7 +212,9 @@ TEST_F(ExecutorTest, JumpingOverAJoinLosesChannels) {
 TEST_F(ExecutorTest, BarrierRules) {
   EXPECT_EQ(BrokenRule(kBarrier), "barrier-disabled");
   UseThreads(2);
-  const std::string send_and_wait = "\n (W) send (1) null r9 0x3 0x02000004 \n (W) wait (1) n0:ud";
+  const std::string send_and_wait =
+      "\n (W) mov (1) n0:ud 0:ud {Switch} \n (W) send (1) null r9 0x3 0x02000004 \n (W) wait (1) "
+      "n0:ud";
   EXPECT_EQ(BrokenRule("(W) and (8) r9:ud r0.2<0;1,0>:ud 0x0F000000:ud" + send_and_wait),
             "barrier-id");
   EXPECT_EQ(BrokenRule(kSignal), "barrier-without-wait");

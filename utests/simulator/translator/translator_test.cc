@@ -37,7 +37,7 @@ std::string Send(const Message& message, int response, int payload, int data = 0
                  const char* prefix = "") {
   const int data_registers = hardware::LayoutOf(message).data;
   const hardware::Descriptors descriptors = hardware::Encode(message, data_registers).value();
-  return StrFormat("%s %s (%d) %s r%d %s 0x%x 0x%x\n", prefix,
+  return StrFormat("%s %s (%d) %s:w r%d %s 0x%x 0x%x\n", prefix,
                    data_registers != 0 ? "sends" : "send", message.lanes,
                    response != 0 ? StrFormat("r%d", response) : "null", payload,
                    data_registers != 0 ? StrFormat("r%d", data) : "", descriptors.extended,
@@ -231,6 +231,20 @@ TEST_F(Engines, AgreeOnMathFunctions) {
   EXPECT_TRUE(Agree("(W) or (1) cr0:ud cr0:ud 0x4C0:uw {Switch}\n" + text + Save(20, number)));
 }
 
+TEST_F(Engines, AgreeOnTheErrorsOfTheStrictTier) {
+  dispatch.strictness = Strictness::kManual;
+  std::string text = "(W) or (1) cr0:ud cr0:ud 0x4C0:uw {Switch}\n" + Load(10, 18);
+  int number = 20;
+  for (const std::string function : {"inv", "sqt", "rsqt", "exp", "log", "sin", "cos", "fdiv"}) {
+    for (int source = 10; source < 16; source += 2, number += 2) {
+      text += StrFormat("math.%s (16) r%d:f r%d:f %s\nnop\n", function, number, source,
+                        function == "fdiv" ? "r16:f" : "") +
+              WithoutNans(number, "f", 16);
+    }
+  }
+  EXPECT_TRUE(Agree(text + Save(20, number)));
+}
+
 TEST_F(Engines, AgreeOnEstimatesAndEarlyOuts) {
   // Divisors whose fractions are all ones, among those that the work-items load.
   Put<uint32_t>(size_t{512} * 12, 0x3FFFFFFF);
@@ -342,13 +356,22 @@ TEST_F(Engines, AgreeOnEveryBufferAccess) {
 TEST_F(Engines, AgreeOnBlocksAndScratch) {
   dispatch.scratch_offset = 0x10000;
   dispatch.scratch_bytes_per_thread = 1024;
-  const Message block = {.kind = kBlock, .a64 = true, .block_bytes = 64, .unaligned = true};
-  const Message spill = {
-      .kind = kScratch, .write = true, .block_bytes = 64, .scratch_offset_bytes = 96};
-  const Message fill = {.kind = kScratch, .block_bytes = 64, .scratch_offset_bytes = 96};
-  EXPECT_TRUE(Agree("(W) mov (8) r9:ud 1:ud\n(W) mov (1) r9:ud r6:ud\n" +
-                    Send(block, 10, 9, 0, "(W)") + Send(spill, 0, 0, 10, "(W)") + kMeet +
-                    Send(fill, 12, 0, 0, "(W)") + Save(12, 14)));
+  // With 8 channels, the second register is left out.
+  for (const uint8_t channels : {8, 16}) {
+    const Message block = {
+        .kind = kBlock, .a64 = true, .lanes = channels, .block_bytes = 64, .unaligned = true};
+    const Message spill = {.kind = kScratch,
+                           .write = true,
+                           .lanes = channels,
+                           .block_bytes = 64,
+                           .scratch_offset_bytes = 96};
+    const Message fill = {
+        .kind = kScratch, .lanes = channels, .block_bytes = 64, .scratch_offset_bytes = 96};
+    EXPECT_TRUE(
+        Agree("(W) mov (16) r12:ud 7:ud\n(W) mov (8) r9:ud 1:ud\n(W) mov (1) r9:ud r6:ud\n" +
+              Send(block, 10, 9, 0, "(W)") + Send(spill, 0, 0, 10, "(W)") + kMeet +
+              Send(fill, 12, 0, 0, "(W)") + Save(12, 14)));
+  }
 }
 
 TEST_F(Engines, AgreeAcrossBarriersInALoop) {

@@ -52,7 +52,6 @@ class UnitsTest : public testing::Test, public Bench {
         units.Execute(message, {.payload = std::as_bytes(std::span(payload)),
                                 .response = std::as_writable_bytes(std::span(response_)),
                                 .lanes = lanes,
-                                .execution_size = message.lanes,
                                 .local_memory = std::as_writable_bytes(std::span(local_))});
     footprint_ = units.footprint();
     faulting_lane_ = units.faulting_lane();
