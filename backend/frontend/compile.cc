@@ -6,6 +6,8 @@
 #include "absl/strings/str_replace.h"
 #include "backend/frontend/annotations.h"
 #include "backend/frontend/base_header.h"
+#include "backend/frontend/dialect.h"
+#include "backend/frontend/expansion_limit.h"
 #include "backend/frontend/recording_disk.h"
 #include "clang/AST/Decl.h"
 #include "clang/AST/Expr.h"
@@ -13,6 +15,7 @@
 #include "clang/CodeGen/ModuleBuilder.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendAction.h"
+#include "clang/Frontend/MultiplexConsumer.h"
 #include "clang/Frontend/TextDiagnosticPrinter.h"
 #include "clang/Lex/Preprocessor.h"
 #include "llvm/IR/IRBuilder.h"
@@ -54,14 +57,12 @@ constexpr const char* kFixedArguments[] = {
     "-Wno-error=int-conversion",
     // Hosts often count the terminator in a source's length.
     "-Wno-null-character",
+    // Clang refuses __int128 on SPIR, but has integers of every width.
+    "-D__int128=_BitInt(128)",
+    "-D__int128_t=_BitInt(128)",
+    "-D__uint128_t=unsigned _BitInt(128)",
+    "-D__SIZEOF_INT128__=16",
 };
-
-bool IsSupported(program::LanguageVersion version) {
-  return llvm::any_of(program::kLanguageVersions, [&](program::LanguageVersion each) {
-    return each.major_version == version.major_version &&
-           each.minor_version == version.minor_version;
-  });
-}
 
 std::vector<std::string> ClangArguments(const Options& options, program::Target target) {
   std::vector<std::string> arguments(std::begin(kFixedArguments), std::end(kFixedArguments));
@@ -124,18 +125,40 @@ class GenerateModule : public clang::ASTFrontendAction {
 
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
                                                         llvm::StringRef file) override {
-    compiler.getPreprocessor().addPPCallbacks(std::make_unique<WatchClock>(dependencies_));
+    auto dialect = std::make_unique<Dialect>();
+    WatchPreprocessor(compiler, *dialect);
     generator_ =
         clang::CreateLLVMCodeGen(compiler.getDiagnostics(), file, &compiler.getVirtualFileSystem(),
                                  compiler.getHeaderSearchOpts(), compiler.getPreprocessorOpts(),
                                  compiler.getCodeGenOpts(), context_);
-    return std::unique_ptr<clang::ASTConsumer>(generator_);
+    std::vector<std::unique_ptr<clang::ASTConsumer>> consumers;
+    consumers.push_back(std::move(dialect));
+    consumers.emplace_back(generator_);
+    return std::make_unique<clang::MultiplexConsumer>(std::move(consumers));
+  }
+
+  void WatchPreprocessor(clang::CompilerInstance& compiler, Dialect& dialect) {
+    clang::Preprocessor& preprocessor = compiler.getPreprocessor();
+    auto limit = std::make_unique<ExpansionLimit>(compiler.getSourceManager());
+    preprocessor.setPreprocessToken(true);
+    preprocessor.setTokenWatcher([&dialect, &limit = *limit](const clang::Token& token) {
+      limit.Count(token);
+      dialect.DeclareBuiltins(token);
+    });
+    preprocessor.addPPCallbacks(std::move(limit));
+    preprocessor.addPPCallbacks(std::make_unique<WatchClock>(dependencies_));
   }
 
   void EndSourceFileAction() override {
     if (getCompilerInstance().getDiagnostics().hasErrorOccurred()) return;
     for (llvm::GlobalObject& object : generator_->GetModule()->global_objects()) Locate(object);
     for (llvm::GlobalVariable& variable : generator_->GetModule()->globals()) FoldSampler(variable);
+    for (llvm::Function& function : *generator_->GetModule()) {
+      // An `inline` definition serves its own file, whatever other files call by that name.
+      if (function.hasAvailableExternallyLinkage()) {
+        function.setLinkage(llvm::Function::InternalLinkage);
+      }
+    }
     module_.reset(generator_->ReleaseModule());
   }
 
@@ -186,12 +209,6 @@ class GenerateModule : public clang::ASTFrontendAction {
 std::unique_ptr<llvm::Module> Compile(const Source& source, const Options& options,
                                       llvm::LLVMContext& context, std::string& log,
                                       program::Dependencies& dependencies) {
-  if (!IsSupported(options.version)) {
-    absl::StrAppendFormat(&log, "error: the device does not support OpenCL C %d.%d\n",
-                          options.version.major_version, options.version.minor_version);
-    return nullptr;
-  }
-
   llvm::raw_string_ostream log_stream(log);
   clang::CompilerInstance compiler;
   compiler.setVerboseOutputStream(log_stream);

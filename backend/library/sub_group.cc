@@ -210,7 +210,7 @@ Value* ExpandSubGroup(BuiltinCall& call) {
   IRBuilderBase& builder = call.builder;
   StringRef name = call.name;
   if (name == "get_sub_group_local_id") return LaneId(builder);
-  if (name == "get_max_sub_group_size") return Width(builder);
+  if (name == "get_max_sub_group_size" || name == "get_simd_size") return Width(builder);
   if (name == "__cruller_ballot") return Ballot(builder, builder.CreateIsNotNull(call[0]));
   if (name == "__cruller_group_slots") return GroupSlots(call);
   if (name == "__cruller_member_id") {

@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "absl/strings/match.h"
+#include "absl/strings/substitute.h"
 #include "conformance/harness/harness.h"
 
 namespace cruller::conformance {
@@ -79,20 +80,11 @@ TEST(Options, FindHeadersInAFolderWithSpaces) {
 TEST(Options, SelectTheLanguageVersion) {
   EXPECT_EQ(Value("__OPENCL_C_VERSION__", ""), 120);
   EXPECT_EQ(Value("__OPENCL_C_VERSION__", "-cl-std=CL1.1"), 110);
+  EXPECT_EQ(Value("__OPENCL_C_VERSION__", "-cl-std=CL2.0"), 200);
   EXPECT_EQ(
       Value("__OPENCL_C_VERSION__ + __OPENCL_VERSION__ + __IMAGE_SUPPORT__ + __ENDIAN_LITTLE__",
             "-cl-std=CL3.0"),
       602);
-}
-
-TEST(Options, AVersionThatTheDeviceLacksFailsTheBuild) {
-  try {
-    BuildProgram(Storing("1"), "-cl-std=CL2.0");
-    FAIL() << "it built";
-  } catch (const std::exception& error) {
-    EXPECT_NE(std::string(error.what()).find("does not support OpenCL C 2.0"), std::string::npos)
-        << error.what();
-  }
 }
 
 TEST(Options, ChangeConstantsAndMacros) {
@@ -167,6 +159,21 @@ TEST(Errors, NestingWithoutEndIsNamedAndTheNextBuildWorks) {
   const std::string log = FailureLog(Storing(std::string(1000000, '~') + "1"));
   EXPECT_TRUE(StrContains(log, "nests too deeply")) << log;
   EXPECT_EQ(Value("~~1", ""), 1);
+}
+
+TEST(Errors, MacrosThatMultiplyAreRefused) {
+  std::string chain = "#define M0\n", nest = "1";
+  for (int i = 1; i <= 40; ++i) {
+    chain += absl::Substitute("#define M$0 M$1 M$1\n", i, i - 1);
+    nest = "TWICE(" + nest + ")";
+  }
+  for (const std::string& source :
+       {chain + Storing("1 M40"), "#define TWICE(x) x + x\n" + Storing(nest),
+        "#define JOIN(x) x##x\n#define TWICE(x) JOIN(x)\n" + Storing(nest)}) {
+    const std::string log = FailureLog(source);
+    EXPECT_TRUE(StrContains(log, "macros expand to more than 10000000 tokens")) << log;
+  }
+  EXPECT_EQ(Value("1", ""), 1);
 }
 
 TEST(Errors, TooMuchMemoryNamesItsKind) {
