@@ -53,12 +53,14 @@ bool FindLiterals(Value* value, llvm::SmallPtrSetImpl<Value*>& seen, std::vector
   return true;
 }
 
-// The letter of each conversion in `format`.
+// For each argument that `format` takes, the letter of its conversion, or '*' for a field's size.
 std::string Conversions(llvm::StringRef format) {
   std::string letters;
   for (size_t at = format.find('%'); at != llvm::StringRef::npos; at = format.find('%', at + 1)) {
-    at = format.find_first_not_of("-+ #.0123456789vhl", at + 1);
+    const size_t start = at;
+    at = format.find_first_not_of("-+ #.0123456789vhljztL*", start + 1);
     if (at == llvm::StringRef::npos) break;
+    letters.append(format.slice(start, at).count('*'), '*');
     if (format[at] != '%') letters += format[at];
   }
   return letters;

@@ -26,6 +26,14 @@ TEST(Printf, Integers) {
       "-1|   42|7   |0xff|010|+1099511627776|FFFFFFFFFFFFFFFF|-3|65535|A|%\n");
 }
 
+TEST(Printf, TheLengthsAndStarsOfC) {
+  EXPECT_EQ(Printed(R"(printf("%zu|%zx|%td|%jd|%llu|%s\n", get_global_size(0) << 40, sizeof(int16),
+                              (ptrdiff_t)id - 2, -3L, 4UL, "end");
+                       printf("%*d|%*d|%.*f|%.*f|%*.*s|%d\n", id + 3, 1, -3, 2, 1, 0.75f, -1, 0.5f,
+                              4, 2, "xyz", 9);)"),
+            "1099511627776|40|-2|-3|4|end\n  1|2  |0.8|0.500000|  xy|9\n");
+}
+
 TEST(Printf, Floats) {
   EXPECT_EQ(Printed(R"(printf("%f|%8.2f|%e|%G|%a|%f\n", id + 0.5f, -3.14159f, 1024.0f, 1e-10f, 1.5f,
                               INFINITY);)"),

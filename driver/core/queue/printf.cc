@@ -9,6 +9,7 @@
 #include <string_view>
 #include <utility>
 
+#include "absl/functional/function_ref.h"
 #include "support/arithmetic.h"
 #include "support/text.h"
 
@@ -40,14 +41,20 @@ bool Take(std::string_view& text, std::string_view prefix) {
   return true;
 }
 
-// Consumes what follows a '%'.
-std::optional<Conversion> TakeConversion(std::string_view& text) {
+// Consumes what follows a '%'. `next_integer` gives the argument that a '*' stands for.
+std::optional<Conversion> TakeConversion(std::string_view& text,
+                                         absl::FunctionRef<int32_t()> next_integer) {
   constexpr std::string_view kDigits = "0123456789";
-  const char* const start = text.data();
-  TakeAnyOf(text, "-+ #0");
-  if (TakeAnyOf(text, kDigits).size() > kMaxFieldDigits) return std::nullopt;
-  if (Take(text, ".") && TakeAnyOf(text, kDigits).size() > kMaxFieldDigits) return std::nullopt;
-  Conversion conversion = {"%" + std::string(start, text.data())};
+  const auto take_number = [&] {
+    return Take(text, "*") ? std::to_string(next_integer()) : std::string(TakeAnyOf(text, kDigits));
+  };
+  Conversion conversion = {"%" + std::string(TakeAnyOf(text, "-+ #0"))};
+  const std::string width = take_number();  // A negative one reads as the flag that it means.
+  conversion.c_prefix += width;
+  const bool has_precision = Take(text, ".");
+  const std::string precision = has_precision ? take_number() : "";
+  if (has_precision && !precision.starts_with('-')) conversion.c_prefix += "." + precision;
+  if (std::max(width.size(), precision.size()) > kMaxFieldDigits) return std::nullopt;
   if (Take(text, "v")) TakeAnyOf(text, kDigits);  // The argument knows its own length.
   if (Take(text, "hh")) {
     conversion.integer_bytes = 1;
@@ -55,7 +62,7 @@ std::optional<Conversion> TakeConversion(std::string_view& text) {
     conversion.integer_bytes = 4;
   } else if (Take(text, "h")) {
     conversion.integer_bytes = 2;
-  } else if (Take(text, "ll") || Take(text, "l")) {
+  } else if (!TakeAnyOf(text, "ljztL").empty()) {
     conversion.integer_bytes = 8;
   }
   if (text.empty()) return std::nullopt;
@@ -126,6 +133,13 @@ uint64_t RecordBytes(const PrintfArgument& argument) {
 
 void AppendRecord(std::string& out, const program::PrintfFormat& format, const std::byte* values) {
   auto argument = format.arguments.begin();
+  const auto next_integer = [&] {
+    int32_t value = 0;
+    if (argument == format.arguments.end()) return value;
+    std::memcpy(&value, values, std::min<size_t>(RecordBytes(*argument), sizeof(value)));
+    values += RecordBytes(*argument++);
+    return value;
+  };
   for (std::string_view text = format.text; !text.empty() && out.size() < kMaxTextBytes;) {
     const char* const start = text.data();
     if (Take(text, "%%")) {
@@ -134,7 +148,7 @@ void AppendRecord(std::string& out, const program::PrintfFormat& format, const s
       out += text.front();
       text.remove_prefix(1);
     } else {
-      const std::optional<Conversion> conversion = TakeConversion(text);
+      const std::optional<Conversion> conversion = TakeConversion(text, next_integer);
       bool is_printed = false;
       if (conversion && argument != format.arguments.end()) {
         is_printed = AppendArgument(out, *conversion, *argument, values);
