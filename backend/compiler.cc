@@ -21,6 +21,13 @@ using program::BuildAction;
 using program::BuildOutcome;
 using program::ProgramKind;
 
+lowering::TargetInfo InfoOf(program::Target target) {
+  const bool is_gen = target != program::Target::kPtx;
+  return {.sub_group_sizes = program::SubGroupSizes(target),
+          .records_lines = is_gen,
+          .shuffles_read_waiting_lanes = is_gen};
+}
+
 absl::Status CompileKernel(lowering::LoweredKernel& lowered, program::Target target,
                            const frontend::Options& options) {
   if (target == program::Target::kPtx) return ptx::Compile(lowered);
@@ -61,7 +68,7 @@ class Job {
     if (program.kind != ProgramKind::kExecutable) return Serialize(program);
 
     ASSIGN_OR_RETURN(std::vector<lowering::LoweredKernel> kernels,
-                     lowering::Lower(*module, program));
+                     lowering::Lower(*module, InfoOf(request_.target), program));
     std::string listing;
     for (lowering::LoweredKernel& lowered : kernels) {
       if (output_ == Output::kLowered) {

@@ -1,6 +1,13 @@
-// Measures how the time of clBuildProgram grows with a kernel's length. A case is named
-// build/SHAPE/STATEMENTS.
+// Measures how the time of clBuildProgram grows with a kernel's size. A case is named
+// build/SHAPE/SIZE, and each shape has two sizes that are a factor of ten apart.
+#include <sys/prctl.h>
+#include <time.h>
+#include <unistd.h>
+
 #include <chrono>
+#include <filesystem>
+#include <fstream>
+#include <functional>
 #include <random>
 #include <string>
 
@@ -85,33 +92,128 @@ class Writer {
   std::mt19937 random_;
 };
 
-void RegisterShape(const std::string& name, const Shape& shape) {
-  const auto run = [shape](benchmark::State& state, size_t statement_count) {
-    const std::string source = Writer().Kernel(shape, statement_count);
-    conformance::BuildProgram("kernel void start_the_compiler() {}");
+std::string KernelOf(const std::string& body) {
+  return "kernel void run(global const uint* in, global uint* out, uint n) {\n"
+         "const size_t id = get_global_id(0);\nuint x = in[id];\n" +
+         body + "out[id] = x;\n}\n";
+}
+
+std::string Repeat(size_t count, const std::function<std::string(size_t)>& part) {
+  std::string text;
+  for (size_t i = 0; i < count; ++i) text += part(i);
+  return text;
+}
+
+std::string ElseIfChain(size_t count) {
+  return KernelOf(Repeat(count,
+                         [](size_t i) {
+                           return StrCat("if (x < ", 7 * i + 3, ") x = in[id + ", i, "] * ", i + 2,
+                                         "; else\n");
+                         }) +
+                  "x = 0;\n");
+}
+
+// LLVM makes a switch of these.
+std::string EqualityChain(size_t count) {
+  return KernelOf(Repeat(count,
+                         [](size_t i) {
+                           return StrCat("if (x == ", 7 * i + 3, ") out[id + ", i + 1,
+                                         "] = x * n + ", i, "; else\n");
+                         }) +
+                  "x = 0;\n");
+}
+
+std::string LiveValues(size_t count) {
+  return KernelOf(
+      Repeat(count, [](size_t i) { return StrCat("uint v", i, " = in[id + ", 64 * i, "];\n"); }) +
+      "for (uint i = 0; i < n; ++i) {\n" +
+      Repeat(count,
+             [=](size_t i) { return StrCat("v", i, " += v", (i + 1) % count, " >> 3;\n"); }) +
+      "}\n" + Repeat(count, [](size_t i) { return StrCat("x = x * 3 + v", i, ";\n"); }));
+}
+
+std::string CallChain(size_t count) {
+  return "uint f0(uint x) { return x; }\n" +
+         Repeat(count,
+                [](size_t i) {
+                  return StrCat("uint f", i + 1, "(uint x) { x = f", i,
+                                "(x ^ x >> 5); return x * 3 + ", i, "; }\n");
+                }) +
+         KernelOf(StrCat("x = f", count, "(x);\n"));
+}
+
+std::string PrivateInitializer(size_t count) {
+  return KernelOf("uint table[] = {" +
+                  Repeat(count, [](size_t i) { return StrCat("x + ", i * i % 1009, ",\n"); }) +
+                  StrCat("};\ntable[n] = 1;\nx = table[x % ", count, "];\n"));
+}
+
+std::string NestedLoops(size_t count) {
+  return KernelOf(Repeat(count,
+                         [](size_t i) {
+                           return StrCat("for (uint i", i, " = 0; i", i, " < n; ++i", i, ")\n");
+                         }) +
+                  "x = x * 3 + in[x];\n");
+}
+
+// Of a process and those below it. A driver may compile in any of them.
+double ProcessorSeconds(pid_t process) {
+  clockid_t clock;
+  timespec time;
+  if (clock_getcpuclockid(process, &clock) != 0 || clock_gettime(clock, &time) != 0) return 0;
+  double seconds = time.tv_sec + 1e-9 * time.tv_nsec;
+  std::error_code has_ended;
+  for (const auto& thread :
+       std::filesystem::directory_iterator(StrCat("/proc/", process, "/task"), has_ended)) {
+    std::ifstream children(thread.path() / "children");
+    for (pid_t child; children >> child;) seconds += ProcessorSeconds(child);
+  }
+  return seconds;
+}
+
+void RegisterShape(const std::string& name, size_t size,
+                   const std::function<std::string(size_t)>& write) {
+  const auto run = [write](benchmark::State& state, size_t size) {
+    const std::string source = write(size);
+    conformance::BuildProgram("kernel void start_the_compiler() {}",
+                              StrCat("-DUNUSED=", std::random_device()()));
     for (auto _ : state) {
+      const double processor_start = ProcessorSeconds(getpid());
       const auto start = std::chrono::steady_clock::now();
       // The macro keeps a driver from finding the program in its cache.
       conformance::BuildProgram(source, StrCat("-DUNUSED=", std::random_device()()));
       state.SetIterationTime(
           std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+      state.counters["processor_seconds"] = ProcessorSeconds(getpid()) - processor_start;
     }
   };
   RegisterCase("build/" + name, run)
-      ->Arg(5'000)
-      ->Arg(50'000)
+      ->Arg(size)
+      ->Arg(10 * size)
       ->Iterations(1)
       ->Unit(benchmark::kSecond);
+}
+
+void RegisterStatements(const std::string& name, const Shape& shape) {
+  RegisterShape(name, 5'000, [shape](size_t count) { return Writer().Kernel(shape, count); });
 }
 
 }  // namespace
 
 void RegisterCases() {
-  RegisterShape("arithmetic", {});
-  RegisterShape("branches", {.branches = 100});
-  RegisterShape("loops", {.loops = 20});
-  RegisterShape("unrolled", {.unrolls = 20});
-  RegisterShape("mixed", {.branches = 30, .loops = 15, .unrolls = 5, .accesses = 20, .calls = 10});
+  prctl(PR_SET_CHILD_SUBREAPER, 1);  // A compiler that leaves its parent stays below this process.
+  RegisterStatements("arithmetic", {});
+  RegisterStatements("branches", {.branches = 100});
+  RegisterStatements("loops", {.loops = 20});
+  RegisterStatements("unrolled", {.unrolls = 20});
+  RegisterStatements("mixed",
+                     {.branches = 30, .loops = 15, .unrolls = 5, .accesses = 20, .calls = 10});
+  RegisterShape("else_if", 200, ElseIfChain);
+  RegisterShape("else_if_equal", 200, EqualityChain);
+  RegisterShape("live_values", 300, LiveValues);
+  RegisterShape("call_chain", 300, CallChain);
+  RegisterShape("initializer", 1'000, PrivateInitializer);
+  RegisterShape("nested_loops", 40, NestedLoops);
 }
 
 }  // namespace cruller::benchmarks

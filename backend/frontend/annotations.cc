@@ -31,6 +31,8 @@ void SetLocation(llvm::GlobalObject& object, std::string_view location) {
   object.setMetadata(kLocation, llvm::MDNode::get(context, llvm::MDString::get(context, location)));
 }
 
+bool IsFromSource(const llvm::GlobalObject& object) { return object.hasMetadata(kLocation); }
+
 std::string QuotedName(const llvm::GlobalObject& object) {
   return "'" + llvm::demangle(object.getName()) + "'";
 }

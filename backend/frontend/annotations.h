@@ -22,6 +22,9 @@ bool HasProperty(const llvm::Module& module, Property property);
 // `location` is "file:line:column".
 void SetLocation(llvm::GlobalObject& object, std::string_view location);
 
+// Whether Clang compiled it here, so that its blocks are in the order of its source.
+bool IsFromSource(const llvm::GlobalObject& object);
+
 // A function's or variable's name as the source spells it, in quotes.
 std::string QuotedName(const llvm::GlobalObject& object);
 

@@ -44,6 +44,20 @@ bool TakesImage(const llvm::Function& function) {
   return !prototype.parameters.empty() && prototype.parameters.front().starts_with("ocl_image");
 }
 
+std::string Mangle(const llvm::Type& type, bool is_signed) {
+  if (type.isFloatingPointTy()) return type.isHalfTy() ? "Dh" : type.isFloatTy() ? "f" : "d";
+  switch (type.getScalarSizeInBits()) {
+    case 8:
+      return is_signed ? "c" : "h";
+    case 16:
+      return is_signed ? "s" : "t";
+    case 32:
+      return is_signed ? "i" : "j";
+    default:
+      return is_signed ? "l" : "m";
+  }
+}
+
 unsigned LaneCount(const llvm::Type* type) {
   const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(type);
   return vector == nullptr ? 1 : vector->getNumElements();

@@ -41,6 +41,9 @@ class BuiltinCall {
 // Whether the first parameter is an image.
 bool TakesImage(const llvm::Function& function);
 
+// The Itanium ABI's code for a scalar type.
+std::string Mangle(const llvm::Type& type, bool is_signed);
+
 // 1 for a scalar.
 unsigned LaneCount(const llvm::Type* type);
 
@@ -50,6 +53,9 @@ llvm::Value* Lane(llvm::IRBuilderBase& builder, llvm::Value* value, unsigned lan
 // A scalar or vector of `type` whose lanes `compute` gives.
 llvm::Value* FromLanes(llvm::IRBuilderBase& builder, llvm::Type* type,
                        llvm::function_ref<llvm::Value*(unsigned lane)> compute);
+
+// Replaces C's mathematics, which no target has, by calls of built-in functions.
+void TranslateCMath(llvm::Function& function);
 
 // Each of these emits instructions for the calls that it knows, and returns the result, or any
 // value if there is none. For other calls it emits nothing and returns null.

@@ -1,5 +1,9 @@
 #include "backend/library/library.h"
 
+#include <string>
+#include <utility>
+#include <vector>
+
 #include "backend/library/bitcode.h"
 #include "backend/library/builtin.h"
 #include "llvm/Bitcode/BitcodeReader.h"
@@ -49,21 +53,6 @@ void ExpandCalls(llvm::Module& module) {
       }
       return nullptr;
     });
-  }
-}
-
-// The Itanium ABI's code for a scalar type.
-std::string Mangle(const Type& type, bool is_signed) {
-  if (type.isFloatingPointTy()) return type.isHalfTy() ? "Dh" : type.isFloatTy() ? "f" : "d";
-  switch (type.getScalarSizeInBits()) {
-    case 8:
-      return is_signed ? "c" : "h";
-    case 16:
-      return is_signed ? "s" : "t";
-    case 32:
-      return is_signed ? "i" : "j";
-    default:
-      return is_signed ? "l" : "m";
   }
 }
 
@@ -125,9 +114,37 @@ Value* CallByLane(BuiltinCall& call, const llvm::Module& library) {
   return result;
 }
 
+// While it lives, the program's definitions have no names. The library calls built-in functions by
+// name, and must not get a program's overload of one.
+class AnonymousDefinitions {
+ public:
+  explicit AnonymousDefinitions(llvm::Module& module) : module_(module) {
+    for (llvm::GlobalValue& value : module.global_values()) {
+      if (value.isDeclaration() || !value.hasName() || value.hasAppendingLinkage()) continue;
+      names_.emplace_back(&value, value.getName());
+      value.setName("");
+    }
+  }
+  AnonymousDefinitions(const AnonymousDefinitions&) = delete;
+
+  ~AnonymousDefinitions() {
+    for (const auto& [value, name] : names_) {
+      if (llvm::GlobalValue* builtin = module_.getNamedValue(name))
+        builtin->setName(name + ".builtin");
+      value->setName(name);
+    }
+  }
+
+ private:
+  llvm::Module& module_;
+  std::vector<std::pair<llvm::GlobalValue*, std::string>> names_;
+};
+
 }  // namespace
 
 absl::Status ResolveBuiltins(llvm::Module& module) {
+  const AnonymousDefinitions anonymous(module);
+  for (Function& function : module) TranslateCMath(function);
   ExpandCalls(module);
   const std::vector<Function*> remaining = BuiltinDeclarations(module);
   if (llvm::all_of(llvm::make_pointee_range(remaining), TakesImage)) return absl::OkStatus();

@@ -104,7 +104,7 @@ class ImageCall {
     });
   }
 
-  absl::StatusOr<uint32_t> BindSampler(const Value* sampler) {
+  absl::StatusOr<uint32_t> BindSampler(const Value* sampler, bool has_integer_coordinates) {
     if (const auto* parameter = llvm::dyn_cast<llvm::Argument>(sampler)) {
       return Intern(kernel_.samplers, {.is_literal = false, .value = parameter->getArgNo()});
     }
@@ -112,21 +112,52 @@ class ImageCall {
     if (literal == nullptr || !llvm::isa<llvm::ConstantInt>(literal->getArgOperand(0))) {
       return Error("a sampler must be a kernel argument or a constant");
     }
-    const uint32_t bits = program::Sampler::FromBits(ConstantArgument(*literal, 0)).Bits();
-    return Intern(kernel_.samplers, {.is_literal = true, .value = bits});
+    program::Sampler settings = program::Sampler::FromBits(ConstantArgument(*literal, 0));
+    if (has_integer_coordinates) {
+      settings.linear = false;
+      settings.normalized &= settings.addressing >= program::Addressing::kRepeat;
+    }
+    return Intern(kernel_.samplers, {.is_literal = true, .value = settings.Bits()});
+  }
+
+  // Integers name a texel, also through a sampler that filters or expects coordinates from 0 to 1.
+  Value* CentreOfTexel(Value* integers, const program::SamplerBinding& sampler) {
+    Type* real = builder_.getFloatTy();
+    Value* bits = sampler.is_literal ? static_cast<Value*>(builder_.getInt32(sampler.value))
+                                     : CreateSlotRead(builder_, builder_.getInt32Ty(),
+                                                      SlotKind::kSamplerBits, sampler.value);
+    Value* is_normalized =
+        builder_.CreateIsNotNull(builder_.CreateAnd(bits, program::Sampler::kNormalizedBit));
+    if (is_normalized == builder_.getFalse()) return integers;
+    const unsigned axes =
+        CoordinateCount() - program::IsArray(kernel_.arguments[argument_].geometry);
+    return library::FromLanes(
+        builder_, integers->getType()->getWithNewType(real), [&](unsigned axis) -> Value* {
+          Value* corner = builder_.CreateSIToFP(library::Lane(builder_, integers, axis), real);
+          if (axis >= axes) return corner;
+          Value* share = CreateOperation(builder_, Operation::kNativeRecip, real,
+                                         {builder_.CreateSIToFP(Slot(kExtents[axis]), real)});
+          Value* size = builder_.CreateSelect(is_normalized, share, llvm::ConstantFP::get(real, 1));
+          return builder_.CreateIntrinsic(
+              real, llvm::Intrinsic::fmuladd,
+              {corner, size, builder_.CreateFMul(size, llvm::ConstantFP::get(real, 0.5))});
+        });
   }
 
   absl::StatusOr<Value*> Read() {
     uint32_t binding = Bind(Access::kRead);
+    Value* coordinates = Coordinates(call_[call_.size() - 1]);
     const bool has_sampler = call_.size() == 3;
     if (has_sampler) {
-      ASSIGN_OR_RETURN(const uint32_t sampler, BindSampler(call_[1]));
+      const bool are_integers = coordinates->getType()->isIntOrIntVectorTy();
+      ASSIGN_OR_RETURN(const uint32_t sampler, BindSampler(call_[1], are_integers));
       binding = Intern(kernel_.pairs, {binding, sampler});
+      if (are_integers) coordinates = CentreOfTexel(coordinates, kernel_.samplers[sampler]);
     }
     Type* type = call_.result_type();
-    Value* texel = CreateOperation(
-        builder_, has_sampler ? Operation::kImageSample : Operation::kImageLoad, TexelType(type),
-        {builder_.getInt32(binding), Coordinates(call_[call_.size() - 1])});
+    Value* texel =
+        CreateOperation(builder_, has_sampler ? Operation::kImageSample : Operation::kImageLoad,
+                        TexelType(type), {builder_.getInt32(binding), coordinates});
     if (!type->isVectorTy()) return library::Lane(builder_, texel, 0);
     return type == texel->getType() ? texel : builder_.CreateFPTrunc(texel, type);
   }

@@ -1,4 +1,4 @@
-// Inlines every call, callees first.
+// Inlines every call into the kernels.
 #include "absl/strings/str_format.h"
 #include "backend/frontend/annotations.h"
 #include "backend/lowering/passes.h"
@@ -40,11 +40,8 @@ class CallGraph {
                                                QuotedName(function), kMaxInstructions));
     }
     sizes_[&function] = size;
-    callees_first_.push_back(&function);
     return absl::OkStatus();
   }
-
-  const std::vector<llvm::Function*>& callees_first() const { return callees_first_; }
 
  private:
   static std::string Describe(const llvm::CallBase& call) {
@@ -57,17 +54,31 @@ class CallGraph {
 
   // Instructions once inlined; empty while the function is being visited.
   llvm::DenseMap<llvm::Function*, std::optional<uint64_t>> sizes_;
-  std::vector<llvm::Function*> callees_first_;
 };
 
+// A callee with branches splits the caller's block, and what follows the call moves. In a chain of
+// calls that would be the ends of all the functions so far.
+void CutLongTail(llvm::CallBase& call) {
+  constexpr unsigned kLongTail = 256;
+  llvm::BasicBlock& block = *call.getParent();
+  if (&call.getCalledFunction()->front() != &call.getCalledFunction()->back() &&
+      llvm::hasNItemsOrMore(call.getIterator(), block.end(), kLongTail)) {
+    block.splitBasicBlock(call.getNextNode());
+  }
+}
+
+// From the kernel down, so that no body is copied but to its final place.
 absl::Status InlineInto(llvm::Function& function) {
   std::vector<llvm::CallBase*> calls;
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
-    auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-    if (call != nullptr && !call->getCalledFunction()->isDeclaration()) calls.push_back(call);
+    if (auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction)) calls.push_back(call);
   }
   // Inlining moves what follows the call to a new block, which is little when going backwards.
-  for (llvm::CallBase* call : llvm::reverse(calls)) {
+  while (!calls.empty()) {
+    llvm::CallBase* call = calls.back();
+    calls.pop_back();
+    if (call->getCalledFunction()->isDeclaration()) continue;
+    CutLongTail(*call);
     // LLVM would let a `restrict` pointer's accesses cross the callee's barriers.
     for (llvm::Argument& parameter : call->getCalledFunction()->args()) {
       parameter.removeAttr(llvm::Attribute::NoAlias);
@@ -79,6 +90,7 @@ absl::Status InlineInto(llvm::Function& function) {
     if (!result.isSuccess()) {
       return ErrorAt(function, std::string("cannot inline a call: ") + result.getFailureReason());
     }
+    llvm::append_range(calls, info.InlinedCallSites);
   }
   return absl::OkStatus();
 }
@@ -88,7 +100,7 @@ absl::Status InlineInto(llvm::Function& function) {
 absl::Status InlineCalls(std::span<llvm::Function* const> kernels) {
   CallGraph graph;
   for (llvm::Function* kernel : kernels) RETURN_IF_ERROR(graph.Visit(*kernel));
-  for (llvm::Function* function : graph.callees_first()) RETURN_IF_ERROR(InlineInto(*function));
+  for (llvm::Function* kernel : kernels) RETURN_IF_ERROR(InlineInto(*kernel));
   return absl::OkStatus();
 }
 

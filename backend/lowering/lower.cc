@@ -4,6 +4,7 @@
 #include "backend/frontend/signature.h"
 #include "backend/library/builtin.h"
 #include "backend/library/library.h"
+#include "backend/lowering/legalize/legalize.h"
 #include "backend/lowering/operations.h"
 #include "backend/lowering/optimizer.h"
 #include "backend/lowering/passes.h"
@@ -103,7 +104,7 @@ void RestoreAllowedError(Function& function, llvm::MDNode* error) {
 
 // Arguments and variables stay as they are until the end, since alias analysis knows them.
 absl::Status LowerBody(Function& function, program::Kernel& kernel, bool optimize,
-                       Optimizer& optimizer, program::Program& program) {
+                       Optimizer& optimizer, const TargetInfo& target, program::Program& program) {
   // Clang's attributes describe a function that called others and was not to be inlined.
   function.setAttributes(function.getAttributes().removeFnAttributes(function.getContext()));
   function.setConvergent();
@@ -119,7 +120,7 @@ absl::Status LowerBody(Function& function, program::Kernel& kernel, bool optimiz
 
   DropRestrictIfShared(function);
   ConstrainGroupSize(function, kernel);
-  RETURN_IF_ERROR(ConstrainSubGroups(function, kernel, program.target));
+  RETURN_IF_ERROR(ConstrainSubGroups(function, kernel, target));
   llvm::MDNode* allowed_error = AllowedError(function);
   optimizer.Run(Pipeline::kSimplify, function);
   FoldAddressSpaceTests(function);
@@ -127,6 +128,30 @@ absl::Status LowerBody(Function& function, program::Kernel& kernel, bool optimiz
   if (optimize) optimizer.Run(Pipeline::kOptimize, function);
   RestoreAllowedError(function, allowed_error);
   ReadArgumentsFromSlots(function, kernel);
+  return absl::OkStatus();
+}
+
+// Clang lets `long double` through in constants and in its own built-in functions.
+absl::Status CheckFloats(const Function& function) {
+  const auto is_too_wide = [](const llvm::Value* value) { return value->getType()->isFP128Ty(); };
+  for (const llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (is_too_wide(&instruction) || llvm::any_of(instruction.operand_values(), is_too_wide)) {
+      return frontend::ErrorAt(function, "'long double' is not supported");
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Legalize(Function& function, Optimizer& optimizer, const TargetInfo& target) {
+  llvm::EliminateUnreachableBlocks(function);
+  RETURN_IF_ERROR(CheckFloats(function));
+  RemoveHints(function);
+  ScalarizeVectors(function);
+  ExpandIdioms(function);
+  RETURN_IF_ERROR(SplitUnusualIntegers(function));
+  optimizer.Run(Pipeline::kTidy, function);
+  HoistShuffledValues(function, target);
+  ReplaceNever(function);
   return absl::OkStatus();
 }
 
@@ -179,10 +204,13 @@ absl::StatusOr<LoweredKernel> Extract(Function& function, program::Kernel kernel
 
 }  // namespace
 
-absl::StatusOr<std::vector<LoweredKernel>> Lower(llvm::Module& module, program::Program& program) {
+absl::StatusOr<std::vector<LoweredKernel>> Lower(llvm::Module& module, const TargetInfo& target,
+                                                 program::Program& program) {
   module.setDataLayout(module.getDataLayoutStr() + kNativeWidths);
   const bool optimize = HasProperty(module, frontend::Property::kOptimize);
-  const bool has_lines = ReduceDebugInformation(module, program.target != program::Target::kPtx);
+  const bool has_lines = ReduceDebugInformation(module, target.records_lines);
+  KeepExitsInLoops(module);
+  AlignVariables(module);
   Optimizer optimizer;
   std::vector<Function*> functions;
   std::vector<program::Kernel> kernels;
@@ -199,16 +227,13 @@ absl::StatusOr<std::vector<LoweredKernel>> Lower(llvm::Module& module, program::
   RETURN_IF_ERROR(library::ResolveBuiltins(module));
   RETURN_IF_ERROR(InlineCalls(functions));
   for (size_t i = 0; i < functions.size(); ++i) {
-    RETURN_IF_ERROR(LowerBody(*functions[i], kernels[i], optimize, optimizer, program));
+    RETURN_IF_ERROR(LowerBody(*functions[i], kernels[i], optimize, optimizer, target, program));
   }
   RETURN_IF_ERROR(PlaceVariables(module, functions, kernels, program));
 
   std::vector<LoweredKernel> lowered;
   for (size_t i = 0; i < functions.size(); ++i) {
-    llvm::EliminateUnreachableBlocks(*functions[i]);
-    RETURN_IF_ERROR(SplitUnusualIntegers(*functions[i]));
-    RemoveHints(*functions[i]);
-    optimizer.Run(Pipeline::kTidy, *functions[i]);
+    RETURN_IF_ERROR(Legalize(*functions[i], optimizer, target));
     if (has_lines) FillMissingLines(*functions[i]);
     ASSIGN_OR_RETURN(lowered.emplace_back(),
                      Extract(*functions[i], std::move(kernels[i]), optimize));

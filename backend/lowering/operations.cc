@@ -36,6 +36,7 @@ constexpr Description kDescriptions[] = {
     {Operation::kGroupId, "group_id", Effect::kPure},
     {Operation::kLocalBase, "local_base", Effect::kPure},
     {Operation::kIsInSpace, "is_in_space", Effect::kPure},
+    {Operation::kNever, "never", Effect::kExchanges, false, true},
     {Operation::kBarrier, "barrier", Effect::kOrdersMemory, false, true},
     {Operation::kFence, "fence", Effect::kOrdersMemory},
     {Operation::kImageSample, "image.sample", Effect::kReadsImage, true},

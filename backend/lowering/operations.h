@@ -35,6 +35,7 @@ enum class Operation : uint8_t {
   kGroupId,
   kLocalBase,
   kIsInSpace,
+  kNever,  // False, unknown to the optimiser. No target sees it.
   kBarrier,
   kFence,
   kImageSample,

@@ -10,7 +10,9 @@
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/TargetTransformInfoImpl.h"
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/CommandLine.h"
 
 namespace cruller::lowering {
 namespace {
@@ -131,6 +133,19 @@ class GpuCosts : public llvm::TargetTransformInfoImplCRTPBase<GpuCosts> {
   }
 };
 
+bool Shuffles(const llvm::Function& function) {
+  return llvm::any_of(llvm::instructions(function), [](const llvm::Instruction& instruction) {
+    return OperationOf(instruction) == Operation::kShuffle;
+  });
+}
+
+// InstCombine moves a computation into the one branch that uses it. A shuffle there may want the
+// result of a lane that is not.
+void AllowSinking(bool allow) {
+  llvm::cl::Option* option = llvm::cl::getRegisteredOptions().lookup("instcombine-code-sinking");
+  static_cast<llvm::cl::opt<bool>*>(option)->setValue(allow);
+}
+
 }  // namespace
 
 struct Optimizer::Managers {
@@ -172,6 +187,7 @@ Optimizer::Optimizer() : managers_(std::make_unique<Managers>()) {
 Optimizer::~Optimizer() = default;
 
 void Optimizer::Run(Pipeline pipeline, llvm::Function& function) {
+  AllowSinking(!Shuffles(function));
   if (pipeline == Pipeline::kPromote) PromoteShortLivedVariables(function);
   for (const Stage& stage : kStages) {
     if (stage.pipeline != pipeline) continue;

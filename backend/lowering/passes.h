@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "backend/lowering/target_info.h"
 #include "backend/program/program.h"
 
 namespace llvm {
@@ -17,6 +18,14 @@ namespace cruller::lowering {
 // Leaves no debug information but each instruction's line, and none at all unless `keep_lines`.
 // Returns whether any is left. The optimiser then does what it would do without -g.
 bool ReduceDebugInformation(llvm::Module& module, bool keep_lines);
+
+// Keeps the statements before a `break`, `return` or `goto` in the iteration that leads to them,
+// where they exchange values or may release a lock. It needs the blocks and variables as Clang left
+// them.
+void KeepExitsInLoops(llvm::Module& module);
+
+// Gives each variable the alignment that the program's accesses claim for it.
+void AlignVariables(llvm::Module& module);
 
 // Leaves the kernels calling only declarations. Fails on recursion, and on what cannot be inlined.
 absl::Status InlineCalls(std::span<llvm::Function* const> kernels);
@@ -40,13 +49,7 @@ void ConstrainGroupSize(llvm::Function& function, const program::Kernel& kernel)
 // Tells it the size of sub-groups where that is fixed. Fails if the kernel needs one that `target`
 // lacks.
 absl::Status ConstrainSubGroups(llvm::Function& function, program::Kernel& kernel,
-                                program::Target target);
-
-// Answers `Operation::kIsInSpace` where the pointer's origin is known.
-void FoldAddressSpaceTests(llvm::Function& function);
-
-// Replaces memcpy, memmove and memset by loads and stores.
-void ExpandMemoryIntrinsics(llvm::Function& function);
+                                const TargetInfo& target);
 
 // Replaces the uses of the other arguments by slots.
 void ReadArgumentsFromSlots(llvm::Function& function, const program::Kernel& kernel);
@@ -56,11 +59,12 @@ void ReadArgumentsFromSlots(llvm::Function& function, const program::Kernel& ker
 absl::Status PlaceVariables(llvm::Module& module, std::span<llvm::Function* const> functions,
                             std::span<program::Kernel> kernels, program::Program& program);
 
-// Leaves only integers of 1, 8, 16, 32 and 64 bits. Every block must be reachable.
-absl::Status SplitUnusualIntegers(llvm::Function& function);
+// Lets a shuffle read a value that was computed before the branch that it is in, from any lane that
+// computed it. Every block must be reachable.
+void HoistShuffledValues(llvm::Function& function, const TargetInfo& target);
 
-// Removes the intrinsics that only inform the optimiser.
-void RemoveHints(llvm::Function& function);
+// Replaces `Operation::kNever` by a test that a target cannot fold.
+void ReplaceNever(llvm::Function& function);
 
 // Finds a line for the instructions that lost theirs when they were moved or merged.
 void FillMissingLines(llvm::Function& function);

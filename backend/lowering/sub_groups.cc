@@ -4,7 +4,6 @@
 #include "backend/frontend/annotations.h"
 #include "backend/lowering/operations.h"
 #include "backend/lowering/passes.h"
-#include "backend/program/language.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
@@ -13,8 +12,8 @@
 namespace cruller::lowering {
 
 absl::Status ConstrainSubGroups(llvm::Function& function, program::Kernel& kernel,
-                                program::Target target) {
-  const std::span<const uint32_t> sizes = program::SubGroupSizes(target);
+                                const TargetInfo& target) {
+  const std::span<const uint32_t> sizes = target.sub_group_sizes;
   const uint32_t required = kernel.required_sub_group_size;
   const bool is_possible = required == 0 || llvm::is_contained(sizes, required);
   // A kernel that calls no sub-group function cannot tell.

@@ -1,4 +1,5 @@
 // Places program-scope and local variables, so that no kernel refers to a symbol.
+#include <algorithm>
 #include <cstring>
 
 #include "absl/strings/str_format.h"
@@ -7,6 +8,7 @@
 #include "backend/lowering/passes.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 #include "support/status.h"
 
@@ -183,6 +185,34 @@ class AddressRewriter {
 };
 
 }  // namespace
+
+// The SPIR-V translator fills a private array by an aligned copy from bytes that state no
+// alignment. LLVM, for its part, assumes that such a variable has its preferred alignment.
+void AlignVariables(llvm::Module& module) {
+  for (GlobalVariable& variable : module.globals()) {
+    if (!variable.getAlign() && variable.getValueType()->isSized()) {
+      variable.setAlignment(module.getDataLayout().getPreferredAlign(&variable));
+    }
+  }
+  const auto raise = [](Value* pointer, llvm::MaybeAlign claimed) {
+    Value* object = pointer->stripPointerCasts();
+    if (auto* variable = llvm::dyn_cast<GlobalVariable>(object)) {
+      variable->setAlignment(std::max(variable->getAlign().valueOrOne(), claimed.valueOrOne()));
+    } else if (auto* array = llvm::dyn_cast<llvm::AllocaInst>(object)) {
+      array->setAlignment(std::max(array->getAlign(), claimed.valueOrOne()));
+    }
+  };
+  for (llvm::Function& function : module) {
+    for (llvm::Instruction& instruction : llvm::instructions(function)) {
+      if (auto* copy = llvm::dyn_cast<llvm::MemTransferInst>(&instruction)) {
+        raise(copy->getRawSource(), copy->getSourceAlign());
+        raise(copy->getRawDest(), copy->getDestAlign());
+      } else if (Value* pointer = llvm::getLoadStorePointerOperand(&instruction)) {
+        raise(pointer, llvm::getLoadStoreAlignment(&instruction));
+      }
+    }
+  }
+}
 
 absl::Status PlaceVariables(llvm::Module& module, std::span<llvm::Function* const> functions,
                             std::span<program::Kernel> kernels, program::Program& program) {

@@ -77,17 +77,6 @@ CallInst* Call(IRBuilder<>& builder, const llvm::Twine& symbol, Type* result,
       arguments);
 }
 
-Value* Remainder(Instruction& instruction) {
-  IRBuilder<> builder(&instruction);
-  Type* element = instruction.getType()->getScalarType();
-  const char* parameters = element->isHalfTy() ? "DhDh" : element->isFloatTy() ? "ff" : "dd";
-  return library::FromLanes(builder, instruction.getType(), [&](unsigned lane) {
-    return Call(builder, llvm::Twine("_Z4fmod") + parameters, element,
-                {library::Lane(builder, instruction.getOperand(0), lane),
-                 library::Lane(builder, instruction.getOperand(1), lane)});
-  });
-}
-
 // OpSDot, OpUDot, OpSUDot and their forms that accumulate. Null for any other call.
 Value* DotProduct(CallInst& call) {
   const std::string function = library::Prototype::Of(CalleeOf(call)).name;
@@ -146,9 +135,7 @@ void WriteByFormat(CallInst& call) {
 
 void Replace(Instruction& instruction) {
   Value* replacement = nullptr;
-  if (instruction.getOpcode() == Instruction::FRem) {
-    replacement = Remainder(instruction);
-  } else if (CalleeOf(instruction).starts_with(kWriteSigned)) {
+  if (CalleeOf(instruction).starts_with(kWriteSigned)) {
     WriteByFormat(llvm::cast<CallInst>(instruction));
   } else if (CalleeOf(instruction).contains("Dot")) {
     replacement = DotProduct(llvm::cast<CallInst>(instruction));

@@ -406,6 +406,38 @@ TEST_F(Spirv, AGroupSizeCanBeSpecialized) {
             (Size3{8, 2, 1}));
 }
 
+// This is how Khronos's translator writes the initial value of a private array.
+TEST_F(Spirv, AnAlignedCopyMayComeFromBytesThatStateNoAlignment) {
+  for (const int count : {1, 2, 4, 24}) {
+    std::string bytes;
+    for (int i = 0; i < count; ++i) bytes += " %b2 %b0 %b0 %b0";
+    const Module module = {.declarations = R"(
+        %b0 = OpConstant %char 0  %b1 = OpConstant %char 1  %b2 = OpConstant %char 2
+        %size = OpConstant %long )" + std::to_string(4 * count) +
+                                           R"(
+        %count = OpConstant %long )" + std::to_string(count) +
+                                           R"(
+        %three = OpTypeArray %char %n3  %many = OpTypeArray %char %size
+        %array = OpTypeArray %int %count  %own = OpTypePointer Function %array
+        %own_int = OpTypePointer Function %int  %own_char = OpTypePointer Function %char
+        %to_three = OpTypePointer UniformConstant %three  %to_many = OpTypePointer UniformConstant %many
+        %to_char = OpTypePointer UniformConstant %char
+        %ones = OpConstantComposite %three %b1 %b1 %b1  %twos = OpConstantComposite %many)" +
+                                           bytes + R"(
+        %table = OpVariable %to_three UniformConstant %ones
+        %initial = OpVariable %to_many UniformConstant %twos)",
+                           .variables = "%a = OpVariable %own Function",
+                           .body = R"(
+        %at = OpInBoundsPtrAccessChain %to_char %table %n0 %id  %one = OpLoad %char %at Volatile
+        %wide = OpUConvert %int %one  OpStore %o1 %wide
+        %to = OpBitcast %own_char %a  %from = OpBitcast %to_char %initial
+        OpCopyMemorySized %to %from %size Volatile|Aligned 4
+        %first = OpInBoundsPtrAccessChain %own_int %a %n0 %id  %x = OpLoad %int %first Volatile
+        OpStore %o0 %x)"};
+    EXPECT_EQ(RunOn(Build(module), {0, 0}, 1), (Integers{2, 1})) << count;
+  }
+}
+
 TEST_F(Spirv, WhatIsNoModuleIsRefused) {
   const Words good = kTriple.Assemble();
   const auto code = [](const void* bytes, size_t size) {

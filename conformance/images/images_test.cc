@@ -45,6 +45,12 @@ constexpr char kSource[] = R"(
   kernel void literal_int(read_only IMAGE image, global int4* at, global uint4* out) {
     out[I] = READ(image, kLiteral, at[I].AXES);
   }
+  kernel void normalized_int(read_only IMAGE image, global int4* at, global uint4* out) {
+    out[I] = READ(image, CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST, at[I].AXES);
+  }
+  kernel void repeating_int(read_only IMAGE image, global int4* at, global uint4* out) {
+    out[I] = READ(image, CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_REPEAT | CLK_FILTER_NEAREST, at[I].AXES);
+  }
   #endif
   #ifdef __opencl_c_read_write_images
   // Exchanges a texel with a colour, and then reads the texel again.
@@ -343,6 +349,27 @@ TEST_P(SampledImages, SampleAtIntegersAndWithALiteralSampler) {
     for (const SamplerModel& sampler : {kClamp, kEdge}) {
       CheckSamples(image, sampler, points,
                    RunReads(image, "sample_int", positions, MakeSampler(sampler)));
+    }
+  }
+}
+
+// The standard leaves this undefined, and programs that were written for Intel's driver rely on it.
+TEST_P(SampledImages, IntegersNameTheirTexelThroughAnySampler) {
+  for (const cl_image_format format :
+       {cl_image_format{CL_RGBA, CL_UNSIGNED_INT8}, cl_image_format{CL_RGBA, CL_FLOAT}}) {
+    const ModelImage image = MakeImage(format, CL_MEM_READ_ONLY);
+    const std::vector<Position> all = AllPositions(image.extent);
+    const std::vector<Words> texels = RunReads(image, "load", all);
+    EXPECT_EQ(RunReads(image, "normalized_int", all), texels);
+    EXPECT_EQ(RunReads(image, "repeating_int", all), texels);
+    for (const SamplerModel& sampler : AllSamplers(SuffixOf(format) == "f")) {
+      const std::vector<Words> got = RunReads(image, "sample_int", all, MakeSampler(sampler));
+      for (size_t i = 0; i < all.size(); ++i) {
+        ASSERT_TRUE(Near(format, all[i], ColorOf(format, got[i]), ColorOf(format, texels[i]),
+                         {0, sampler.filter == CL_FILTER_LINEAR ? 1e-4 : 0}))
+            << "normalized " << sampler.normalized << std::hex << ", addressing 0x"
+            << sampler.addressing << ", filter 0x" << sampler.filter;
+      }
     }
   }
 }

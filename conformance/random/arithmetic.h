@@ -33,6 +33,8 @@ inline constexpr std::array<ScalarType, 11> kScalarTypes = {{
 }};
 inline constexpr const ScalarType& kInt = kScalarTypes[0];
 inline constexpr const ScalarType& kUint = kScalarTypes[1];
+inline constexpr const ScalarType& kUchar = kScalarTypes[3];
+inline constexpr const ScalarType& kUlong = kScalarTypes[7];
 
 // An integer extended to 64 bits as its type says, or the bits of a double.
 using Value = uint64_t;

@@ -3,9 +3,11 @@
 
 #include <cstring>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 #include "conformance/random/arithmetic.h"
+#include "conformance/random/unions.h"
 #include "conformance/random/vectors.h"
 
 namespace cruller::conformance {
@@ -111,6 +113,13 @@ local ulong shared[40];
             }};
   }
 
+  static Statement AsStatement(Unions::Update update) {
+    return {update.text, [run = update.run](Variables& item) {
+              run(item);
+              return kNext;
+            }};
+  }
+
   void Declare(size_t count) {
     for (size_t i = 0; i < count; ++i) {
       const Variable variable = NewVariable(*Pick(types_), OneIn(4));
@@ -124,6 +133,10 @@ local ulong shared[40];
       kernel_.source +=
           Substitute("$T $0[$1] = {0};\n", *array.type, {array.name, to_string(kArrayLength)});
       arrays_.push_back(array);
+    }
+    if (OneIn(2)) {
+      variable_count_ += unions_.emplace(random_, kernel_.in, variable_count_).size_bytes();
+      Execute(AsStatement(unions_->Declare()));
     }
     for (size_t i = random_.Below(3); i > 0; --i) DeclareVector();
     if (vectors_.empty()) return;
@@ -241,6 +254,7 @@ local ulong shared[40];
            [=](const Variables& item) { return item[array.index + index.evaluate(item)]; }},
           *array.type, type);
     }
+    if (choice == 7 && !uniform && unions_) return unions_->RandomElement(type);
     return RandomOperation(random_, type, [&](const ScalarType& operand_type) {
       return RandomExpression(operand_type, uniform, depth - 1);
     });
@@ -490,6 +504,10 @@ local ulong shared[40];
     if (depth > 0 && choice < 4) return Branch(depth - 1);
     if (depth > 0 && choice < 8) return Loop(depth - 1);
     if (depth > 0 && choice == 8) return Switch(depth - 1);
+    if (unions_ && OneIn(3)) {
+      return AsStatement(unions_->RandomUpdate(
+          [&](const ScalarType& type) { return RandomExpression(type, false, 1); }));
+    }
     if (choice >= 9 && choice < 12 && !labels_.empty()) return Escape(Pick(labels_));
     if (choice == 12 && !has_barriers_ && depth < 2 && OneIn(4)) return Escape(kReturn);
     if (choice >= 13 && choice < 16 && !arrays_.empty()) return ArrayUpdate();
@@ -528,12 +546,16 @@ barrier(CLK_LOCAL_MEM_FENCE);
       }
     }
     kernel_.expected = {total_};
-    for (const Variable& variable : reported) {
+    const auto report = [&](const Expression& value, const ScalarType& type) {
       kernel_.source += "out[global_id + " + to_string(kernel_.expected.size()) + "] = bits(" +
-                        variable.name + ");\n";
+                        value.text + ");\n";
       for (const Variables& item : items_) {
-        kernel_.expected.push_back(item.empty() ? 0 : BitsOf(*variable.type, item[variable.index]));
+        kernel_.expected.push_back(item.empty() ? 0 : BitsOf(type, value.evaluate(item)));
       }
+    };
+    for (const Variable& variable : reported) report(Read(variable), *variable.type);
+    if (unions_) {
+      for (const Expression& word : unions_->Contents()) report(word, kUlong);
     }
     kernel_.source += "}\n";
   }
@@ -546,6 +568,7 @@ barrier(CLK_LOCAL_MEM_FENCE);
   std::vector<Variable> writable_;
   std::vector<Variable> arrays_;
   std::vector<VectorVariable> vectors_;
+  std::optional<Unions> unions_;
   size_t punned_ = 0;  // Where Variables has its bytes, one in each.
   size_t variable_count_ = 0;
   std::vector<Jump> labels_;

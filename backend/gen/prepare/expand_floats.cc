@@ -235,8 +235,6 @@ class FloatExpander {
     switch (const intrinsic::ID id = call.getIntrinsicID()) {
       case intrinsic::copysign:
         return CopySign(x, call.getArgOperand(1));
-      case intrinsic::canonicalize:
-        return x;
       case intrinsic::is_fpclass:
         return IsInClasses(x, lowering::ConstantArgument(call, 1));
       case intrinsic::floor:

@@ -85,13 +85,6 @@ class IntegerExpander {
         return FunnelShift(a, call.getArgOperand(1), call.getArgOperand(2), id == intrinsic::fshl);
       case intrinsic::abs:
         return WidthOf(a) > 1 && WidthOf(a) <= 32 ? nullptr : Magnitude(a);
-      case intrinsic::scmp:
-      case intrinsic::ucmp: {
-        const auto less = id == intrinsic::scmp ? llvm::CmpInst::ICMP_SLT : llvm::CmpInst::ICMP_ULT;
-        Value* other = call.getArgOperand(1);
-        return b_.CreateOr(b_.CreateZExt(b_.CreateICmp(less, other, a), call.getType()),
-                           b_.CreateSExt(b_.CreateICmp(less, a, other), call.getType()));
-      }
       default:
         return nullptr;
     }

@@ -101,7 +101,7 @@ Operand ShuffleOffsets(Builder& builder, const Operand& lane) {
 
 Operand Shuffle(Builder& builder, const Operand& value, const Operand& offsets) {
   const Operand row = builder.NewValue(kD, false);
-  builder.Emit(kMov, row, {value.As(kD)});
+  builder.Emit(kMov, row, {value.As(kD)}).no_mask = true;  // It may read lanes that wait.
   Instruction& shuffle =
       builder.Emit(kMov, builder.NewValue(kD, offsets.is_uniform()),
                    {row.Registers(0, WidthOf(builder) * 4 / kRegisterBytes), offsets});

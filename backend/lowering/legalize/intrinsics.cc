@@ -1,8 +1,8 @@
 // Removes the intrinsics and operations that no target needs to know.
 #include <algorithm>
 
+#include "backend/lowering/legalize/legalize.h"
 #include "backend/lowering/operations.h"
-#include "backend/lowering/passes.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -71,11 +71,26 @@ class ChunkedTransfer {
   llvm::Align alignment_;
 };
 
+// Only pointers of one address space can be compared, to find the direction in which to copy.
+void ExpandMove(llvm::MemMoveInst& move, const llvm::TargetTransformInfo& costs) {
+  llvm::IRBuilder<> builder(&move);
+  Value* to = move.getRawDest();
+  Value* from = move.getRawSource();
+  if (to->getType() != from->getType()) {
+    to = builder.CreateAddrSpaceCast(to, builder.getPtrTy(kGenericSpace));
+    from = builder.CreateAddrSpaceCast(from, builder.getPtrTy(kGenericSpace));
+  }
+  auto* const comparable = llvm::cast<llvm::MemMoveInst>(builder.CreateMemMove(
+      to, move.getDestAlign(), from, move.getSourceAlign(), move.getLength(), move.isVolatile()));
+  llvm::expandMemMoveAsLoop(comparable, costs);
+  comparable->eraseFromParent();
+}
+
 void Expand(llvm::MemIntrinsic& call) {
   const llvm::TargetTransformInfo defaults(call.getDataLayout());
   const auto* length = llvm::dyn_cast<llvm::ConstantInt>(call.getLength());
   if (auto* move = llvm::dyn_cast<llvm::MemMoveInst>(&call)) {
-    if (!llvm::expandMemMoveAsLoop(move, defaults)) return;
+    ExpandMove(*move, defaults);
   } else if (length != nullptr && length->getValue().isIntN(32)) {
     ChunkedTransfer(call).Emit(length->getZExtValue());
   } else if (auto* copy = llvm::dyn_cast<llvm::MemCpyInst>(&call)) {

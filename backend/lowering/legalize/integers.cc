@@ -2,13 +2,10 @@
 // idioms and from _BitInt, as 32-bit words.
 #include "backend/frontend/annotations.h"
 #include "backend/library/builtin.h"
-#include "backend/lowering/passes.h"
+#include "backend/lowering/legalize/legalize.h"
+#include "backend/lowering/legalize/unusual.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/IR/CFG.h"
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/IntrinsicInst.h"
-#include "llvm/IR/PatternMatch.h"
-#include "llvm/Transforms/Utils/Local.h"
 
 namespace cruller::lowering {
 namespace {
@@ -22,13 +19,7 @@ constexpr unsigned kWordBits = 32;
 // The least significant first. The bits past the integer's width are zero.
 using Words = llvm::SmallVector<Value*, 4>;
 
-unsigned Bits(const Value* value) { return value->getType()->getPrimitiveSizeInBits(); }
 unsigned WordCount(unsigned bits) { return llvm::divideCeil(bits, kWordBits); }
-
-bool IsUnusual(const Value* value) {
-  return value->getType()->isIntegerTy() &&
-         !llvm::is_contained({1u, 8u, 16u, 32u, 64u}, Bits(value));
-}
 
 class WordArithmetic {
  public:
@@ -168,7 +159,6 @@ class Rewriter {
   // The instruction's operands, unless it is a phi, must have been rewritten.
   bool Rewrite(Instruction& instruction) {
     builder_.SetInsertPoint(&instruction);
-    if (auto* choice = llvm::dyn_cast<llvm::SwitchInst>(&instruction)) return WidenSwitch(*choice);
     if (auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction)) {
       const Value* value = store->getValueOperand();
       const Words words = Get(store->getValueOperand());
@@ -226,15 +216,6 @@ class Rewriter {
                                       llvm::divideCeil(Bits(value), lane_bits));
   }
 
-  bool WidenSwitch(llvm::SwitchInst& choice) {
-    if (Bits(choice.getCondition()) > 64) return false;
-    choice.setCondition(AsLong(choice.getCondition(), /*is_signed=*/false));
-    for (auto& label : choice.cases()) {
-      label.setValue(builder_.getInt64(label.getCaseValue()->getZExtValue()));
-    }
-    return true;
-  }
-
   Words ComputeBinary(llvm::BinaryOperator& instruction) {
     const Instruction::BinaryOps opcode = instruction.getOpcode();
     Value* left = instruction.getOperand(0);
@@ -247,13 +228,12 @@ class Rewriter {
                          opcode == Instruction::Shl);
     }
     if (!instruction.isIntDivRem()) return math_.AddOrSubtract(opcode, Get(left), Get(right));
-    if (bits > 64) return {};
     const bool is_signed = opcode == Instruction::SDiv || opcode == Instruction::SRem;
     return math_.Split(
         builder_.CreateBinOp(opcode, AsLong(left, is_signed), AsLong(right, is_signed)));
   }
 
-  // Empty for an instruction that LLVM is not known to make with such a width.
+  // Empty for what only a program's own use of Clang's extensions can make, such as an atomic.
   Words Compute(Instruction& instruction) {
     if (auto* binary = llvm::dyn_cast<llvm::BinaryOperator>(&instruction))
       return ComputeBinary(*binary);
@@ -304,136 +284,13 @@ class Rewriter {
   std::vector<Instruction*> replaced_;
 };
 
-// LLVM's idioms, as plain arithmetic on integers of any width.
-class IdiomExpander {
- public:
-  explicit IdiomExpander(Instruction& instruction)
-      : instruction_(instruction), builder_(&instruction) {}
-
-  // Null for any other instruction.
-  Value* Expand() {
-    using namespace llvm::PatternMatch;
-    Value* whole = nullptr;
-    uint64_t lane = 0;
-    // LLVM takes part of a vector by recasting it as one with lanes of that size.
-    if (match(&instruction_, m_ExtractElt(m_BitCast(m_Value(whole)), m_ConstantInt(lane)))) {
-      return LaneOf(builder_.CreateBitCast(whole, builder_.getIntNTy(Bits(whole))), lane);
-    }
-    if (match(&instruction_, m_ExtractElt(m_Value(whole), m_ConstantInt(lane))) &&
-        IsUnusual(&instruction_) && llvm::isa<llvm::LoadInst>(whole)) {
-      return LaneOf(LoadAsInteger(*llvm::cast<llvm::LoadInst>(whole)), lane);
-    }
-    auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction_);
-    return call != nullptr && IsUnusual(call) ? ExpandIntrinsic(*call) : nullptr;
-  }
-
- private:
-  static Value* LoadAsInteger(llvm::LoadInst& load) {
-    llvm::IRBuilder<> builder(&load);
-    return builder.CreateAlignedLoad(builder.getIntNTy(Bits(&load)), load.getPointerOperand(),
-                                     load.getAlign(), load.isVolatile());
-  }
-
-  Value* LaneOf(Value* bits, uint64_t lane) {
-    return builder_.CreateTrunc(builder_.CreateLShr(bits, lane * Bits(&instruction_)),
-                                instruction_.getType());
-  }
-
-  Value* ExpandIntrinsic(llvm::IntrinsicInst& call) {
-    Value* a = call.getOperand(0);
-    Value* b = call.getOperand(1);
-    if (const auto* extreme = llvm::dyn_cast<llvm::MinMaxIntrinsic>(&call)) {
-      return Extreme(extreme->getPredicate(), a, b);
-    }
-    switch (const llvm::Intrinsic::ID id = call.getIntrinsicID()) {
-      case llvm::Intrinsic::abs:
-        return Extreme(llvm::CmpInst::ICMP_SGT, a, builder_.CreateNeg(a));
-      case llvm::Intrinsic::uadd_sat:
-        return builder_.CreateAdd(Extreme(llvm::CmpInst::ICMP_ULT, a, builder_.CreateNot(b)), b);
-      case llvm::Intrinsic::usub_sat:
-        return builder_.CreateSub(Extreme(llvm::CmpInst::ICMP_UGT, a, b), b);
-      case llvm::Intrinsic::bitreverse:
-      case llvm::Intrinsic::bswap:
-        return Reverse(id, a);
-      case llvm::Intrinsic::ctpop:
-        return CountOnes(a);
-      case llvm::Intrinsic::fshl:
-      case llvm::Intrinsic::fshr:
-        return FunnelShift(a, b, call.getOperand(2), id == llvm::Intrinsic::fshl);
-      default:
-        return nullptr;
-    }
-  }
-
-  Value* Extreme(llvm::CmpInst::Predicate predicate, Value* a, Value* b) {
-    return builder_.CreateSelect(builder_.CreateICmp(predicate, a, b), a, b);
-  }
-
-  Value* OnWord(llvm::Intrinsic::ID id, Value* value, unsigned at, Type* result) {
-    Value* word = builder_.CreateZExtOrTrunc(builder_.CreateLShr(value, at), builder_.getInt32Ty());
-    return builder_.CreateZExtOrTrunc(builder_.CreateUnaryIntrinsic(id, word), result);
-  }
-
-  Value* Reverse(llvm::Intrinsic::ID id, Value* value) {
-    const unsigned padded_bits = WordCount(Bits(value)) * kWordBits;
-    Value* result = builder_.getIntN(padded_bits, 0);
-    for (unsigned at = 0; at < padded_bits; at += kWordBits) {
-      Value* word = OnWord(id, value, at, result->getType());
-      result = builder_.CreateOr(builder_.CreateShl(word, padded_bits - kWordBits - at), result);
-    }
-    return builder_.CreateTrunc(builder_.CreateLShr(result, padded_bits - Bits(value)),
-                                value->getType());
-  }
-
-  Value* CountOnes(Value* value) {
-    Value* count = builder_.getIntN(Bits(value), 0);
-    for (unsigned at = 0; at < Bits(value); at += kWordBits) {
-      count =
-          builder_.CreateAdd(OnWord(llvm::Intrinsic::ctpop, value, at, value->getType()), count);
-    }
-    return count;
-  }
-
-  // The amount counts modulo the width, which LLVM makes a power of two unless it is a constant.
-  Value* FunnelShift(Value* high, Value* low, Value* amount, bool is_left) {
-    const unsigned bits = Bits(high);
-    Type* wide = builder_.getIntNTy(2 * bits);
-    Value* both = builder_.CreateOr(builder_.CreateShl(builder_.CreateZExt(high, wide), bits),
-                                    builder_.CreateZExt(low, wide));
-    amount = builder_.CreateZExt(llvm::isPowerOf2_32(bits)
-                                     ? builder_.CreateAnd(amount, bits - 1)
-                                     : builder_.CreateURem(amount, builder_.getIntN(bits, bits)),
-                                 wide);
-    if (is_left) amount = builder_.CreateSub(builder_.getIntN(2 * bits, bits), amount);
-    return builder_.CreateTrunc(builder_.CreateLShr(both, amount), high->getType());
-  }
-
-  Instruction& instruction_;
-  llvm::IRBuilder<> builder_;
-};
-
-void ExpandIdioms(llvm::Function& function) {
-  llvm::SmallVector<llvm::WeakTrackingVH> replaced;
-  for (Instruction& instruction : llvm::instructions(function)) {
-    if (!IsUnusual(&instruction) && !instruction.getType()->isIntegerTy(1)) continue;
-    if (Value* plain = IdiomExpander(instruction).Expand()) {
-      instruction.replaceAllUsesWith(plain);
-      replaced.emplace_back(&instruction);
-    }
-  }
-  llvm::RecursivelyDeleteTriviallyDeadInstructions(replaced);
-}
-
 }  // namespace
 
 absl::Status SplitUnusualIntegers(llvm::Function& function) {
-  ExpandIdioms(function);
   std::vector<Instruction*> unusual;
   for (llvm::BasicBlock* block : llvm::ReversePostOrderTraversal(&function)) {
     for (Instruction& instruction : *block) {
-      if (IsUnusual(&instruction) || llvm::any_of(instruction.operand_values(), IsUnusual)) {
-        unusual.push_back(&instruction);
-      }
+      if (HasUnusualInteger(instruction)) unusual.push_back(&instruction);
     }
   }
   Rewriter rewriter(function.getContext());
