@@ -12,6 +12,7 @@
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/Module.h"
+#include "support/build_id.h"
 #include "support/status.h"
 
 namespace cruller::backend {
@@ -66,6 +67,10 @@ class Job {
     };
     if (output_ == Output::kProgram) program.portable_ir = frontend::WritePortableIr(*module);
     if (program.kind != ProgramKind::kExecutable) return Serialize(program);
+    // Without it, a stripped program changes only when its code does, and so relinks less.
+    if (output_ == Output::kProgram) program.compiler_id = OwnBuildId();
+    program.forced_simd_width = options_.simd_width;
+    program.compute_capability = request_.compute_capability;
 
     ASSIGN_OR_RETURN(std::vector<lowering::LoweredKernel> kernels,
                      lowering::Lower(*module, InfoOf(request_.target), program));

@@ -1,6 +1,5 @@
 #include "backend/process.h"
 
-#include <poll.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -8,10 +7,11 @@
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
-#include <thread>
 
 #include "backend/deep_stack.h"
 #include "llvm/Support/ErrorHandling.h"
+#include "support/helper_process.h"
+#include "support/message.h"
 
 namespace cruller::backend {
 namespace {
@@ -26,7 +26,7 @@ std::string FatalLog(const char* reason) {
 // over the socket. Exiting could lose a request that the driver had already sent.
 [[noreturn]] void ReplyAndRestart(void*, const char* reason, bool) {
   const program::BuildReply reply = {.log = FatalLog(reason)};
-  program::SendMessage(STDOUT_FILENO, Serialize(reply)).IgnoreError();
+  SendMessage(STDOUT_FILENO, Serialize(reply)).IgnoreError();
   execl("/proc/self/exe", "clc", "--serve", nullptr);
   _exit(EXIT_FAILURE);
 }
@@ -54,15 +54,6 @@ void LimitMemory() {
   llvm::install_out_of_memory_new_handler();
 }
 
-// An application that is killed cannot end its compiler, which may be deep in a build.
-void ExitOnHangUp() {
-  std::thread([] {
-    pollfd connection = {.fd = STDIN_FILENO};
-    TEMP_FAILURE_RETRY(poll(&connection, 1, -1));
-    _exit(EXIT_SUCCESS);
-  }).detach();
-}
-
 void RunWithHandler(llvm::fatal_error_handler_t handler, absl::FunctionRef<void()> work) {
   llvm::install_fatal_error_handler(handler);
   LimitMemory();
@@ -75,15 +66,15 @@ void RunWithHandler(llvm::fatal_error_handler_t handler, absl::FunctionRef<void(
 
 bool Serve(absl::FunctionRef<program::BuildReply(const program::BuildRequest&)> build) {
   const auto answer_one = [&]() -> absl::Status {
-    const absl::StatusOr<std::string> message = program::ReceiveMessage(STDIN_FILENO);
+    const absl::StatusOr<std::string> message = ReceiveMessage(STDIN_FILENO);
     if (!message.ok()) return message.status();
     const absl::StatusOr<program::BuildRequest> request = program::DeserializeRequest(*message);
     const program::BuildReply reply =
         request.ok() ? build(*request)
                      : program::BuildReply{.log = "error: clc and the driver do not match\n"};
-    return program::SendMessage(STDOUT_FILENO, Serialize(reply));
+    return SendMessage(STDOUT_FILENO, Serialize(reply));
   };
-  ExitOnHangUp();
+  ExitWhenHostIsGone();
   absl::Status status;
   RunWithHandler(ReplyAndRestart, [&] {
     while (status.ok()) status = answer_one();

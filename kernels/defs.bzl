@@ -38,7 +38,7 @@ cl_program = rule(
         "hdrs": attr.label_list(allow_files = True, doc = "What `src` includes."),
         "options": attr.string_list(doc = "OpenCL build options."),
         "src": attr.label(allow_single_file = [".cl"], mandatory = True),
-        "strip_ir": attr.bool(doc = "Leaves out the portable IR, tying the binary to this release."),
+        "strip_ir": attr.bool(doc = "Leaves out the portable IR, so that no later compiler fix reaches the binary."),
         "target": attr.string(mandatory = True, values = ["gen9", "gen9lp", "ptx"]),
         # The target configuration, so that the compiler is not built a second time.
         "_compiler": attr.label(default = "//backend:clc", executable = True, cfg = "target"),

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "support/arithmetic.h"
+#include "support/standard_streams.h"
 
 namespace cruller {
 namespace {
@@ -49,6 +50,7 @@ extern "C" const char
     __ehdr_start[];  // NOLINT(bugprone-reserved-identifier, readability-identifier-naming)
 
 std::string ReadBuildId(const std::string& path) {
+  const StandardStreamGuard guard;
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return "";
   char page[kFirstPageBytes];

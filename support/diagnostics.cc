@@ -11,6 +11,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "support/standard_streams.h"
 
 namespace cruller {
 namespace {
@@ -46,6 +47,7 @@ absl::Status Dump(std::string name, absl::string_view text, DumpMode mode) {
   std::filesystem::create_directories(folder, seen_on_opening);
   std::ranges::replace(name, '/', '_');  // It may hold a kernel's name, which SPIR-V leaves free.
   const std::string path = absl::StrCat(folder, "/", name);
+  const StandardStreamGuard guard;
   const int file =
       open(path.c_str(),
            O_WRONLY | O_CREAT | O_CLOEXEC | (mode == DumpMode::kAppend ? O_APPEND : O_TRUNC), 0666);

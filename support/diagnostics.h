@@ -9,7 +9,7 @@
 namespace cruller {
 
 bool IsLogging();
-// Prints one line on the standard error. Only for what the user has asked to see.
+// Prints one line on the standard error. Only for what the user has asked to see, or has lost.
 void Say(absl::string_view text);
 
 // With "%p" replaced by the process's ID.

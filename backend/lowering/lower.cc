@@ -199,6 +199,7 @@ absl::StatusOr<LoweredKernel> Extract(Function& function, program::Kernel kernel
   }
   RETURN_IF_ERROR(Verify(*extracted));
   kernel.uses_barrier = Calls(*extracted, Operation::kBarrier);
+  FindEffects(*extracted, kernel);
   return LoweredKernel{std::move(module), extracted, std::move(kernel), optimize};
 }
 

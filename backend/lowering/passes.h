@@ -69,4 +69,7 @@ void ReplaceNever(llvm::Function& function);
 // Finds a line for the instructions that lost theirs when they were moved or merged.
 void FillMissingLines(llvm::Function& function);
 
+// Notes which memory a kernel may read and write, once its arguments and variables come from slots.
+void FindEffects(const llvm::Function& function, program::Kernel& kernel);
+
 }  // namespace cruller::lowering

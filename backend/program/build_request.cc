@@ -1,12 +1,6 @@
 #include "backend/program/build_request.h"
 
-#include <sys/socket.h>
-#include <unistd.h>
-
-#include <cerrno>
-
-#include "backend/program/archive.h"
-#include "support/status.h"
+#include "support/archive.h"
 
 namespace cruller::program {
 
@@ -14,7 +8,8 @@ static void Fields(auto& archive, Header& header) { archive(header.name, header.
 
 static void Fields(auto& archive, BuildRequest& request) {
   archive(request.action, request.target, request.options, request.directory, request.source,
-          request.headers, request.inputs, request.spirv, request.spirv_reader);
+          request.headers, request.inputs, request.spirv, request.spirv_reader,
+          request.compute_capability);
 }
 
 static void Fields(auto& archive, PathLookup& lookup) {
@@ -27,8 +22,6 @@ static void Fields(auto& archive, BuildReply& reply) {
 }
 
 namespace {
-
-constexpr uint64_t kMaxMessageBytes = uint64_t{1} << 32;
 
 template <typename T>
 std::string Write(const T& message) {
@@ -46,19 +39,6 @@ absl::StatusOr<T> Read(std::string_view bytes) {
   return message;
 }
 
-absl::Status ReceiveExactly(int socket, char* data, size_t size) {
-  while (size > 0) {
-    const ssize_t received = TEMP_FAILURE_RETRY(read(socket, data, size));
-    if (received == 0) return absl::OutOfRangeError("the connection has ended");
-    if (received < 0 && errno == EAGAIN)
-      return absl::DeadlineExceededError("no reply came in time");
-    if (received < 0) return absl::ErrnoToStatus(errno, "receiving a compiler message");
-    data += received;
-    size -= received;
-  }
-  return absl::OkStatus();
-}
-
 }  // namespace
 
 std::string Serialize(const BuildRequest& request) { return Write(request); }
@@ -70,26 +50,6 @@ absl::StatusOr<BuildRequest> DeserializeRequest(std::string_view bytes) {
 
 absl::StatusOr<BuildReply> DeserializeReply(std::string_view bytes) {
   return Read<BuildReply>(bytes);
-}
-
-absl::Status SendMessage(int socket, std::string_view bytes) {
-  const std::string message = Write(std::string(bytes));
-  for (std::string_view rest = message; !rest.empty();) {
-    // A dead peer must not raise SIGPIPE in the application.
-    const ssize_t sent = TEMP_FAILURE_RETRY(send(socket, rest.data(), rest.size(), MSG_NOSIGNAL));
-    if (sent < 0) return absl::ErrnoToStatus(errno, "sending a compiler message");
-    rest.remove_prefix(sent);
-  }
-  return absl::OkStatus();
-}
-
-absl::StatusOr<std::string> ReceiveMessage(int socket) {
-  uint64_t size = 0;
-  RETURN_IF_ERROR(ReceiveExactly(socket, reinterpret_cast<char*>(&size), sizeof(size)));
-  if (size > kMaxMessageBytes) return absl::InvalidArgumentError("a compiler message is too long");
-  std::string bytes(size, '\0');
-  RETURN_IF_ERROR(ReceiveExactly(socket, bytes.data(), size));
-  return bytes;
 }
 
 }  // namespace cruller::program

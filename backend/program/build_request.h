@@ -1,5 +1,5 @@
 // What the driver asks of `clc --serve`, which reads requests from descriptor 0 and writes one
-// reply for each to descriptor 1 until its input ends. A message is a u64 length, then its bytes.
+// reply for each to descriptor 1 until its input ends. support/message.h frames them.
 #pragma once
 
 #include <string>
@@ -32,6 +32,7 @@ struct BuildRequest {
   std::vector<std::string> inputs;  // Each a `Program::portable_ir`.
   std::string spirv;                // A specialized module, in the host's byte order.
   std::string spirv_reader;         // The path of the program that translates it.
+  uint32_t compute_capability = 0;  // As in `Program`.
 };
 
 enum class BuildOutcome : uint8_t { kSuccess = 0, kInvalidOptions = 1, kFailure = 2 };
@@ -62,10 +63,5 @@ std::string Serialize(const BuildRequest& request);
 std::string Serialize(const BuildReply& reply);
 absl::StatusOr<BuildRequest> DeserializeRequest(std::string_view bytes);
 absl::StatusOr<BuildReply> DeserializeReply(std::string_view bytes);
-
-// Blocking transfers of one message over a socket. `ReceiveMessage` fails with kOutOfRange at the
-// end of the input, and with kDeadlineExceeded when the socket's receive time-out passes.
-absl::Status SendMessage(int socket, std::string_view bytes);
-absl::StatusOr<std::string> ReceiveMessage(int socket);
 
 }  // namespace cruller::program

@@ -2,8 +2,8 @@
 
 #include <zlib.h>
 
-#include "backend/program/archive.h"
 #include "backend/program/consistency.h"
+#include "support/archive.h"
 #include "support/status.h"
 #include "support/text.h"
 
@@ -11,10 +11,13 @@ namespace cruller::program {
 
 // These lists are the format. Changing one takes a new version and a way to read the old one.
 
+static void Fields(auto& archive, Effects& effects) { archive(effects.reads, effects.writes); }
+
 static void Fields(auto& archive, Argument& argument) {
   archive(argument.kind, argument.size_bytes, argument.alignment_bytes, argument.geometry,
           argument.access, argument.is_depth, argument.is_const, argument.is_restrict,
           argument.is_volatile, argument.name, argument.type_name);
+  archive.Since(3, argument.effects);
 }
 
 static void Fields(auto& archive, Slot& slot) {
@@ -42,6 +45,7 @@ static void Fields(auto& archive, Kernel& kernel) {
           kernel.uses_barrier, kernel.code, kernel.simd_width, kernel.scratch_bytes,
           kernel.spill_bytes, kernel.register_count);
   archive.Since(2, kernel.required_sub_group_size, kernel.source_files, kernel.lines);
+  archive.Since(3, kernel.variable_effects, kernel.indirect_effects);
 }
 
 static void Fields(auto& archive, PrintfArgument& argument) {
@@ -54,13 +58,14 @@ static void Fields(auto& archive, Program& program) {
   archive(program.target, program.kind, program.has_argument_info, program.portable_ir,
           program.kernels, program.data, program.data_pointers, program.variable_bytes,
           program.printf_formats);
+  archive.Since(3, program.compiler_id, program.forced_simd_width, program.compute_capability);
 }
 
 namespace {
 
 using Magic = std::array<char, 8>;
 constexpr Magic kMagic = {'C', 'R', 'U', 'L', 'L', 'E', 'R', '\0'};
-constexpr uint32_t kVersion = 2;
+constexpr uint32_t kVersion = 3;
 
 uint32_t Checksum(std::string_view bytes) {
   return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());

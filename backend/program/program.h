@@ -27,6 +27,14 @@ enum class ArgumentKind : uint8_t {
 
 enum class Access : uint8_t { kNone = 0, kRead = 1, kWrite = 2, kReadWrite = 3 };
 
+// What a kernel may do to some memory. Without better knowledge, it may do anything.
+struct Effects {
+  bool reads = true;
+  bool writes = true;
+
+  bool operator==(const Effects&) const = default;
+};
+
 // One parameter, as the source declares it.
 struct Argument {
   ArgumentKind kind = ArgumentKind::kValue;
@@ -40,6 +48,7 @@ struct Argument {
   bool is_volatile = false;
   std::string name;
   std::string type_name;
+  Effects effects;  // kGlobal, kConstant and kImage.
 
   bool operator==(const Argument&) const = default;
 };
@@ -145,6 +154,10 @@ struct Kernel {
   uint32_t local_bytes = 0;    // The kernel's own local variables, from offset 0.
   uint32_t private_bytes = 0;  // For each work-item.
   bool uses_barrier = false;
+  Effects variable_effects;  // On the program-scope variables.
+  // Through pointers that it loads from memory or makes from integers, which may lead anywhere in
+  // shared virtual memory.
+  Effects indirect_effects;
 
   // Gen machine code without padding, or a PTX module whose one entry is `kPtxEntryName`.
   std::string code;
@@ -192,10 +205,14 @@ struct PrintfFormat {
 struct Program {
   Target target = Target::kGen9;
   ProgramKind kind = ProgramKind::kExecutable;
-  std::string portable_ir;  // spir64 bitcode from before lowering; empty in the built-in kernels.
+  std::string portable_ir;  // spir64 bitcode from before lowering; empty after --strip-ir.
   bool has_argument_info = false;
 
-  // The rest is filled only in an executable.
+  // The rest is filled only in an executable. It is a cache of what the IR compiles to, and is used
+  // only if there is no IR or the driver has the compiler that made it.
+  std::string compiler_id;          // That compiler's build ID; empty if there is no IR.
+  uint32_t forced_simd_width = 0;   // -cruller-simd-width, or 0.
+  uint32_t compute_capability = 0;  // PTX: 10 * major + minor. 0 suits every GPU.
   std::vector<Kernel> kernels;
   std::string data;  // Program-scope constants and variables, as initialised.
   // Offsets in `data` of u64 values to which the loader adds the data's device address.

@@ -94,5 +94,20 @@ TEST_F(SuggestedSize, HasTheErrorsOfALaunch) {
   EXPECT_EQ(answer, 0);
 }
 
+TEST(Queries, AllDevicesAreFoundThroughAnIntOrAMask) {
+  const auto count = [](cl_device_type type) {
+    cl_uint found = 0;
+    CHECK_CL(clGetDeviceIDs(ThePlatform(), type, 0, nullptr, &found));
+    EXPECT_NE(Context(Create(clCreateContextFromType, nullptr, type, nullptr, nullptr)).get(),
+              nullptr);
+    return found;
+  };
+  const cl_uint all = count(CL_DEVICE_TYPE_ALL);
+  EXPECT_EQ(count(static_cast<int>(CL_DEVICE_TYPE_ALL)), all);
+  EXPECT_EQ(count(CL_DEVICE_TYPE_ALL & ~CL_DEVICE_TYPE_ACCELERATOR), all);
+  EXPECT_EQ(clGetDeviceIDs(ThePlatform(), 1 << 20, 0, nullptr, std::array<cl_uint, 1>().data()),
+            CL_INVALID_DEVICE_TYPE);
+}
+
 }  // namespace
 }  // namespace cruller::conformance

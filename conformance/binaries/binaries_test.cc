@@ -4,42 +4,108 @@
 #include <fstream>
 #include <iterator>
 
+#include <zlib.h>
+#include <cstring>
 #include "conformance/harness/model.h"
 
 namespace cruller::conformance {
 namespace {
+
+constexpr int kLatestVersion = 2;
 
 struct Stored {
   int version;
   std::string kind;
 };
 
-// Of the files for the three targets, the device must take exactly one.
-Program Load(const Stored& stored) {
+// Null if the device refuses it.
+Program FromBinary(const Bytes& bytes) {
   const cl_device_id device = TheDevice();
-  Program taken;
+  const uint8_t* data = bytes.data();
+  const size_t size = bytes.size();
+  cl_int code = CL_SUCCESS;
+  Program program(
+      clCreateProgramWithBinary(TheContext(), 1, &device, &size, &data, nullptr, &code));
+  if (code != CL_INVALID_BINARY) CHECK_CL(code);
+  return program;
+}
+
+Bytes BinaryOf(cl_program program) {
+  size_t size = 0;
+  CHECK_CL(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof(size), &size, nullptr));
+  Bytes bytes(size);
+  uint8_t* data = bytes.data();
+  CHECK_CL(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof(data), &data, nullptr));
+  return bytes;
+}
+
+// Of the files for the three targets, the device must take exactly one.
+Bytes Read(const Stored& stored) {
+  Bytes taken;
   for (const char* target : {"gen9", "gen9lp", "ptx"}) {
     std::ifstream file("conformance/binaries/version" + std::to_string(stored.version) + "/" +
                        target + "." + stored.kind);
     const Bytes bytes(std::istreambuf_iterator<char>(file), {});
-    const uint8_t* data = bytes.data();
-    const size_t size = bytes.size();
-    cl_int code = CL_SUCCESS;
-    Program program(
-        clCreateProgramWithBinary(TheContext(), 1, &device, &size, &data, nullptr, &code));
-    if (code == CL_INVALID_BINARY) continue;
-    CHECK_CL(code);
-    EXPECT_EQ(taken.get(), nullptr) << target;
-    taken = std::move(program);
+    if (!FromBinary(bytes)) continue;
+    EXPECT_TRUE(taken.empty()) << target;
+    taken = bytes;
   }
   return taken;
+}
+
+// `binary` with the IR of `donor`, and its own code. backend/program/README.md has the layout.
+Bytes WithIrOf(const Bytes& donor, Bytes binary) {
+  constexpr size_t kChecksumOffset = 12, kBodyOffset = 16, kIrOffset = 19;
+  const auto end_of_ir = [](const Bytes& bytes) {
+    uint64_t size = 0;
+    std::memcpy(&size, &bytes[kIrOffset], sizeof(size));
+    return bytes.begin() + kIrOffset + sizeof(size) + size;
+  };
+  binary.erase(binary.begin() + kIrOffset, end_of_ir(binary));
+  binary.insert(binary.begin() + kIrOffset, donor.begin() + kIrOffset, end_of_ir(donor));
+  const uint32_t checksum = crc32_z(0, &binary[kBodyOffset], binary.size() - kBodyOffset);
+  std::memcpy(&binary[kChecksumOffset], &checksum, sizeof(checksum));
+  return binary;
+}
+
+Bytes BinaryThatStores(int value) {
+  return BinaryOf(BuildProgram("kernel void store(global int* out) { *out = VALUE; }",
+                               "-DVALUE=" + std::to_string(value)));
+}
+
+int StoredValue(cl_program program) {
+  const Memory out = MakeBuffer(sizeof(int));
+  const Kernel kernel = MakeKernel(program, "store");
+  SetArguments(kernel, out);
+  Launch(kernel, {1});
+  return ReadBuffer<int>(out, 1)[0];
+}
+
+TEST(StoredCode, IsUsedIfThisCompilerMadeIt) {
+  const Program program = FromBinary(WithIrOf(BinaryThatStores(2), BinaryThatStores(1)));
+  CHECK_CL(clBuildProgram(program, 0, nullptr, nullptr, nullptr, nullptr));
+  EXPECT_EQ(StoredValue(program), 1);
+}
+
+TEST(StoredCode, IsMadeAgainFromTheIrIfAnotherDid) {
+  const Bytes fresh = BinaryThatStores(2);
+  for (int version = 1; version <= kLatestVersion; ++version) {
+    const Bytes stale = WithIrOf(fresh, Read({version, "executable"}));
+    const Program program = FromBinary(stale);
+    CHECK_CL(clBuildProgram(program, 0, nullptr, nullptr, nullptr, nullptr));
+    EXPECT_EQ(StoredValue(program), 2) << version;
+    // An application that stores it again stores the new code.
+    EXPECT_EQ(StoredValue(FromBinary(WithIrOf(BinaryThatStores(3), BinaryOf(program)))), 2);
+    // Neither a missing build nor a copy made before the build passes the old code off as new.
+    EXPECT_EQ(StoredValue(FromBinary(BinaryOf(FromBinary(stale)))), 2) << version;
+  }
 }
 
 class StoredBinaryTest : public testing::TestWithParam<Stored> {
  protected:
   void SetUp() override {
-    program_ = Load(GetParam());
-    if (GetParam().kind == "executable") {
+    program_ = FromBinary(Read(GetParam()));
+    if (GetParam().kind != "object") {
       CHECK_CL(clBuildProgram(program_, 0, nullptr, nullptr, nullptr, nullptr));
       return;
     }
@@ -92,9 +158,15 @@ TEST_P(StoredBinaryTest, ReadsAndWritesImages) {
   EXPECT_EQ(out.Difference(), "");
 }
 
-INSTANTIATE_TEST_SUITE_P(Format, StoredBinaryTest,
-                         testing::Values(Stored{1, "executable"}, Stored{1, "object"},
-                                         Stored{2, "executable"}, Stored{2, "object"}),
+std::vector<Stored> AllStored() {
+  std::vector<Stored> all;
+  for (int version = 1; version <= kLatestVersion; ++version) {
+    for (const char* kind : {"executable", "stripped", "object"}) all.push_back({version, kind});
+  }
+  return all;
+}
+
+INSTANTIATE_TEST_SUITE_P(Format, StoredBinaryTest, testing::ValuesIn(AllStored()),
                          [](const auto& stored) {
                            return stored.param.kind + std::to_string(stored.param.version);
                          });

@@ -68,6 +68,8 @@ TEST(Checks, HoldASubBufferToItsRegion) {
     EXPECT_THAT(Complaint(kernel, {1}), HasSubstr("1 byte at offset " + std::to_string(index) +
                                                   " of argument 0 'part', which has 7 bytes"));
   }
+  // The failures have poisoned the region itself.
+  CHECK_CL(clEnqueueFillBuffer(TheQueue(), part, "", 1, 0, region.size, NO_EVENTS));
   EXPECT_EQ(ReadBuffer(whole, 4096), Bytes(4096));
 }
 
@@ -92,12 +94,12 @@ TEST(Checks, CoverEveryKindOfMemory) {
       {"write_imagef(image, (int2)(1, i), 0.0f);",
        "write of texel (1, 4, 0) of argument 2 'image', which is 8 x 4 x 1"},
   };
-  const Memory out = MakeBuffer(16);
   const ModelImage image(CL_MEM_OBJECT_IMAGE2D, {CL_RGBA, CL_UNORM_INT8}, {8, 4, 1});
   for (const auto& [body, message] : cases) {
     SCOPED_TRACE(body);
     const Kernel kernel = Build("global int* out, local int* shared, write_only image2d_t image",
                                 std::string("const int i = id == 19 ? 4 : 0;") + body);
+    const Memory out = MakeBuffer(16);
     SetArguments(kernel, out, LocalMemory{40}, image.memory);
     const std::string text = Complaint(kernel, {32}, {32});
     EXPECT_THAT(text, HasSubstr(message));
@@ -126,8 +128,8 @@ TEST(Checks, GiveTheSourceLineOfADebugBuild) {
       if (id < i) barrier(CLK_GLOBAL_MEM_FENCE);
       out[i * id] += 2;)",
                               "-g");
-  const Memory out = MakeBuffer(32 * 4);
   for (const auto& [index, line] : {std::pair(5, ":4: it does not"), {32, ":5: out-of-bounds"}}) {
+    const Memory out = MakeBuffer(32 * 4);
     SetArguments(kernel, out, index);
     EXPECT_THAT(Complaint(kernel, {32}, {32}), HasSubstr(line));
   }

@@ -49,13 +49,17 @@ TEST_P(Engine, EndsEveryEndlessKernelAtTheTimeLimit) {
       const std::string start =
           "kernel void run(volatile global int* p) { p += 4 * get_group_id(0); *p = 1;";
       const Kernel kernel = MakeKernel(BuildProgram(start + loop + "}"), "run");
-      const Memory data = MakeBuffer(64);
-      SetArguments(kernel, data);
+      // A read would fail, but the simulator uses this memory in place.
+      alignas(4096) static int flags[1024];
+      std::ranges::fill(flags, 0);
       // On a busy machine the time may be up before the kernel starts.
       do {
+        const Memory data(
+            Create(clCreateBuffer, TheContext(), CL_MEM_USE_HOST_PTR, sizeof flags, &flags[0]));
+        SetArguments(kernel, data);
         Launch(kernel, {256}, {64});
         EXPECT_EQ(clFinish(TheQueue()), CL_OUT_OF_RESOURCES) << loop;
-      } while (ReadBuffer<int>(data, 1)[0] == 0);
+      } while (flags[0] == 0);
     }
   });
 }

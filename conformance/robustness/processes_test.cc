@@ -11,6 +11,8 @@
 #include <filesystem>
 #include <thread>
 
+#include <latch>
+#include "conformance/api/compiler_process.h"
 #include "conformance/api/helpers.h"
 #include "conformance/robustness/process.h"
 
@@ -85,6 +87,82 @@ TEST(Fork, DuringAKernelHarmsNeitherSide) {
   EXPECT_EQ(WaitStatus(child), 0);
 }
 
+// Each child uses the queues that other threads were using, and then one of its own.
+TEST(Fork, WhileOtherThreadsLaunchKernelsNeverDeadlocks) {
+  const Queue queues[] = {MakeQueue(), MakeQueue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)};
+  const auto add = [](cl_command_queue queue, bool flushes) {
+    const Kernel kernel = MakeAddKernel();
+    int value = 1;
+    const Memory buffer = MakeBuffer(sizeof(value), &value);
+    SetArguments(kernel, buffer, 2);
+    Event added;
+    CHECK_CL(clEnqueueTask(queue, kernel, 0, nullptr, added.out()));
+    if (flushes) CHECK_CL(clFlush(queue));
+    CHECK_CL(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof(value), &value, 1, added.list(),
+                                 nullptr));
+    return value == 3;
+  };
+  ASSERT_TRUE(add(queues[0], false));
+  const auto keep_adding = [&](const std::stop_token& stop, int index) {
+    while (!stop.stop_requested()) EXPECT_TRUE(add(queues[index], index));
+  };
+  const std::jthread first(keep_adding, 0), second(keep_adding, 1);
+  for (int round = 0; round < 100; ++round) {
+    const pid_t child = Fork([&] {
+      alarm(60);
+      return add(queues[round % 2], true) && add(MakeQueue(), false);
+    });
+    ASSERT_EQ(WaitStatus(child), 0) << "round " << round;
+  }
+}
+
+TEST(Fork, FailsInTheChildWhatHadNotEnded) {
+  const Queue queue = MakeQueue();
+  const Memory buffer = MakeBuffer(4);
+  const Event gate = MakeUserEvent(), stored = Store(queue, buffer, 0, 7, {gate});
+  const pid_t child = Fork([&] {
+    int value = 0;
+    return clFinish(queue) == CL_OUT_OF_RESOURCES && StatusOf(stored) < 0 &&
+           clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, 4, &value, NO_EVENTS) < 0;
+  });
+  EXPECT_EQ(WaitStatus(child), 0);
+  CHECK_CL(clSetUserEventStatus(gate, CL_COMPLETE));
+  CHECK_CL(clFinish(queue));
+  EXPECT_EQ(ReadBuffer<int>(buffer, 1)[0], 7);
+}
+
+TEST(Threads, StayFewHoweverManyQueuesAreFlushed) {
+  constexpr int kQueues = 200;
+  const Kernel spin = MakeKernel(
+      BuildProgram("kernel void spin(global int* go) { while (atomic_add(go, 0) == 0); }"), "spin");
+  alignas(4096) static std::atomic<int> go[1024];
+  const Memory flag(Create(clCreateBuffer, TheContext(), CL_MEM_USE_HOST_PTR, sizeof go, &go[0]));
+  const Memory buffer = MakeBuffer(kQueues * sizeof(int));
+  SetArguments(spin, flag);
+  Launch(spin, {1});
+  CHECK_CL(clFlush(TheQueue()));
+  const long threads_before = ProcessStatus("Threads:");
+  std::latch all_ended(kQueues);
+  const auto count_down = [](cl_event, cl_int, void* latch) {
+    static_cast<std::latch*>(latch)->count_down();
+  };
+  for (int i = 0; i < kQueues; ++i) {
+    CHECK_CL(
+        clSetEventCallback(Store(MakeQueue(), buffer, i, 1), CL_COMPLETE, count_down, &all_ended));
+  }
+  // With all those stuck behind the kernel, a queue that needs no device still gets a thread.
+  const Queue idle_queue = MakeQueue();
+  std::latch marker_ended(1);
+  Event marker;
+  CHECK_CL(clEnqueueMarkerWithWaitList(idle_queue, 0, nullptr, marker.out()));
+  CHECK_CL(clSetEventCallback(marker, CL_COMPLETE, count_down, &marker_ended));
+  marker_ended.wait();
+  EXPECT_LE(ProcessStatus("Threads:") - threads_before, 32);
+  go[0] = 1;
+  all_ended.wait();
+  EXPECT_EQ(ReadBuffer<int>(buffer, kQueues), std::vector(kQueues, 1));
+}
+
 // LLVM would end the process if it ran out in the middle of a translation.
 TEST(Translator, LeavesAKernelToTheInterpreterWhenMemoryIsShort) {
   InNewProcess({{"CRULLER_SIM_ENGINE", "translator"}}, [] {
@@ -117,7 +195,7 @@ TEST(KernelCache, IsSharedByEightProcessesAtOnce) {
     for (const pid_t child : children) EXPECT_EQ(WaitStatus(child), 0);
     // Every entry is whole, so no compiler is started.
     for (int amount = 1; amount <= 4; ++amount) EXPECT_TRUE(Adds(amount, TheQueue()));
-    EXPECT_EQ(waitpid(-1, nullptr, WNOHANG), -1);
+    EXPECT_EQ(CompilerProcess(), 0);
   });
 }
 

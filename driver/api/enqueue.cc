@@ -46,7 +46,7 @@ absl::Status Enqueue(core::Queue& queue, cl_command_type type, std::unique_ptr<c
   queue.Enqueue(command, blocking);
   if (blocking) {
     command->Wait();
-    if (command->status() < 0) return Error(command->status(), "the command failed");
+    RETURN_IF_ERROR(command->result());
   }
   if (events.event) {
     Pool<cl_event>().Retain(*command);

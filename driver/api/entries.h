@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "driver/core/error.h"
 #include "driver/core/log.h"
+#include "support/mutex.h"
 
 namespace cruller::api {
 
@@ -19,14 +20,22 @@ struct CallName {
   char text[kSize];
 };
 
+// Runs the body of an entry point.
+template <typename Function>
+auto RunEntry(const Function& function) {
+  return core::CatchExceptions([&]() -> decltype(function()) {
+    if (!InheritedHeldLock()) return function();
+    return core::Error(CL_OUT_OF_RESOURCES, "the process was forked while the driver was busy");
+  });
+}
+
 template <CallName kName, auto kFunction>
 struct Entry;
 
 template <CallName kName, typename... Parameters, absl::Status (*kFunction)(Parameters...)>
 struct Entry<kName, kFunction> {
   static cl_int CL_API_CALL Call(Parameters... arguments) noexcept {
-    return core::LogAndConvert(kName.text,
-                               core::CatchExceptions([&] { return kFunction(arguments...); }));
+    return core::LogAndConvert(kName.text, RunEntry([&] { return kFunction(arguments...); }));
   }
 };
 
@@ -35,7 +44,7 @@ template <CallName kName, typename Result, typename... Parameters,
           absl::StatusOr<Result> (*kFunction)(Parameters...)>
 struct Entry<kName, kFunction> {
   static Result CL_API_CALL Call(Parameters... arguments, cl_int* error_code) noexcept {
-    const auto result = core::CatchExceptions([&] { return kFunction(arguments...); });
+    const auto result = RunEntry([&] { return kFunction(arguments...); });
     const cl_int code = core::LogAndConvert(kName.text, result.status());
     if (error_code) *error_code = code;
     return result.ok() ? *result : nullptr;

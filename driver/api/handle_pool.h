@@ -11,6 +11,7 @@
 #include <mutex>
 
 #include "driver/core/object.h"
+#include "support/mutex.h"
 
 namespace cruller::api {
 
@@ -49,7 +50,7 @@ class HandlePool {
   std::array<Slot*, 40> chunks_ = {};
   std::atomic<size_t> chunk_count_ = 0;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   Slot* oldest_free_ = nullptr;
   Slot* newest_free_ = nullptr;
   size_t free_count_ = 0;

@@ -117,14 +117,11 @@ absl::Status EnqueueUnmapMemObject(cl_command_queue queue_handle, cl_mem handle,
   LOOK_UP(queue, queue_handle);
   ASSIGN_OR_RETURN(core::Memory* const memory, MemoryFor(queue, handle));
   RETURN_IF_ERROR(ReadWaitList(queue, {wait_count, wait_list}).status());
-  const std::optional<core::Mapping> mapping = memory->RemoveMapping(address);
+  core::Memory::Mappings::node_type mapping = memory->RemoveMapping(address);
   if (!mapping) return Error(CL_INVALID_VALUE, "the pointer is not a mapping of this memory");
-  // Adding it again reuses its room, so that cannot fail.
-  absl::Cleanup undo = [&] {
-    memory->AddMapping(queue.device(), mapping->position, mapping->region, mapping->flags)
-        .IgnoreError();
-  };
-  RETURN_IF_ERROR(Enqueue(queue, CL_COMMAND_UNMAP_MEM_OBJECT, core::UnmapWork(*memory, *mapping),
+  absl::Cleanup undo = [&] { memory->RestoreMapping(std::move(mapping)); };
+  RETURN_IF_ERROR(Enqueue(queue, CL_COMMAND_UNMAP_MEM_OBJECT,
+                          core::UnmapWork(*memory, mapping.mapped()),
                           {wait_count, wait_list, event}));
   std::move(undo).Cancel();
   return absl::OkStatus();

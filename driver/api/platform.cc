@@ -14,6 +14,8 @@
 #include "driver/api/external_memory.h"
 #include "driver/api/handles.h"
 #include "driver/core/program/compiler.h"
+#include "support/mutex.h"
+#include "support/standard_streams.h"
 #include "support/status.h"
 #include "support/version.h"
 
@@ -30,7 +32,9 @@ struct Inventory {
 // Never destroyed, since static destructors may call the driver.
 const Inventory& GetInventory() {
   static const Inventory* const inventory = [] {
+    const StandardStreamGuard guard;
     hal::Discovery found = discover_devices();
+    WatchForForks();
     auto result = std::make_unique<Inventory>();
     for (std::unique_ptr<hal::Device>& device : found.devices) {
       const auto published =
@@ -147,6 +151,7 @@ void* CL_API_CALL GetExtensionFunctionAddressForPlatform(cl_platform_id platform
 
 void Initialize(hal::Discovery (*discover)(), std::string compiler_path) {
   discover_devices = discover;
+  WatchForForks();
   core::SetCompilerPath(std::move(compiler_path));
 }
 
@@ -159,8 +164,11 @@ absl::StatusOr<std::vector<core::Device*>> DevicesOfType(cl_device_type type) {
   constexpr cl_device_type kKnownTypes = CL_DEVICE_TYPE_DEFAULT | CL_DEVICE_TYPE_CPU |
                                          CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR |
                                          CL_DEVICE_TYPE_CUSTOM;
-  if (type != CL_DEVICE_TYPE_ALL && (type == 0 || type & ~kKnownTypes)) {
-    return Error(CL_INVALID_DEVICE_TYPE, "the device type is unknown");
+  // As on other drivers, unknown bits beside known ones mean nothing. Programs pass
+  // CL_DEVICE_TYPE_ALL through an `int`, which extends its sign, and clear single bits of it.
+  if (!(type & kKnownTypes)) {
+    return Error(CL_INVALID_DEVICE_TYPE,
+                 absl::StrCat("device type 0x", absl::Hex(type), " is unknown"));
   }
   if (!(type & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_DEFAULT)))
     return Error(CL_DEVICE_NOT_FOUND, "all of Cruller's devices are GPUs");

@@ -173,7 +173,7 @@ cl_program CL_API_CALL LinkProgram(cl_context handle, cl_uint count,
                                    cl_uint input_count, const cl_program* input_handles,
                                    Notify notify, void* user_data, cl_int* error_code) noexcept {
   cl_program linked = nullptr;
-  const absl::Status result = core::CatchExceptions([&]() -> absl::Status {
+  const absl::Status result = RunEntry([&]() -> absl::Status {
     LOOK_UP(context, handle);
     if (input_count == 0 || !input_handles || (!notify && user_data))
       return Error(CL_INVALID_VALUE, "there are no inputs, or user data but no callback");

@@ -41,8 +41,14 @@ void* CL_API_CALL SvmAlloc(cl_context context, cl_svm_mem_flags flags, size_t si
   return kEntry<"clSVMAlloc", Allocate>(context, flags, size_bytes, alignment_bytes, nullptr);
 }
 
-void CL_API_CALL SvmFree(cl_context handle, void* start) {
-  if (core::Context* const context = Find(handle)) context->shared_memory().Free(start);
+absl::Status Free(cl_context handle, void* start) {
+  LOOK_UP(context, handle);
+  context.shared_memory().Free(start);
+  return absl::OkStatus();
+}
+
+void CL_API_CALL SvmFree(cl_context context, void* start) {
+  kEntry<"clSVMFree", Free>(context, start);
 }
 
 // Fails unless the whole range is in one allocation.
@@ -65,8 +71,9 @@ absl::StatusOr<SharedRange> ReadRange(core::Context& context, const void* start,
                                       uint64_t size_bytes) {
   ASSIGN_OR_RETURN(const core::SharedPlace place, Locate(context, start, size_bytes));
   const uint64_t end = place.offset_bytes + size_bytes;
-  return SharedRange{core::Memory::CreateAlias(context, {}, *place.allocation, {0, end}),
-                     {place.offset_bytes, end}};
+  return SharedRange{
+      core::Memory::CreateAlias(context, {}, *place.allocation, {0, end}, place.poison),
+      {place.offset_bytes, end}};
 }
 
 absl::Status EnqueueSvmFree(cl_command_queue queue_handle, cl_uint count, void** pointers,
@@ -137,8 +144,10 @@ absl::Status EnqueueSvmMap(cl_command_queue queue_handle, cl_bool blocking, cl_m
   LOOK_UP(queue, queue_handle);
   if (size_bytes == 0) return Error(CL_INVALID_VALUE, "the size is 0");
   RETURN_IF_ERROR(CheckMapFlags(flags));
-  RETURN_IF_ERROR(Locate(queue.context(), start, size_bytes).status());
-  return Enqueue(queue, CL_COMMAND_SVM_MAP, nullptr, {wait_count, wait_list, event}, blocking);
+  ASSIGN_OR_RETURN(const SharedRange shared, ReadRange(queue.context(), start, size_bytes));
+  return Enqueue(queue, CL_COMMAND_SVM_MAP,
+                 core::SharedMapWork(*shared.allocation, shared.range, flags),
+                 {wait_count, wait_list, event}, blocking);
 }
 
 absl::Status EnqueueSvmUnmap(cl_command_queue queue_handle, void* start, cl_uint wait_count,
@@ -183,11 +192,9 @@ absl::Status SetKernelExecInfo(cl_kernel handle, cl_kernel_exec_info name, size_
                                const void* value) {
   LOOK_UP(kernel, handle);
   if (!value && size_bytes != 0) return Error(CL_INVALID_VALUE, "the value is null");
-  if (name == CL_KERNEL_EXEC_INFO_SVM_PTRS && size_bytes % sizeof(void*) == 0) {
-    const auto* const pointers = static_cast<const void* const*>(value);
-    kernel.set_indirect_pointers(std::vector(pointers, pointers + size_bytes / sizeof(void*)));
+  // A kernel that can follow stored pointers reaches every allocation, listed or not.
+  if (name == CL_KERNEL_EXEC_INFO_SVM_PTRS && size_bytes % sizeof(void*) == 0)
     return absl::OkStatus();
-  }
   if (name == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM && size_bytes == sizeof(cl_bool)) {
     if (!*static_cast<const cl_bool*>(value)) return absl::OkStatus();
     return Error(CL_INVALID_OPERATION, "no device has fine-grained system sharing");

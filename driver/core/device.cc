@@ -6,6 +6,11 @@
 #include "support/status.h"
 
 namespace cruller::core {
+namespace {
+
+constexpr size_t kMaxIdleStreams = 4;
+
+}  // namespace
 
 absl::StatusOr<blit::Blitter*> Device::GetBlitter() {
   const std::lock_guard lock(blitter_mutex_);
@@ -16,15 +21,19 @@ absl::StatusOr<blit::Blitter*> Device::GetBlitter() {
 }
 
 absl::Status Device::RunNow(absl::FunctionRef<absl::Status(Stream&)> work) {
-  const std::lock_guard lock(stream_mutex_);
-  if (!stream_) {
-    ASSIGN_OR_RETURN(auto queue, hal_->CreateQueue());
-    stream_ = std::make_unique<Stream>(*this, std::move(queue));
-  }
-  absl::Status status = CatchExceptions([&] { return work(*stream_); });
-  status.Update(stream_->Drain());
-  if (!status.ok()) stream_ = nullptr;  // A queue that faulted may be of no more use.
-  return status;
+  std::list<Stream> taken;
+  std::unique_lock lock(stream_mutex_);
+  if (!idle_streams_.empty()) taken.splice(taken.end(), idle_streams_, idle_streams_.begin());
+  lock.unlock();
+  if (taken.empty()) taken.emplace_back(*this, nullptr);
+  Stream& stream = taken.front();
+  RETURN_IF_ERROR(stream.BeginCommand().status());
+  absl::Status status = CatchExceptions([&] { return work(stream); });
+  status.Update(stream.Drain());
+  RETURN_IF_ERROR(status);  // A queue that faulted may be of no more use.
+  const std::lock_guard relock(stream_mutex_);
+  if (idle_streams_.size() < kMaxIdleStreams) idle_streams_.splice(idle_streams_.begin(), taken);
+  return absl::OkStatus();
 }
 
 uint64_t HostNanoseconds() {

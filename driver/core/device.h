@@ -6,13 +6,16 @@
 #include <memory>
 #include <mutex>
 
+#include <list>
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "driver/blit/blitter.h"
 #include "driver/core/memory/staging_pool.h"
 #include "driver/core/object.h"
+#include "driver/core/queue/printf.h"
 #include "driver/core/queue/stream.h"
 #include "driver/hal/device.h"
+#include "support/mutex.h"
 
 namespace cruller::core {
 
@@ -20,11 +23,15 @@ namespace cruller::core {
 class Device final : public Object {
  public:
   explicit Device(std::unique_ptr<hal::Device> device)
-      : hal_(std::move(device)), info_(hal_->info()), staging_(*hal_) {}
+      : hal_(std::move(device)),
+        info_(hal_->info()),
+        staging_(*hal_, StagingPool::kChunkBytes),
+        printf_buffers_(*hal_, kPrintfBufferBytes) {}
 
   hal::Device& hal() const { return *hal_; }
   const hal::DeviceInfo& info() const { return info_; }
   StagingPool& staging() { return staging_; }
+  StagingPool& printf_buffers() { return printf_buffers_; }
 
   // Where a sub-buffer may start: it must suit a long16, and a view as an image.
   uint32_t buffer_alignment_bytes() const {
@@ -41,12 +48,13 @@ class Device final : public Object {
   const std::unique_ptr<hal::Device> hal_;
   const hal::DeviceInfo& info_;
   StagingPool staging_;
+  StagingPool printf_buffers_;
 
-  std::mutex blitter_mutex_;
+  Mutex blitter_mutex_;
   std::unique_ptr<blit::Blitter> blitter_;
 
-  std::mutex stream_mutex_;
-  std::unique_ptr<Stream> stream_;
+  Mutex stream_mutex_;
+  std::list<Stream> idle_streams_;
 };
 
 // The clock of profiling, which devices' timestamps share.

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <utility>
 #include <vector>
+#include "support/mutex.h"
 
 namespace cruller::core {
 
@@ -45,7 +46,7 @@ class DestructorCallbacks {
   }
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   std::vector<std::function<void()>> callbacks_;
 };
 

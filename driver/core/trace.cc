@@ -14,6 +14,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "support/diagnostics.h"
+#include "support/mutex.h"
+#include "support/standard_streams.h"
 #include "support/text.h"
 
 namespace cruller::core {
@@ -31,6 +33,7 @@ class TraceFile {
   static TraceFile* Get() {
     static TraceFile* const file = [] {
       const char* const pattern = secure_getenv("CRULLER_TRACE");
+      const StandardStreamGuard guard;
       return pattern && *pattern ? new TraceFile(ExpandPath(pattern)) : nullptr;
     }();
     return file;
@@ -77,7 +80,7 @@ class TraceFile {
   const pid_t owner_ = getpid();
   const std::string path_;
   const int file_;
-  std::mutex mutex_;
+  Mutex mutex_;
   bool has_failed_ = false;
   off_t size_ = 0;  // Without the closing bracket.
   // A queue on another device may be given the address of one that is gone.

@@ -7,74 +7,110 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
-#include <deque>
 #include <memory>
 #include <mutex>
 #include <thread>
 #include <utility>
 
+#include <algorithm>
+#include <list>
 #include "absl/cleanup/cleanup.h"
+#include "support/mutex.h"
 
 namespace cruller::core {
 namespace {
 
-constexpr std::chrono::seconds kIdleLifetime{10};
-// A thread that is still busy after so long is waiting for a device, and holds no lock.
-constexpr std::chrono::milliseconds kForkGrace{100};
+using Clock = std::chrono::steady_clock;
 
-thread_local bool is_worker = false;
+constexpr std::chrono::seconds kIdleLifetime{10};
+constexpr size_t kMaxWaitingTasks = 8;
+// Beside those that wait: for callbacks, and for copying on the host.
+constexpr int kMinWorkingThreads = 4;
+constexpr int kMaxWorkingThreads = 16;
+// Unfinished tasks are all called again after a pause, which grows with their number so that
+// polling takes only a small part of a processor.
+constexpr std::chrono::microseconds kLeastPause{1000};
+constexpr std::chrono::microseconds kPausePerTask{50};
 
 class Workers {
  public:
   // Never destroyed, since static destructors may call the driver. A forked child has none of its
   // parent's threads, so it starts afresh.
   static Workers& Get() {
-    static Workers* workers = [] {
-      Workers* const first = new Workers;
-      pthread_atfork([] { Get().AwaitRest(); }, nullptr, [] { workers = new Workers; });
-      return first;
-    }();
-    return *workers;
+    static std::atomic<Workers*> current = nullptr;
+    Workers* workers = current;
+    if (workers && workers->fork_generation_ == ForkGeneration()) return *workers;
+    auto fresh = std::make_unique<Workers>();
+    return current.compare_exchange_strong(workers, fresh.get()) ? *fresh.release() : *workers;
   }
 
-  void Run(std::function<void()> task) {
+  bool Run(BackgroundTask task, bool wants_to_wait) {
+    Tasks node;
+    node.push_back({std::move(task), wants_to_wait});
     {
       const std::lock_guard lock(mutex_);
-      if (idle_threads_ == tasks_.size()) {
-        std::thread([this] { Serve(); }).detach();
-        ++idle_threads_;
-      }
-      tasks_.push_back(std::move(task));
-      ++unfinished_tasks_;
+      if (threads_ - busy_threads_ <= due_.size()) StartThread();
+      if (threads_ == 0) return false;
+      due_.splice(due_.end(), node);
     }
     has_task_.notify_one();
+    return true;
   }
 
  private:
-  // So that a fork does not copy a lock which a thread takes on its way to rest.
-  void AwaitRest() {
-    std::unique_lock lock(mutex_);
-    rested_.wait_for(lock, kForkGrace, [this] { return unfinished_tasks_ <= is_worker; });
+  struct Task {
+    BackgroundTask function;
+    bool wants_to_wait;
+  };
+  using Tasks = std::list<Task>;
+  using Lock = std::unique_lock<std::mutex>;
+
+  void StartThread() try {
+    if (threads_ == max_threads_) return;
+    std::thread([this] { Serve(); }).detach();
+    ++threads_;
+  } catch (const std::exception&) {
+    // The threads that there are take turns.
   }
 
   void Serve() {
-    is_worker = true;
     BlockApplicationSignals();
     pthread_setname_np(pthread_self(), "cruller");
-    std::unique_lock lock(mutex_);
-    while (has_task_.wait_for(lock, kIdleLifetime, [this] { return !tasks_.empty(); })) {
-      std::function<void()> task = std::move(tasks_.front());
-      tasks_.pop_front();
-      --idle_threads_;
+    Lock lock(mutex_);
+    while (AwaitTask(lock)) {
+      Tasks taken;
+      taken.splice(taken.end(), due_, due_.begin());
+      // This task may take long, and another thread must see to the rest meanwhile.
+      if (!due_.empty() || !paused_.empty()) {
+        if (threads_ == busy_threads_ + 1) StartThread();
+        has_task_.notify_one();
+      }
+      const bool may_wait = taken.front().wants_to_wait && waiting_tasks_ < kMaxWaitingTasks;
+      waiting_tasks_ += may_wait;
+      ++busy_threads_;
       lock.unlock();
-      task();
-      task = nullptr;
+      if (taken.front().function(may_wait)) taken.clear();
       lock.lock();
-      ++idle_threads_;
-      --unfinished_tasks_;
-      rested_.notify_all();
+      --busy_threads_;
+      waiting_tasks_ -= may_wait;
+      if (!taken.empty() && paused_.empty()) pause_start_ = Clock::now();
+      paused_.splice(paused_.end(), taken);
     }
-    --idle_threads_;
+    --threads_;
+  }
+
+  // Returns false if the thread has been idle for its lifetime.
+  bool AwaitTask(Lock& lock) {
+    const Clock::time_point retirement = Clock::now() + kIdleLifetime;
+    while (true) {
+      const Clock::time_point now = Clock::now();
+      const Clock::time_point pause_end =
+          pause_start_ + kLeastPause + kPausePerTask * std::ssize(paused_);
+      if (now >= pause_end) due_.splice(due_.end(), paused_);
+      if (!due_.empty()) return true;
+      if (paused_.empty() && now >= retirement) return false;
+      has_task_.wait_until(lock, paused_.empty() ? retirement : pause_end);
+    }
   }
 
   // Faults stay unblocked: a managed runtime's callback may rely on them.
@@ -85,11 +121,17 @@ class Workers {
     pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   }
 
-  std::mutex mutex_;
-  std::condition_variable has_task_, rested_;
-  std::deque<std::function<void()>> tasks_;
-  size_t idle_threads_ = 0;  // Never fewer than the tasks.
-  int unfinished_tasks_ = 0;
+  const uint32_t fork_generation_ = ForkGeneration();
+  const size_t max_threads_ =
+      kMaxWaitingTasks + std::clamp(ProcessorCount(), kMinWorkingThreads, kMaxWorkingThreads);
+
+  std::mutex mutex_;  // No child uses it.
+  std::condition_variable has_task_;
+  Tasks due_, paused_;
+  Clock::time_point pause_start_;
+  size_t threads_ = 0;
+  size_t busy_threads_ = 0;
+  size_t waiting_tasks_ = 0;
 };
 
 // The helpers of one `RunInParallel`. Waking a thread can take as long as copying a megabyte, so
@@ -101,7 +143,8 @@ class Team : public std::enable_shared_from_this<Team> {
   void Recruit() {
     if (vacancies_.fetch_sub(1) <= 0) return;
     try {
-      Workers::Get().Run([team = shared_from_this()] { team->Help(); });
+      Workers::Get().Run([team = shared_from_this()](bool) { return team->Help(), true; },
+                         /*wants_to_wait=*/false);
     } catch (const std::exception&) {
       // The others do its part.
     }
@@ -136,10 +179,9 @@ class Team : public std::enable_shared_from_this<Team> {
 
 }  // namespace
 
-bool RunInBackground(std::function<void()> task) {
+bool RunInBackground(BackgroundTask task) {
   try {
-    Workers::Get().Run(std::move(task));
-    return true;
+    return Workers::Get().Run(std::move(task), /*wants_to_wait=*/true);
   } catch (const std::exception&) {
     return false;
   }

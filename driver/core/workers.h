@@ -1,4 +1,5 @@
-// The driver's background threads. They start on demand and end after some idle seconds.
+// The driver's background threads. They start on demand, up to a limit, and end after some idle
+// seconds.
 #pragma once
 
 #include <functional>
@@ -7,8 +8,12 @@
 
 namespace cruller::core {
 
-// Starts `task` on a thread of its own, so it may block. Returns false if none can be had.
-bool RunInBackground(std::function<void()> task);
+// Returns whether it is done. Only a few at a time are told that they may wait for a device, so
+// that the others never lack a thread. One that is not done is called again a little later.
+using BackgroundTask = std::function<bool(bool may_wait)>;
+
+// Returns false if no thread can be had.
+bool RunInBackground(BackgroundTask task);
 
 // Calls `share` on this thread and on up to `threads - 1` others, and waits for all. The calls
 // divide the work among themselves, so that any one could do it all.

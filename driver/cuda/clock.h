@@ -6,6 +6,7 @@
 
 #include "driver/cuda/context.h"
 #include "driver/hal/queue.h"
+#include "support/mutex.h"
 
 namespace cruller::cuda {
 
@@ -22,7 +23,7 @@ class Clock {
   absl::StatusOr<std::shared_ptr<const Anchor>> RecentAnchor();
 
   const Context& context_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::shared_ptr<const Anchor> anchor_;
 };
 

@@ -12,6 +12,8 @@
 #include "driver/cuda/memory.h"
 #include "driver/cuda/properties.h"
 #include "driver/cuda/queue.h"
+#include "support/mutex.h"
+#include "support/standard_streams.h"
 #include "support/status.h"
 
 namespace cruller::cuda {
@@ -66,6 +68,7 @@ class Device : public hal::Device {
   absl::Status Start() {
     const std::lock_guard lock(mutex_);
     if (context_ != nullptr) return absl::OkStatus();
+    const StandardStreamGuard guard;  // NVIDIA's library opens its devices now.
     ASSIGN_OR_RETURN(auto context, Context::Create(library_, handle_));
     ASSIGN_OR_RETURN(zeros_,
                      AllocateMemory(*context, Image::kZeroSourceBytes, hal::Placement::kDevice));
@@ -78,7 +81,7 @@ class Device : public hal::Device {
   const DeviceHandle handle_;
   const Properties properties_;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::unique_ptr<Context> context_;
   std::unique_ptr<Clock> clock_;
   std::shared_ptr<hal::Memory> zeros_;

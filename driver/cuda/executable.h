@@ -8,6 +8,7 @@
 
 #include "driver/cuda/context.h"
 #include "driver/hal/resources.h"
+#include "support/mutex.h"
 
 namespace cruller::cuda {
 
@@ -27,7 +28,7 @@ class Executable : public hal::Executable {
   struct LoadedKernel {
     explicit LoadedKernel(const Context& context) : module(context) {}
 
-    std::mutex mutex;
+    Mutex mutex;
     Owned<ModuleHandle, &Library::cuModuleUnload> module;
     FunctionHandle function = {};
   };

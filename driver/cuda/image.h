@@ -8,6 +8,7 @@
 
 #include "driver/cuda/context.h"
 #include "driver/hal/resources.h"
+#include "support/mutex.h"
 
 namespace cruller::cuda {
 
@@ -40,7 +41,7 @@ class Image : public hal::Image {
   Owned<ArrayHandle, &Library::cuArrayDestroy> array_;
   Owned<SurfaceHandle, &Library::cuSurfObjectDestroy> surface_;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::map<uint32_t, Owned<TextureHandle, &Library::cuTexObjectDestroy>> textures_by_sampler_;
 };
 

@@ -12,6 +12,7 @@
 #include "driver/cuda/executable.h"
 #include "driver/cuda/image.h"
 #include "driver/hal/argument_block.h"
+#include "support/mutex.h"
 #include "support/status.h"
 
 namespace cruller::cuda {
@@ -47,7 +48,7 @@ class InFlight {
   }
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   std::deque<Resources> submissions_;
   uint64_t released_count_ = 0;
 };

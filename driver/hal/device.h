@@ -33,6 +33,7 @@ struct DeviceInfo {
   std::string vendor;
   uint32_t vendor_id = 0;
   program::Target target = program::Target::kGen9;
+  uint32_t compute_capability = 0;  // As in `program::Program`.
   PciAddress pci_address;
   Uuid uuid = {};  // The one that the vendor's other drivers report.
 

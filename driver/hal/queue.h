@@ -37,13 +37,19 @@ struct Dispatch {
   bool is_user_kernel = false;  // Not a built-in kernel, so checks hold it to exact bounds.
 };
 
+// Chosen by the caller. They rise within a queue, and are never 0.
+using CommandId = uint64_t;
+
 // Signals when everything recorded before it has finished. Any thread may use it.
 class Fence {
  public:
   virtual ~Fence() = default;
   virtual bool IsSignalled() = 0;
-  // Returns the error, if any, that stopped the work before the fence.
+  // Returns the first error, if any, since the queue's previous fence.
   virtual absl::Status Wait() = 0;
+  // Waits, and returns how one command ended, as far as it was recorded before this fence. The
+  // default suits a device that loses all its work at a fault.
+  virtual absl::Status StatusOf(CommandId) { return Wait(); }
 };
 
 // The moment at which the device reached a point in a queue.
@@ -56,9 +62,15 @@ class Timestamp {
 
 // Each command sees the results of all before it. Recording does not wait for the device, and work
 // need not start before `Submit`. One thread uses a queue at a time.
+//
+// A fault fails only its own command, if the device can recover. Later commands still run, except
+// that one whose prerequisite has failed is skipped, with kCancelled, unless it has run already.
 class Queue {
  public:
   virtual ~Queue() = default;
+  // What is recorded from here to the next call is one command. Its prerequisites are earlier
+  // commands of this queue.
+  virtual void BeginCommand(CommandId, std::span<const CommandId> /*prerequisites*/) {}
   virtual absl::Status Record(const Dispatch& dispatch) = 0;
   virtual absl::StatusOr<std::shared_ptr<Timestamp>> RecordTimestamp() = 0;
   virtual absl::StatusOr<std::shared_ptr<Fence>> Submit() = 0;

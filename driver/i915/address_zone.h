@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 #include <vector>
+#include "support/mutex.h"
 
 namespace cruller::i915 {
 
@@ -35,7 +36,7 @@ class AddressZone {
   void Free(uint64_t address, uint64_t size_bytes);
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   uint64_t next_;
   const uint64_t end_;
   std::array<std::vector<uint64_t>, kAddressBits + 1> free_by_order_;

@@ -12,6 +12,7 @@
 #include "driver/i915/address_zone.h"
 #include "hardware/devices/devices.h"
 #include "hardware/render_node.h"
+#include "support/mutex.h"
 
 namespace cruller::i915 {
 
@@ -40,7 +41,7 @@ struct DmaBufferImports {
     int holders = 0;  // That object, and earlier ones that are being destroyed.
   };
 
-  std::mutex mutex;
+  Mutex mutex;
   std::map<uint32_t, Import> by_handle;
 };
 

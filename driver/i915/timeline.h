@@ -14,6 +14,7 @@
 #include "driver/i915/batch.h"
 #include "driver/i915/checks.h"
 #include "driver/i915/gpu.h"
+#include "support/mutex.h"
 
 namespace cruller::i915 {
 
@@ -73,7 +74,7 @@ class Timeline : public std::enable_shared_from_this<Timeline> {
   uint64_t submitted_count_ = 0;
   std::shared_ptr<absl::Status> outcome_ = std::make_shared<absl::Status>();
 
-  std::mutex mutex_;  // Guards the rest, and the value of every outcome.
+  Mutex mutex_;  // Guards the rest, and the value of every outcome.
   std::list<InFlight> in_flight_;
   uint64_t retired_count_ = 0;
   std::vector<std::shared_ptr<Batch>> idle_batches_;

@@ -42,7 +42,7 @@ std::unique_ptr<DmaBuffer> DmaBuffer::Create(size_t size_bytes, uint32_t tiling_
 }
 
 std::unique_ptr<DmaBuffer> DmaBuffer::Open(int descriptor) {
-  const int own = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+  const int own = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
   if (own < 0) return nullptr;
   std::unique_ptr<DmaBuffer> buffer(new DmaBuffer(own));
   struct statfs system = {};

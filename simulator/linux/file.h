@@ -13,6 +13,7 @@
 #include "simulator/linux/buffer_object.h"
 #include "simulator/linux/gpu.h"
 #include "simulator/linux/sync_objects.h"
+#include "support/mutex.h"
 
 namespace cruller::simulator {
 
@@ -36,7 +37,7 @@ class File final : public hardware::RenderNode {
 
  private:
   // Each handler runs with the lock held, and returns 0 or an errno value.
-  using Lock = std::unique_lock<std::mutex>;
+  using Lock = std::unique_lock<Mutex>;
 
   int Route(unsigned long request, void* argument);
 
@@ -77,7 +78,7 @@ class File final : public hardware::RenderNode {
   int Execbuffer(drm_i915_gem_execbuffer2& call, Lock&);
 
   const std::shared_ptr<Gpu> gpu_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::unordered_map<uint32_t, std::shared_ptr<BufferObject>> objects_;
   std::unordered_map<uint32_t, std::shared_ptr<Context>> contexts_;
   SyncObjects sync_objects_{*gpu_};

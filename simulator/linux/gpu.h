@@ -17,6 +17,7 @@
 #include "simulator/linux/buffer_object.h"
 #include "simulator/linux/scheduler.h"
 #include "simulator/streamer/streamer.h"
+#include "support/mutex.h"
 
 namespace cruller::simulator {
 
@@ -41,7 +42,7 @@ class Context {
   ContextState hardware_state_;
   std::atomic<bool> banned_ = false;
   std::atomic<uint32_t> hangs_ = 0;
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::string last_hang_;
 };
 
@@ -99,7 +100,7 @@ class Gpu {
   const FaultListener listener_;
   std::atomic<uint64_t> allocations_ = 0;
 
-  std::mutex views_mutex_;
+  Mutex views_mutex_;
   std::map<uintptr_t, View> views_;
 
   // Only the batch that is running uses these.

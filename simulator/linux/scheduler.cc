@@ -6,6 +6,7 @@
 #include <memory>
 #include <utility>
 #include <vector>
+#include "support/mutex.h"
 
 namespace cruller::simulator {
 namespace {
@@ -45,6 +46,7 @@ class ProcessHooks {
   ProcessHooks() {
     std::atexit([] { Get().AtExit(); });
     pthread_atfork([] { Get().LockAll(); }, [] { Get().UnlockAll(); }, [] { Get().InChild(); });
+    WatchForForks();  // Later, since a thread may need a scheduler before it can release a file.
   }
 
   void AtExit() {

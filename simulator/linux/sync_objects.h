@@ -13,13 +13,14 @@
 #include <unordered_map>
 
 #include "simulator/linux/gpu.h"
+#include "support/mutex.h"
 
 namespace cruller::simulator {
 
 // Every method runs with the file's lock held. An `int` result is 0 or an errno value.
 class SyncObjects {
  public:
-  using Lock = std::unique_lock<std::mutex>;
+  using Lock = std::unique_lock<Mutex>;
 
   explicit SyncObjects(Gpu& gpu) : gpu_(gpu) {}
 
@@ -43,7 +44,7 @@ class SyncObjects {
   Gpu& gpu_;
   std::unordered_map<uint32_t, std::shared_ptr<Fence>> objects_;  // A wait keeps its own alive.
   uint32_t last_handle_ = 0;
-  std::condition_variable fence_attached_;
+  std::condition_variable_any fence_attached_;
 };
 
 }  // namespace cruller::simulator

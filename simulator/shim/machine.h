@@ -12,6 +12,7 @@
 #include "simulator/linux/file.h"
 #include "simulator/linux/gpu.h"
 #include "simulator/shim/device_tree.h"
+#include "support/mutex.h"
 
 namespace cruller::simulator {
 
@@ -49,7 +50,7 @@ class Machine {
   DeviceTree tree_;
   std::once_flag gpu_created_;
   std::shared_ptr<Gpu> gpu_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::vector<OpenFile> files_;
 };
 

@@ -18,6 +18,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   // The first record has a format, which chance would seldom give it.
   std::vector<std::byte> records = input.ConsumeRemainingBytes<std::byte>();
   records.insert(records.begin(), {std::byte{1}, {}, {}, {}});
-  core::DecodePrintf(formats, records);
+  core::DecodePrintf(formats, records, [](std::string_view) {});
   return 0;
 }

@@ -37,7 +37,7 @@ Memory::Result Memory::CreateBuffer(Context& context, const MemoryOptions& optio
     const auto place = context.shared_memory().Find(options.host_pointer);
     if (place && size_bytes <= place->remaining_bytes) {
       return CreateAlias(context, options, *place->allocation,
-                         {place->offset_bytes, place->offset_bytes + size_bytes});
+                         {place->offset_bytes, place->offset_bytes + size_bytes}, place->poison);
     }
   }
   auto buffer = std::make_shared<Memory>(Private{}, context, options, ByteRange{0, size_bytes});
@@ -71,9 +71,10 @@ Memory::Result Memory::CreateImage(Context& context, const MemoryOptions& option
 }
 
 std::shared_ptr<Memory> Memory::CreateAlias(Context& context, const MemoryOptions& options,
-                                            const Aliases& aliases, ByteRange range) {
+                                            const Aliases& aliases, ByteRange range,
+                                            std::shared_ptr<Poison> poison) {
   auto buffer = std::make_shared<Memory>(Private{}, context, options, range);
-  buffer->storage_ = std::make_shared<Storage>(context, aliases);
+  buffer->storage_ = std::make_shared<Storage>(context, aliases, std::move(poison));
   return buffer;
 }
 
@@ -127,6 +128,16 @@ Position Memory::Linearize(const Position& position) const {
   return {{range_.begin + offset_bytes}, image_->row_pitch_bytes, image_->slice_pitch_bytes};
 }
 
+Footprint Memory::FootprintOf(const Position& position, const blit::Region& region) const {
+  const Position linear = Linearize(position);
+  return {linear.origin[0], region, linear.row_pitch_bytes, linear.slice_pitch_bytes};
+}
+
+Footprint Memory::WholeFootprint() const {
+  return FootprintOf({}, image_ ? WholeRegion({image_->geometry, image_->format, image_->extent})
+                                : blit::Region{size_bytes()});
+}
+
 blit::Box Memory::BoxOn(const Device& device, const Position& position) const {
   const Storage::Allocation& allocation = storage_->On(device);
   if (is_opaque_) return blit::ImageBox{allocation.image, position.origin};
@@ -141,17 +152,19 @@ absl::StatusOr<Mapping> Memory::AddMapping(Device& device, const Position& posit
   const Position linear = Linearize(position);
   const HostBox host = {base + linear.origin[0], linear.row_pitch_bytes, linear.slice_pitch_bytes};
   const std::lock_guard lock(mutex_);
-  return mappings_.emplace_back(Mapping{position, region, host, flags});
+  return mappings_.emplace(host.start, Mapping{position, region, host, flags})->second;
 }
 
-std::optional<Mapping> Memory::RemoveMapping(const void* address) {
+Memory::Mappings::node_type Memory::RemoveMapping(const void* address) {
   const std::lock_guard lock(mutex_);
-  const auto found = std::find_if(mappings_.rbegin(), mappings_.rend(),
-                                  [&](const Mapping& m) { return m.host.start == address; });
-  if (found == mappings_.rend()) return std::nullopt;
-  const Mapping mapping = *found;
-  mappings_.erase(std::prev(found.base()));
-  return mapping;
+  const auto after = mappings_.upper_bound(address);
+  if (after == mappings_.begin() || std::prev(after)->first != address) return {};
+  return mappings_.extract(std::prev(after));
+}
+
+void Memory::RestoreMapping(Mappings::node_type mapping) {
+  const std::lock_guard lock(mutex_);
+  mappings_.insert(std::move(mapping));
 }
 
 size_t Memory::mapping_count() {

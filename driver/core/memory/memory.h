@@ -11,10 +11,12 @@
 #include <span>
 #include <vector>
 
+#include <map>
 #include "absl/status/statusor.h"
 #include "driver/core/context.h"
 #include "driver/core/memory/storage.h"
 #include "driver/core/object.h"
+#include "support/mutex.h"
 
 namespace cruller::core {
 
@@ -60,9 +62,10 @@ class Memory final : public Object {
 
   static Result CreateBuffer(Context& context, const MemoryOptions& options, uint64_t size_bytes);
   static Result CreateImage(Context& context, const MemoryOptions&, const ImageLayout& layout);
-  // A buffer of bytes that the devices reach in place.
-  static std::shared_ptr<Memory> CreateAlias(Context& context, const MemoryOptions& options,
-                                             const Aliases& aliases, ByteRange range);
+  // A buffer of bytes that the devices reach in place. Other objects of them share the poison.
+  static std::shared_ptr<Memory> CreateAlias(
+      Context& context, const MemoryOptions& options, const Aliases& aliases, ByteRange range,
+      std::shared_ptr<Poison> poison = std::make_shared<Poison>());
   // An image of an imported buffer. It is a view if it is 2D, and otherwise a copy.
   static Result ImportImage(const MemoryOptions& options, const ImageLayout& layout,
                             const std::shared_ptr<Memory>& buffer);
@@ -96,6 +99,12 @@ class Memory final : public Object {
   // The same place in terms of a buffer over the whole storage, or over its mapping.
   Position Linearize(const Position& position) const;
 
+  // Of the whole storage, in which the footprints lie.
+  Poison& poison() const { return storage_->poison(); }
+  Footprint FootprintOf(const Position& position, const blit::Region& region) const;
+  // Every byte, but for the padding of an image's rows.
+  Footprint WholeFootprint() const;
+
   bool IsCurrent(const Device& device) const { return storage_->IsCurrent(device, range_); }
   absl::Status MakeCurrent(Device& device, bool writes) {
     return storage_->MakeCurrent(device, range_, writes);
@@ -111,7 +120,10 @@ class Memory final : public Object {
   // These only keep the books. Commands move the bytes.
   absl::StatusOr<Mapping> AddMapping(Device& device, const Position& position,
                                      const blit::Region& region, cl_map_flags flags);
-  std::optional<Mapping> RemoveMapping(const void* address);
+  // Takes the latest mapping at this address, if there is one. Putting it back cannot fail.
+  using Mappings = std::multimap<const void*, Mapping>;
+  Mappings::node_type RemoveMapping(const void* address);
+  void RestoreMapping(Mappings::node_type mapping);
   size_t mapping_count();
 
  private:
@@ -127,9 +139,9 @@ class Memory final : public Object {
   std::optional<ImageLayout> image_;
   bool is_opaque_ = false;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::vector<std::shared_ptr<hal::Image>> views_;  // In the order of the context's devices.
-  std::vector<Mapping> mappings_;
+  Mappings mappings_;
 };
 
 }  // namespace cruller::core

@@ -20,8 +20,8 @@ class Copy final : public Work {
         to_(to),
         region_(region),
         conversion_(conversion) {
-    AddUse(source, /*writes=*/false);
-    AddUse(destination, /*writes=*/true);
+    AddUse(source, from, region, kReads);
+    AddUse(destination, to, region, kReplaces);
   }
 
   absl::Status Run(Stream& stream) override {
@@ -44,7 +44,7 @@ class Fill final : public Work {
   Fill(Memory& memory, const Position& position, const blit::Region& region,
        std::span<const std::byte> pattern)
       : memory_(memory), position_(position), region_(region), pattern_bytes_(pattern.size()) {
-    AddUse(memory, /*writes=*/true);
+    AddUse(memory, position, region, kReplaces);
     std::copy(pattern.begin(), pattern.end(), pattern_.begin());
   }
 
@@ -66,7 +66,7 @@ class HostTransfer final : public Work {
   HostTransfer(Direction direction, Memory& memory, const Position& position, const HostBox& host,
                const blit::Region& region)
       : direction_(direction), memory_(memory), position_(position), host_(host), region_(region) {
-    AddUse(memory, /*writes=*/direction == Direction::kToDevice);
+    AddUse(memory, position, region, direction == Direction::kToDevice ? kReplaces : kReads);
   }
 
   uint64_t host_bytes() const override { return SizeBytes(region_); }
@@ -151,7 +151,20 @@ std::unique_ptr<Work> MapWork(Memory& memory, const Mapping& mapping) {
 
 std::unique_ptr<Work> UnmapWork(Memory& memory, const Mapping& mapping) {
   if (mapping.flags == CL_MAP_READ) return MigrateWork(std::array{&memory});
-  return TransferWork(Direction::kToDevice, memory, mapping.position, mapping.host, mapping.region);
+  auto work =
+      TransferWork(Direction::kToDevice, memory, mapping.position, mapping.host, mapping.region);
+  // What the application did not write is what the map read, and that may have failed.
+  if (!(mapping.flags & CL_MAP_WRITE_INVALIDATE_REGION)) {
+    work->AddAccess(memory.poison(), memory.FootprintOf(mapping.position, mapping.region), kReads);
+  }
+  return work;
+}
+
+std::unique_ptr<Work> SharedMapWork(Memory& allocation, ByteRange range, cl_map_flags flags) {
+  auto work = std::make_unique<Work>();
+  work->AddUse(allocation, {{range.begin}}, {range.size()},
+               flags & CL_MAP_WRITE_INVALIDATE_REGION ? kReplaces : kReads);
+  return work;
 }
 
 std::unique_ptr<Work> MigrateWork(std::span<Memory* const> objects) {
@@ -164,6 +177,9 @@ std::unique_ptr<Work> HandoverWork(Handover handover, std::span<Memory* const> o
   auto work = std::make_unique<Sequence>();
   for (Memory* memory : objects) {
     work->AddUse(*memory, /*writes=*/false);
+    // Its other owner supplies the contents at an acquisition, and reads them after a release.
+    work->AddAccess(memory->poison(), memory->WholeFootprint(),
+                    handover == Handover::kAcquire ? kReplaces : kReads);
     Memory* const original = memory->original();
     if (!original) continue;
     const ImageLayout& layout = *memory->image();

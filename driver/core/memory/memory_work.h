@@ -27,6 +27,8 @@ std::unique_ptr<Work> TransferWork(Direction direction, Memory& memory, const Po
                                    const HostBox& host, const blit::Region& region);
 std::unique_ptr<Work> MapWork(Memory& memory, const Mapping& mapping);
 std::unique_ptr<Work> UnmapWork(Memory& memory, const Mapping& mapping);
+// For shared virtual memory, which the host reaches in place.
+std::unique_ptr<Work> SharedMapWork(Memory& allocation, ByteRange range, cl_map_flags flags);
 std::unique_ptr<Work> MigrateWork(std::span<Memory* const> objects);
 
 enum class Handover { kAcquire, kRelease };

@@ -24,7 +24,8 @@ absl::StatusOr<void*> SharedMemory::Allocate(std::span<Device* const> devices,
     ASSIGN_OR_RETURN(aliases->emplace_back(), device->hal().Share(pages, shared_bytes));
   }
   const std::lock_guard lock(mutex_);
-  starts_[reinterpret_cast<uintptr_t>(start)] = {std::move(aliases), 0, size_bytes};
+  starts_[reinterpret_cast<uintptr_t>(start)] = {std::move(aliases), 0, size_bytes,
+                                                 std::make_shared<Poison>()};
   return start;
 }
 
@@ -41,7 +42,16 @@ std::optional<SharedPlace> SharedMemory::Find(const void* address) const {
   const auto& [start, whole] = *below;
   const uint64_t offset_bytes = reinterpret_cast<uintptr_t>(address) - start;
   if (offset_bytes > whole.remaining_bytes) return std::nullopt;
-  return SharedPlace{whole.allocation, offset_bytes, whole.remaining_bytes - offset_bytes};
+  return SharedPlace{whole.allocation, offset_bytes, whole.remaining_bytes - offset_bytes,
+                     whole.poison};
+}
+
+std::vector<SharedPlace> SharedMemory::All() const {
+  std::vector<SharedPlace> places;
+  const std::lock_guard lock(mutex_);
+  places.reserve(starts_.size());
+  for (const auto& [start, whole] : starts_) places.push_back(whole);
+  return places;
 }
 
 }  // namespace cruller::core

@@ -12,6 +12,8 @@
 
 #include "absl/status/statusor.h"
 #include "driver/core/device.h"
+#include "driver/core/memory/poison.h"
+#include "support/mutex.h"
 
 namespace cruller::core {
 
@@ -26,6 +28,9 @@ struct SharedPlace {
   std::shared_ptr<const Aliases> allocation;
   uint64_t offset_bytes = 0;
   uint64_t remaining_bytes = 0;
+  std::shared_ptr<Poison> poison;  // Of the allocation.
+
+  Footprint whole_allocation() const { return {0, {offset_bytes + remaining_bytes}}; }
 };
 
 // Any thread may use it. What is still allocated at its end is freed.
@@ -37,9 +42,11 @@ class SharedMemory {
   void Free(const void* start);
   // The end of an allocation is also a place in it.
   std::optional<SharedPlace> Find(const void* address) const;
+  // The start of each allocation.
+  std::vector<SharedPlace> All() const;
 
  private:
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::map<uintptr_t, SharedPlace, std::greater<>> starts_;
 };
 

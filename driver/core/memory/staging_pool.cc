@@ -22,7 +22,7 @@ absl::StatusOr<StagingPool::Lease> StagingPool::Borrow() {
     if (!free_.empty()) lease.chunk_.splice(lease.chunk_.end(), free_, free_.begin());
   }
   if (lease.chunk_.empty()) {
-    ASSIGN_OR_RETURN(auto memory, device_.Allocate(kChunkBytes, hal::Placement::kHost));
+    ASSIGN_OR_RETURN(auto memory, device_.Allocate(chunk_bytes_, hal::Placement::kHost));
     lease.chunk_.push_back(std::move(memory));
   }
   return lease;

@@ -8,14 +8,16 @@
 
 #include "absl/status/statusor.h"
 #include "driver/hal/device.h"
+#include "support/mutex.h"
 
 namespace cruller::core {
 
 class StagingPool {
  public:
-  static constexpr uint64_t kChunkBytes = 2 << 20;
+  static constexpr uint64_t kChunkBytes = 2 << 20;  // For transfers.
 
-  // A chunk on loan, with stale contents. Drop it only when the device has finished with it.
+  // A chunk on loan, new or as its last user left it. Drop it only when the device has finished
+  // with it.
   class Lease {
    public:
     Lease(Lease&&) = default;
@@ -30,12 +32,14 @@ class StagingPool {
     std::list<std::shared_ptr<hal::Memory>> chunk_;  // A node, so that returning it cannot fail.
   };
 
-  explicit StagingPool(hal::Device& device) : device_(device) {}
+  StagingPool(hal::Device& device, uint64_t chunk_bytes)
+      : device_(device), chunk_bytes_(chunk_bytes) {}
   absl::StatusOr<Lease> Borrow();
 
  private:
   hal::Device& device_;
-  std::mutex mutex_;
+  const uint64_t chunk_bytes_;
+  Mutex mutex_;
   std::list<std::shared_ptr<hal::Memory>> free_;
 };
 

@@ -43,8 +43,11 @@ absl::StatusOr<std::shared_ptr<Storage>> Storage::Create(Context& context,
 Storage::Storage(Context& context, const Description& description)
     : context_(context), description_(description), allocations_(context.devices().size()) {}
 
-Storage::Storage(Context& context, const Aliases& aliases)
-    : context_(context), description_{.size_bytes = SizeOf(aliases)}, is_aliased_(true) {
+Storage::Storage(Context& context, const Aliases& aliases, std::shared_ptr<Poison> poison)
+    : context_(context),
+      description_{.size_bytes = SizeOf(aliases)},
+      is_aliased_(true),
+      poison_(std::move(poison)) {
   for (const std::shared_ptr<hal::Memory>& memory : aliases) allocations_.push_back({memory});
 }
 

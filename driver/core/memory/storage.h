@@ -13,7 +13,9 @@
 #include "absl/status/statusor.h"
 #include "driver/core/context.h"
 #include "driver/core/memory/coherence.h"
+#include "driver/core/memory/poison.h"
 #include "driver/core/memory/transfer.h"
+#include "support/mutex.h"
 
 namespace cruller::core {
 
@@ -36,7 +38,9 @@ class Storage {
   static absl::StatusOr<std::shared_ptr<Storage>> Create(Context& context, const Description&);
   Storage(Context& context, const Description& description);
   // Of bytes that the devices reach in place, so that all are always current.
-  Storage(Context& context, const Aliases& aliases);
+  Storage(Context& context, const Aliases& aliases, std::shared_ptr<Poison> poison);
+
+  Poison& poison() const { return *poison_; }
 
   // Whether `MakeCurrent` would have nothing to copy.
   bool IsCurrent(const Device& device, ByteRange range);
@@ -62,8 +66,9 @@ class Storage {
   Context& context_;
   const Description description_;
   const bool is_aliased_ = false;
+  const std::shared_ptr<Poison> poison_ = std::make_shared<Poison>();
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::vector<Allocation> allocations_;  // In the order of the context's devices.
   CoherenceMap coherence_;
   std::unique_ptr<std::byte, Free> shadow_;

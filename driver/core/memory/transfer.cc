@@ -13,6 +13,7 @@
 #include "driver/core/error.h"
 #include "driver/core/workers.h"
 #include "support/arithmetic.h"
+#include "support/mutex.h"
 #include "support/status.h"
 
 namespace cruller::core {
@@ -182,7 +183,8 @@ class StagedTransfer {
 
   absl::Status Finish(Slot& slot) {
     if (!slot.fence) return absl::OkStatus();
-    RETURN_IF_ERROR(CatchExceptions([&] { return std::exchange(slot.fence, nullptr)->Wait(); }));
+    RETURN_IF_ERROR(
+        CatchExceptions([&] { return stream_.Await(*std::exchange(slot.fence, nullptr)); }));
     if (direction_ == Direction::kToHost) {
       CopyOnHost(slot.staged, UserPart(slot.piece), slot.piece.region);
     }
@@ -201,7 +203,7 @@ class StagedTransfer {
   const uint64_t size_bytes_;
   const uint64_t piece_bytes_;
   Pieces pieces_;
-  std::mutex mutex_;  // Guards the stream.
+  Mutex mutex_;  // Guards the stream.
 };
 
 // The application's memory as the device's, or null if staging it is the better or only way.

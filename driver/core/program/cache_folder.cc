@@ -19,6 +19,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "support/arithmetic.h"
+#include "support/standard_streams.h"
 
 namespace cruller::core {
 namespace {
@@ -66,6 +67,7 @@ std::optional<std::string> ReadRegularFile(const std::string& path, uint64_t max
   // Even opening a pipe or a device has effects.
   struct stat status;
   if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  const StandardStreamGuard guard;
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) return std::nullopt;
   const absl::Cleanup closer = [&] { close(descriptor); };
@@ -99,6 +101,7 @@ void CacheFolder::Store(std::string_view key, std::string_view value) const {
   const std::string entry = HeaderOf(key, value).append(key).append(value);
   if (entry.size() > limit_bytes_ / 2 || !MayWrite(limit_bytes_)) return;
   MakeFolders(path_);
+  const StandardStreamGuard guard;
   std::string draft = path_ + "/draft-XXXXXX";
   const int descriptor = mkostemp(draft.data(), O_CLOEXEC);
   if (descriptor < 0) return;

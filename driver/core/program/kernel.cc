@@ -26,7 +26,7 @@ absl::StatusOr<std::shared_ptr<Kernel>> Kernel::Create(Program& program, std::st
   for (const Program::Build& build : *pin) {
     for (uint32_t index = 0; index < build.binary->kernels.size(); ++index) {
       if (build.binary->kernels[index].name != name) continue;
-      codes.push_back({build.device, build.executable, index});
+      codes.push_back({build.device, build.executable, index, build.variable_poison});
       break;
     }
   }
@@ -48,7 +48,6 @@ Kernel::Kernel(Program& program, Program::Pin pin, std::vector<Code> codes)
 std::shared_ptr<Kernel> Kernel::Clone() const {
   auto clone = std::make_shared<Kernel>(*program_, pin_, codes_);
   clone->arguments_ = arguments_;
-  clone->indirect_pointers_ = indirect_pointers_;
   return clone;
 }
 

@@ -24,6 +24,7 @@ class Kernel final : public Object {
     Device* device;
     std::shared_ptr<hal::Executable> executable;
     uint32_t index;
+    std::shared_ptr<Poison> variable_poison;
 
     const program::Kernel& definition() const { return executable->program().kernels[index]; }
   };
@@ -53,11 +54,6 @@ class Kernel final : public Object {
 
   std::span<const Argument> arguments() const { return arguments_; }
   void SetArgument(size_t index, Argument argument) { arguments_[index] = std::move(argument); }
-  // Into the shared virtual memory that it reaches other than through its arguments.
-  std::span<const void* const> indirect_pointers() const { return indirect_pointers_; }
-  void set_indirect_pointers(std::vector<const void*> pointers) {
-    indirect_pointers_ = std::move(pointers);
-  }
 
   // A device may load the kernel only now, and the context hears why if that fails.
   absl::StatusOr<hal::KernelLimits> Limits(const Code& code) const;
@@ -69,7 +65,6 @@ class Kernel final : public Object {
   const Program::Pin pin_;
   const std::vector<Code> codes_;
   std::vector<Argument> arguments_;
-  std::vector<const void*> indirect_pointers_;
 };
 
 }  // namespace cruller::core

@@ -43,6 +43,7 @@ BuildOutcome Load(Program::Build& build) {
   if (build.binary->kind != program::ProgramKind::kExecutable) return BuildOutcome::kSuccess;
   const auto executable = build.device->hal().Load(build.binary);
   if (!executable.ok()) return Fail(build, executable.status());
+  if (build.binary->variable_bytes > 0) build.variable_poison = std::make_shared<Poison>();
   build.executable = *executable;
   return BuildOutcome::kSuccess;
 }
@@ -62,8 +63,22 @@ BuildOutcome LinkInputs(Program::Build& build, std::span<const Program::Binary> 
                         const std::string& options) {
   BuildRequest request = {BuildAction::kLink, build.device->info().target,
                           WithAddedOptions(options, BuildAction::kLink)};
+  request.compute_capability = build.device->info().compute_capability;
   for (const Program::Binary& input : inputs) request.inputs.push_back(input->portable_ir);
   return Accept(build, Compile(request));
+}
+
+// A stored binary's truth is its IR. Its code is only what some compiler once made of that.
+BuildOutcome UseStoredBinary(Program::Build& build, const Program::Binary& stored) {
+  const bool is_executable = stored->kind == program::ProgramKind::kExecutable;
+  const bool is_current = !CompilerId().empty() && stored->compiler_id == CompilerId() &&
+                          stored->compute_capability == build.device->info().compute_capability;
+  if (is_executable && (is_current || stored->portable_ir.empty())) {
+    build.binary = stored;
+    return BuildOutcome::kSuccess;
+  }
+  const uint32_t width = stored->forced_simd_width;
+  return LinkInputs(build, {&stored, 1}, width ? absl::StrCat("-cruller-simd-width=", width) : "");
 }
 
 void TraceBuild(uint64_t start_ns) {
@@ -83,14 +98,16 @@ class SourceCompiler {
 
   BuildOutcome Run(Program::Build& build) {
     request_.target = build.device->info().target;
-    const auto [reply, is_new] = replies_.try_emplace(request_.target);
+    request_.compute_capability = build.device->info().compute_capability;
+    const auto [reply, is_new] =
+        replies_.try_emplace({request_.target, request_.compute_capability});
     if (is_new) reply->second = Compile(request_);
     return Accept(build, reply->second);
   }
 
  private:
   BuildRequest request_;
-  std::map<program::Target, program::BuildReply> replies_;
+  std::map<std::pair<program::Target, uint32_t>, program::BuildReply> replies_;
 };
 
 }  // namespace
@@ -133,15 +150,38 @@ std::vector<Program::Build> Program::Builds() const {
   return builds_;
 }
 
+// Beignet and Mesa need no build of an executable binary, and some applications make none.
+absl::Status Program::LoadUnbuiltExecutables() {
+  const auto is_unbuilt = [](const Build& build) {
+    return build.status == CL_BUILD_NONE && !build.executable && build.binary &&
+           build.binary->kind == program::ProgramKind::kExecutable;
+  };
+  absl::Status result;
+  for (size_t i = 0; i < given_binaries_.size(); ++i) {
+    std::unique_lock lock(mutex_);
+    if (!is_unbuilt(builds_[i])) continue;
+    lock.unlock();
+    Build build = {devices_[i]};
+    if (UseStoredBinary(build, given_binaries_[i]) == BuildOutcome::kSuccess) Load(build);
+    if (!build.executable) {
+      result = Error(CL_INVALID_PROGRAM_EXECUTABLE, build.log);
+      build.binary = given_binaries_[i];
+    }
+    lock.lock();
+    if (is_unbuilt(builds_[i])) builds_[i] = std::move(build);
+  }
+  return result;
+}
+
 absl::StatusOr<Program::Pin> Program::PinExecutables() {
+  const absl::Status loading = LoadUnbuiltExecutables();
   const std::lock_guard lock(mutex_);
   if (Pin pin = pin_.lock()) return pin;
   std::vector<Build> built;
-  for (Build& build : builds_) {
-    // Beignet and Mesa need no build of an executable binary, and some applications make none.
-    if (build.status == CL_BUILD_NONE && build.binary && !build.executable) Load(build);
+  for (const Build& build : builds_) {
     if (build.executable) built.push_back(build);
   }
+  if (built.empty() && !loading.ok()) return loading;
   if (built.empty()) return Error(CL_INVALID_PROGRAM_EXECUTABLE, "the program is not built");
   Pin pin = std::make_shared<const std::vector<Build>>(std::move(built));
   pin_ = pin;
@@ -205,10 +245,7 @@ absl::Status Program::BuildExecutable(std::span<Device* const> devices,
   if (given_binaries_.empty())
     return Error(CL_INVALID_OPERATION, "a linked program cannot be built");
   return Run(devices, options, kCodes, [&](Build& build) {
-    const Binary& given = given_binaries_[IndexOf(*build.device)];
-    if (given->kind != program::ProgramKind::kExecutable) return LinkInputs(build, {&given, 1}, "");
-    build.binary = given;
-    return BuildOutcome::kSuccess;
+    return UseStoredBinary(build, given_binaries_[IndexOf(*build.device)]);
   });
 }
 

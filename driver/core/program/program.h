@@ -14,8 +14,10 @@
 #include "backend/program/build_request.h"
 #include "backend/program/program.h"
 #include "driver/core/context.h"
+#include "driver/core/memory/poison.h"
 #include "driver/core/object.h"
 #include "driver/core/program/spirv_module.h"
+#include "support/mutex.h"
 
 namespace cruller::core {
 
@@ -30,6 +32,7 @@ class Program final : public Object {
     std::string log;
     Binary binary;
     std::shared_ptr<hal::Executable> executable;
+    std::shared_ptr<Poison> variable_poison;  // Null if it has no program-scope variables.
   };
 
   // While one exists, the program cannot be built again.
@@ -70,6 +73,7 @@ class Program final : public Object {
   using Step = absl::FunctionRef<program::BuildOutcome(Build&)>;
 
   size_t IndexOf(const Device& device) const;
+  absl::Status LoadUnbuiltExecutables();
   // Of the source or the SPIR-V.
   program::BuildRequest Request(program::BuildAction action, const std::string& options) const;
   absl::Status Run(std::span<Device* const> devices, const std::string& options, ErrorCodes codes,
@@ -80,7 +84,7 @@ class Program final : public Object {
   const std::optional<std::string> source_;
   const std::vector<Binary> given_binaries_;
 
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::optional<SpirvModule> spirv_;  // The lock guards its constants.
   std::vector<Build> builds_;         // One for each device.
   Pin::weak_type pin_;

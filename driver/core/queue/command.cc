@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/container/inlined_vector.h"
+#include "absl/strings/str_cat.h"
 #include "driver/core/error.h"
 #include "driver/core/log.h"
 #include "driver/core/names.h"
@@ -25,18 +27,8 @@ const char* Command::Name() const {
   return work_ && work_->name() ? work_->name() : CommandName(type());
 }
 
-bool Command::IsReady(bool is_first) const {
-  const bool is_fence = type() == CL_COMMAND_MARKER || type() == CL_COMMAND_BARRIER;
-  if (!is_first && is_fence && wait_list_.empty()) return false;
-  // The stream keeps its commands in order, so those of the same queue need only be in it.
-  return std::all_of(wait_list_.begin(), wait_list_.end(), [this](const auto& event) {
-    return event->queue() == queue() ? static_cast<const Command&>(*event).is_issued_
-                                     : event->has_ended();
-  });
-}
-
-bool Command::holds_back_later_commands() const {
-  return queue()->is_in_order() || type() == CL_COMMAND_BARRIER;
+bool Command::waits_for_all() const {
+  return (type() == CL_COMMAND_MARKER || type() == CL_COMMAND_BARRIER) && wait_list_.empty();
 }
 
 bool Command::NeedsHost() const {
@@ -47,16 +39,43 @@ bool Command::NeedsHost() const {
          });
 }
 
-void Command::InheritFailure() {
-  const bool failed = std::any_of(wait_list_.begin(), wait_list_.end(), [this](const auto& event) {
-    return event->status() < 0 ||
-           (event->queue() == queue() && !static_cast<const Command&>(*event).result_.ok());
+void Command::Fail(const absl::Status& status) {
+  if (result_.ok()) result_ = cause_ = status;
+}
+
+void Command::FailBecauseOf(const absl::Status& cause, cl_int code, const char* relation) {
+  cause_.Update(cause);
+  if (!result_.ok()) return;
+  result_ = CatchExceptions([&] {
+    if (cause.ok()) return Error(code);
+    return Error(code,
+                 absl::StrCat(relation, cause.message().empty() ? "" : ": ", cause.message()));
   });
-  if (!failed) return;
-  result_ = CatchExceptions([] { return Error(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST); });
+}
+
+void Command::InheritFailure() {
+  for (const std::shared_ptr<Event>& event : wait_list_) {
+    const auto* const command = event->queue() ? static_cast<const Command*>(event.get()) : nullptr;
+    // One of this queue may be known to fail before it has ended.
+    if (event->queue() == queue() ? command->result_.ok() : event->status() >= 0) continue;
+    FailBecauseOf(command ? command->cause_ : absl::OkStatus(),
+                  CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
+                  "a command in its wait list has failed");
+  }
+  if (!result_.ok() || !work_) return;
+  if (const absl::Status cause = work_->FindPoisonedInput(); !cause.ok()) {
+    FailBecauseOf(cause, CL_OUT_OF_RESOURCES, "it reads what a failed command may have written");
+  }
 }
 
 absl::Status Command::RunWork(Stream& stream) {
+  absl::InlinedVector<hal::CommandId, 8> prerequisites;
+  for (const std::shared_ptr<Event>& event : wait_list_) {
+    if (event->queue() != queue() || event->has_ended()) continue;
+    if (const hal::CommandId id = static_cast<const Command&>(*event).id_)
+      prerequisites.push_back(id);
+  }
+  ASSIGN_OR_RETURN(id_, stream.BeginCommand(prerequisites));
   if (queue()->profiles() || IsTracing()) {
     profile_.submitted_ns = HostNanoseconds();
     ASSIGN_OR_RETURN(start_, stream.RecordTimestamp());
@@ -74,17 +93,16 @@ absl::Status Command::RunWork(Stream& stream) {
 }
 
 void Command::Issue(Stream& stream) {
-  if (result_.ok()) result_ = CatchExceptions([&] { return RunWork(stream); });
+  if (result_.ok()) Fail(CatchExceptions([&] { return RunWork(stream); }));
 }
 
 void Command::NoteSubmitted(const absl::StatusOr<std::shared_ptr<hal::Fence>>& fence) {
-  result_.Update(fence.status());
+  Fail(fence.status());
   if (fence.ok()) fence_ = *fence;
   status_.store(CL_SUBMITTED, std::memory_order_release);
 }
 
-absl::Status Command::Conclude() {
-  if (work_) work_->Conclude();
+absl::Status Command::ReadTimes() {
   if (end_) {
     ASSIGN_OR_RETURN(const uint64_t started_ns, start_->Nanoseconds());
     ASSIGN_OR_RETURN(const uint64_t ended_ns, end_->Nanoseconds());
@@ -101,8 +119,13 @@ absl::Status Command::Conclude() {
 
 void Command::End(const absl::Status& device_status) {
   InheritFailure();
-  result_.Update(device_status);
-  if (result_.ok()) result_ = CatchExceptions([this] { return Conclude(); });
+  if (result_.ok()) {
+    Fail(device_status);
+    if (work_) Fail(CatchExceptions([this] { return work_->Conclude(), absl::OkStatus(); }));
+  }
+  if (result_.ok()) Fail(CatchExceptions([this] { return ReadTimes(); }));
+  if (work_ && result_.ok()) work_->RemovePoisonFromOutputs();
+  if (work_ && !cause_.ok()) work_->PoisonOutputs(cause_);
   status_.store(LogAndConvert(Name(), result_), std::memory_order_release);
 }
 

@@ -9,6 +9,7 @@
 
 #include "absl/status/status.h"
 #include "driver/core/queue/event.h"
+#include "driver/core/queue/schedule.h"
 #include "driver/core/queue/work.h"
 
 namespace cruller::core {
@@ -30,37 +31,49 @@ class Command final : public Event {
 
   // Valid once it is complete, if the queue profiles.
   const Profile& profile() const { return profile_; }
+  // Why it failed, once it has ended.
+  const absl::Status& result() const { return result_; }
   void Wait() override;
 
  private:
   // The rest is for the queue, which calls it in this order.
   friend class Queue;
+  friend class Schedule;
 
-  // Whether it can be issued now, if it is first among the queue's waiting commands or if not.
-  bool IsReady(bool is_first) const;
-  bool holds_back_later_commands() const;
+  // A marker or barrier with no wait list stands for all the commands before it.
+  bool waits_for_all() const;
   // Whether `Issue` may block.
   bool NeedsHost() const;
+  bool HasPoisonedInput() const { return work_ && !work_->FindPoisonedInput().ok(); }
   bool holds_staging() const { return work_ && work_->holds_staging(); }
-  // Fails if an event in its wait list has failed.
+  // Fails if an event in its wait list has failed, or if it reads what a failure has spoiled.
   void InheritFailure();
   // Records the work, or does it. If it needs the host, the queue's lock is not held.
   void Issue(Stream& stream);
   void NoteSubmitted(const absl::StatusOr<std::shared_ptr<hal::Fence>>& fence);
-  // Sets the final status, given how the wait for the fence went.
+  // Sets the final status, given how it went on the device.
   void End(const absl::Status& device_status);
   // Calls the application's callbacks, and lets go of all that it used. No lock is held.
   void Settle();
 
   const char* Name() const;
+  // Only the first failure counts.
+  void Fail(const absl::Status& status);
+  void FailBecauseOf(const absl::Status& cause, cl_int code, const char* relation);
   absl::Status RunWork(Stream& stream);
-  absl::Status Conclude();
+  absl::Status ReadTimes();
 
   WaitList wait_list_;
   std::unique_ptr<Work> work_;
-  bool is_issued_ = false;
-  absl::Status result_;
+  Schedule::Entry schedule_entry_;
+  hal::CommandId id_ = 0;              // In the stream, once it has been recorded there.
   std::shared_ptr<hal::Fence> fence_;  // Null if it has only earlier commands to wait for.
+
+  absl::Status result_;
+  // The first failure of the chain that led to this one. There is none if the application ended the
+  // chain itself, through a user event, and then nothing is poisoned.
+  absl::Status cause_;
+  uint64_t unseen_period_ = 0;  // See `Queue::Failures`.
 
   Profile profile_;
   std::shared_ptr<hal::Timestamp> start_, end_;

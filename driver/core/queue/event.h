@@ -11,6 +11,7 @@
 
 #include "driver/core/context.h"
 #include "driver/core/object.h"
+#include "support/mutex.h"
 
 namespace cruller::core {
 
@@ -58,7 +59,7 @@ class Event : public Object {
   const std::shared_ptr<Queue> queue_;
   const cl_command_type type_;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::vector<Listener> listeners_;
 };
 

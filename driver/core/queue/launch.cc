@@ -1,8 +1,6 @@
 #include "driver/core/queue/launch.h"
 
 #include <algorithm>
-#include <cstdio>
-#include <cstring>
 #include <optional>
 
 #include "absl/strings/str_cat.h"
@@ -31,13 +29,18 @@ bool MayWrite(const program::Argument& parameter, const Memory& memory) {
   return parameter.kind == program::ArgumentKind::kGlobal && !(memory.flags() & CL_MEM_READ_ONLY);
 }
 
+Access AccessOf(program::Effects effects) {
+  return {.reads = effects.reads, .may_write = effects.writes};
+}
+
 absl::Status BadArgument(size_t index, const char* fault) {
   return Error(CL_INVALID_KERNEL_ARGS, absl::StrCat("argument ", index, " ", fault));
 }
 
 class Launch final : public Work {
  public:
-  Launch(const Kernel::Code& code, const Range& range) : code_(code), range_(range) {}
+  Launch(Context& context, const Kernel::Code& code, const Range& range)
+      : context_(context), code_(code), range_(range) {}
 
   absl::Status Capture(const Kernel& kernel) {
     const std::span arguments = kernel.arguments();
@@ -48,15 +51,20 @@ class Launch final : public Work {
       if (const auto* weak = std::get_if<std::weak_ptr<Memory>>(&arguments[i])) {
         const std::shared_ptr<Memory> memory = weak->lock();
         if (!memory) return BadArgument(i, "has been destroyed");
-        AddUse(*memory, MayWrite(code_.definition().arguments[i], *memory));
+        const program::Argument& parameter = code_.definition().arguments[i];
+        AddUse(*memory, MayWrite(parameter, *memory));
+        AddAccess(memory->poison(), memory->WholeFootprint(),
+                  {.reads = parameter.effects.reads,
+                   .may_write = parameter.effects.writes && uses().back().writes});
       } else if (const auto* pointer = std::get_if<Kernel::SharedPointer>(&arguments[i])) {
-        shared_.push_back(Resolve(kernel.context(), pointer->address));
-        if (!shared_.back().memory) return Error(CL_INVALID_KERNEL_ARGS, "an argument was freed");
+        const std::optional<SharedPlace> place = context_.shared_memory().Find(pointer->address);
+        if (!place) return BadArgument(i, "has been freed");
+        AddShared(*place, code_.definition().arguments[i].effects);
       }
     }
-    for (const void* address : kernel.indirect_pointers()) {
-      // The application need not take a pointer off the list before it frees it.
-      if (auto memory = Resolve(kernel.context(), address).memory) indirect_.push_back(memory);
+    if (code_.variable_poison) {
+      AddAccess(*code_.variable_poison, {0, {code_.executable->program().variable_bytes}},
+                AccessOf(code_.definition().variable_effects));
     }
     arguments_.assign(arguments.begin(), arguments.end());
     return absl::OkStatus();
@@ -69,7 +77,7 @@ class Launch final : public Work {
   absl::Status Run(Stream& stream) override {
     absl::InlinedVector<hal::Argument, 16> arguments;
     const Use* use = uses().data();
-    const hal::BufferRef* shared = shared_.data();
+    const SharedPlace* shared = shared_.data();
     for (const Kernel::Argument& argument : arguments_) {
       if (const auto* value = std::get_if<Kernel::Value>(&argument)) {
         arguments.emplace_back(std::span<const std::byte>(*value));
@@ -80,7 +88,7 @@ class Launch final : public Work {
       } else if (std::holds_alternative<Kernel::NullBuffer>(argument)) {
         arguments.emplace_back(hal::BufferRef{});
       } else if (std::holds_alternative<Kernel::SharedPointer>(argument)) {
-        arguments.emplace_back(*shared++);
+        arguments.emplace_back(BufferAt(*shared++));
       } else if (Memory& memory = *use++->memory; memory.image()) {
         ASSIGN_OR_RETURN(auto image, memory.ImageOn(stream.device()));
         arguments.emplace_back(std::move(image));
@@ -88,6 +96,7 @@ class Launch final : public Work {
         arguments.emplace_back(memory.BufferOn(stream.device()));
       }
     }
+    const std::vector<std::shared_ptr<hal::Memory>> indirect = ReachAllSharedMemory();
     if (Prints()) RETURN_IF_ERROR(PreparePrintfBuffer(stream.device()));
     return stream.Launch({.executable = code_.executable,
                           .kernel_index = code_.index,
@@ -96,29 +105,37 @@ class Launch final : public Work {
                           .global_offset = range_.offset,
                           .global_size = range_.size,
                           .group_size = range_.group_size,
-                          .indirect = indirect_,
+                          .indirect = indirect,
                           .printf_buffer = {printf_buffer_ ? printf_buffer_->memory() : nullptr},
                           .is_user_kernel = true});
   }
 
   void Conclude() override {
     if (!printf_buffer_) return;
-    const std::byte* const start = printf_buffer_->memory()->host_pointer();
-    program::PrintfHeader header;
-    std::memcpy(&header, start, sizeof(header));
-    const std::string text =
-        DecodePrintf(code_.executable->program().printf_formats,
-                     {start + sizeof(header), std::min(header.used_bytes, kPrintfCapacityBytes)});
-    std::fwrite(text.data(), 1, text.size(), stdout);
-    std::fflush(stdout);
+    PrintRecords(code_.executable->program().printf_formats, name(),
+                 printf_buffer_->memory()->host_pointer());
   }
 
  private:
-  // Null outside shared virtual memory.
-  hal::BufferRef Resolve(Context& context, const void* address) const {
-    const std::optional<SharedPlace> place = context.shared_memory().Find(address);
-    if (!place) return {};
-    return {(*place->allocation)[context.IndexOf(*code_.device)], place->offset_bytes};
+  void AddShared(const SharedPlace& place, program::Effects effects) {
+    shared_.push_back(place);
+    AddAccess(*place.poison, place.whole_allocation(), AccessOf(effects));
+  }
+
+  hal::BufferRef BufferAt(const SharedPlace& place) const {
+    return {(*place.allocation)[context_.IndexOf(*code_.device)], place.offset_bytes};
+  }
+
+  // Nothing, unless the kernel can follow a pointer that is not an argument.
+  std::vector<std::shared_ptr<hal::Memory>> ReachAllSharedMemory() {
+    std::vector<std::shared_ptr<hal::Memory>> reached;
+    const program::Effects effects = code_.definition().indirect_effects;
+    if (!effects.reads && !effects.writes) return reached;
+    for (const SharedPlace& place : context_.shared_memory().All()) {
+      AddShared(place, effects);
+      reached.push_back(BufferAt(place).memory);
+    }
+    return reached;
   }
 
   bool Prints() const {
@@ -129,20 +146,17 @@ class Launch final : public Work {
   }
 
   absl::Status PreparePrintfBuffer(Device& device) {
-    constexpr program::PrintfHeader kHeader = {.capacity_bytes = kPrintfCapacityBytes};
-    static_assert(sizeof(kHeader) + kPrintfCapacityBytes <= StagingPool::kChunkBytes);
-    ASSIGN_OR_RETURN(StagingPool::Lease lease, device.staging().Borrow());
-    std::byte* const start = printf_buffer_.emplace(std::move(lease)).memory()->host_pointer();
-    std::memcpy(start, &kHeader, sizeof(kHeader));
-    std::memset(start + sizeof(kHeader), 0, kPrintfCapacityBytes);
+    ASSIGN_OR_RETURN(StagingPool::Lease lease, device.printf_buffers().Borrow());
+    ClearPrintfBuffer(printf_buffer_.emplace(std::move(lease)).memory()->host_pointer());
     return absl::OkStatus();
   }
 
+  Context& context_;
   const Kernel::Code code_;
   const Range range_;
   absl::InlinedVector<Kernel::Argument, 8> arguments_;
-  std::vector<hal::BufferRef> shared_;  // For each argument in shared virtual memory.
-  std::vector<std::shared_ptr<hal::Memory>> indirect_;
+  // For each argument in shared virtual memory, then for each allocation reached otherwise.
+  std::vector<SharedPlace> shared_;
   std::optional<StagingPool::Lease> printf_buffer_;
 };
 
@@ -162,7 +176,7 @@ GroupSize ChooseGroupSize(const hal::Size3& global_size, uint32_t max_group_size
 
 absl::StatusOr<std::unique_ptr<Work>> LaunchWork(const Kernel& kernel, const Kernel::Code& code,
                                                  const Range& range) {
-  auto launch = std::make_unique<Launch>(code, range);
+  auto launch = std::make_unique<Launch>(kernel.context(), code, range);
   RETURN_IF_ERROR(launch->Capture(kernel));
   return launch;
 }

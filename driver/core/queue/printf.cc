@@ -1,6 +1,8 @@
 #include "driver/core/queue/printf.h"
 
 #include <algorithm>
+#include <cerrno>
+#include <cstdio>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -11,6 +13,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "support/arithmetic.h"
+#include "support/diagnostics.h"
 #include "support/text.h"
 
 namespace cruller::core {
@@ -20,7 +23,7 @@ using program::PrintfArgument;
 
 // Wide fields could otherwise turn a full buffer into gigabytes.
 constexpr size_t kMaxFieldDigits = 4;
-constexpr size_t kMaxTextBytes = 64 << 20;
+constexpr size_t kPieceBytes = 64 << 10;
 
 // %[flags][width][.precision][vN][length]specifier
 struct Conversion {
@@ -140,7 +143,7 @@ void AppendRecord(std::string& out, const program::PrintfFormat& format, const s
     values += RecordBytes(*argument++);
     return value;
   };
-  for (std::string_view text = format.text; !text.empty() && out.size() < kMaxTextBytes;) {
+  for (std::string_view text = format.text; !text.empty();) {
     const char* const start = text.data();
     if (Take(text, "%%")) {
       out += '%';
@@ -159,24 +162,61 @@ void AppendRecord(std::string& out, const program::PrintfFormat& format, const s
   }
 }
 
+uint32_t UsedBytes(const std::byte* buffer) {
+  program::PrintfHeader header;
+  std::memcpy(&header, buffer, sizeof(header));
+  return header.used_bytes;
+}
+
 }  // namespace
 
-std::string DecodePrintf(std::span<const program::PrintfFormat> formats,
-                         std::span<const std::byte> records) {
-  std::string out;
+void ClearPrintfBuffer(std::byte* buffer) {
+  const program::PrintfHeader fresh = {.capacity_bytes = kPrintfCapacityBytes};
+  std::memset(buffer + sizeof(fresh), 0, std::min(UsedBytes(buffer), kPrintfCapacityBytes));
+  std::memcpy(buffer, &fresh, sizeof(fresh));
+}
+
+void PrintRecords(std::span<const program::PrintfFormat> formats, const char* kernel_name,
+                  const std::byte* buffer) {
+  const uint32_t used_bytes = UsedBytes(buffer);
+  if (used_bytes == 0) return;
+  int error = 0;
+  const bool is_whole = DecodePrintf(
+      formats, {buffer + sizeof(program::PrintfHeader), std::min(used_bytes, kPrintfCapacityBytes)},
+      [&](std::string_view text) {
+        if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) error = errno;
+      });
+  if (std::fflush(stdout) != 0) error = errno;
+
+  const auto report = [&](const std::string& reason) {
+    Say(FormatText("printf output of kernel '%s' was lost: %s", kernel_name, reason));
+  };
+  if (used_bytes > kPrintfCapacityBytes) {
+    report(FormatText("the buffer of %d MiB for one launch is full", kPrintfCapacityBytes >> 20));
+  } else if (!is_whole) {
+    report("the kernel left its buffer damaged");
+  }
+  // A program that has closed its standard output wants none.
+  if (error != 0 && error != EBADF) report(std::strerror(error));
+}
+
+bool DecodePrintf(std::span<const program::PrintfFormat> formats,
+                  std::span<const std::byte> records,
+                  absl::FunctionRef<void(std::string_view)> write) {
+  std::string text;
   for (uint32_t index; records.size() >= sizeof(index);) {
     std::memcpy(&index, records.data(), sizeof(index));
     if (index == 0 || index > formats.size()) break;
     const program::PrintfFormat& format = formats[index - 1];
-    const std::byte* const values = records.data() + sizeof(index);
-    records = records.subspan(sizeof(index));
-    for (const PrintfArgument& argument : format.arguments) {
-      if (RecordBytes(argument) > records.size()) return out;
-      records = records.subspan(RecordBytes(argument));
-    }
-    AppendRecord(out, format, values);
+    uint64_t record_bytes = sizeof(index);
+    for (const PrintfArgument& argument : format.arguments) record_bytes += RecordBytes(argument);
+    if (record_bytes > records.size()) break;
+    AppendRecord(text, format, records.data() + sizeof(index));
+    records = records.subspan(record_bytes);
+    if (text.size() >= kPieceBytes) write(std::exchange(text, {}));
   }
-  return out;
+  write(text);
+  return records.empty();
 }
 
 }  // namespace cruller::core

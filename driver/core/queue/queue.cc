@@ -1,5 +1,6 @@
 #include "driver/core/queue/queue.h"
 
+#include <new>
 #include <utility>
 
 #include "driver/core/error.h"
@@ -13,7 +14,7 @@ constexpr size_t kBatchCommands = 64;
 // A transfer so large is worth a thread at once. A smaller one is left for whoever waits next.
 constexpr uint64_t kBackgroundTransferBytes = 256 << 10;
 
-// Each launch that prints keeps a chunk. Past so many, the next waits for one to end.
+// Each launch that prints keeps a buffer. Past so many, the next waits for one to end.
 constexpr int kMaxStagingHolders = 16;
 
 // How many batches this thread is settling, one inside the callbacks of another.
@@ -24,17 +25,19 @@ thread_local int settling_depth = 0;
 void Queue::Enqueue(std::shared_ptr<Command> command, bool will_wait) {
   for (const std::shared_ptr<Event>& event : command->wait_list_) {
     if (event->queue() == this || event->has_ended()) continue;
-    event->AddCallback(CL_COMPLETE, [self = Share(*this)](cl_int) { self->Flush(); });
+    event->AddCallback(CL_COMPLETE, [weak = std::weak_ptr(command)](cl_int) {
+      if (const std::shared_ptr<Command> waiter = weak.lock()) waiter->queue()->Wake(*waiter);
+    });
   }
   Command& added = *command;
   Commands node;
   node.push_back(std::move(command));
 
-  Lock lock(mutex_);
-  waiting_.splice(waiting_.end(), node);
-  if (waiting_.size() == 1 && added.IsReady(/*is_first=*/true) &&
-      staging_holders_ + added.holds_staging() <= kMaxStagingHolders && !added.NeedsHost()) {
-    Record(waiting_.begin());
+  Lock lock = Acquire();
+  waiting_.Add(node);
+  if (waiting_.size() == 1 && waiting_.ready() && !MustAwaitEarlierCommands(added) &&
+      !added.NeedsHost()) {
+    Record(added);
     if (recorded_.empty() && drivers_ == 0) RetireFinishedBatches(lock);
     return;
   }
@@ -46,66 +49,101 @@ void Queue::Enqueue(std::shared_ptr<Command> command, bool will_wait) {
 }
 
 void Queue::Flush() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock = Acquire();
+  FlushLocked();
+}
+
+void Queue::Wake(Command& command) {
+  const Lock lock = Acquire();
+  waiting_.NoteOutsideEvent(command);
+  FlushLocked();
+}
+
+void Queue::FlushLocked() {
   Submit();
   is_flushed_ = !waiting_.empty() || !submitted_.empty();
   EnsureDriver();
   changed_.notify_all();
 }
 
-void Queue::Wait(const Command& command) {
-  Lock lock(mutex_);
+void Queue::Wait(Command& command) {
+  Lock lock = Acquire();
   Drive(lock, command);
   AwaitSettling(lock);
-  if (command.status() < 0) unseen_failure_ = absl::OkStatus();
+  if (command.status() >= 0) return;
+  failures_.untold = absl::OkStatus();
+  if (std::exchange(command.unseen_period_, 0) == failures_.period) --failures_.unseen_count;
 }
 
 absl::Status Queue::Finish() {
   const std::shared_ptr<Queue> self = Share(*this);  // A callback may release it.
-  Lock lock(mutex_);
+  Lock lock = Acquire();
   std::shared_ptr<Command> last;
   if (!waiting_.empty()) {
     last = std::make_shared<Command>(*this, CL_COMMAND_MARKER, WaitList(), nullptr);
-    waiting_.push_back(last);
-  } else if (!recorded_.empty() || !submitted_.empty()) {
+    Commands node = {last};
+    waiting_.Add(node);
+  } else if (has_commands_in_flight()) {
     last = recorded_.empty() ? submitted_.back() : recorded_.back();
   }
   if (last) Drive(lock, *last);
   AwaitSettling(lock);
-  return std::exchange(unseen_failure_, absl::OkStatus());
+  const Failures failures = std::exchange(failures_, {.period = failures_.period + 1});
+  return failures.unseen_count > 0 ? failures.first_cause : absl::OkStatus();
 }
 
-Queue::Commands::iterator Queue::FindReady() {
-  if (stream_is_lent_) return waiting_.end();
-  for (auto it = waiting_.begin(); it != waiting_.end(); ++it) {
-    if ((*it)->IsReady(/*is_first=*/it == waiting_.begin())) return it;
-    if ((*it)->holds_back_later_commands()) break;
+Queue::Lock Queue::Acquire() {
+  Lock lock(mutex_);
+  if (std::exchange(fork_generation_, ForkGeneration()) != ForkGeneration()) RepairAfterFork();
+  return lock;
+}
+
+// The threads that were driving this queue, and those that it waits for, are not in the child.
+void Queue::RepairAfterFork() {
+  std::construct_at(
+      &changed_);  // The old one counts absent waiters, so it cannot even be destroyed.
+  drivers_ = settling_batches_ = 0;
+  stream_is_lent_ = false;
+  submitted_.splice(submitted_.end(), recorded_);
+  waiting_.Abandon(submitted_);
+  if (submitted_.empty()) return;
+  stream_.Abandon();
+  const absl::Status lost = CatchExceptions(
+      [] { return absl::AbortedError("the command had not ended when the process was forked"); });
+  staging_holders_ = 0;
+  for (const std::shared_ptr<Command>& command : submitted_) {
+    command->Fail(lost);
+    command->fence_ = nullptr;
+    staging_holders_ += command->holds_staging();
   }
-  return waiting_.end();
 }
 
-void Queue::Record(Commands::iterator command) {
-  (*command)->InheritFailure();
-  (*command)->Issue(stream_);
-  (*command)->is_issued_ = true;
-  staging_holders_ += (*command)->holds_staging();
-  recorded_.splice(recorded_.end(), waiting_, command);
+// One of those may return a buffer to the pool, or replace the poisoned bytes.
+bool Queue::MustAwaitEarlierCommands(const Command& command) const {
+  return staging_holders_ + command.holds_staging() > kMaxStagingHolders ||
+         (has_commands_in_flight() && command.HasPoisonedInput());
+}
+
+void Queue::Record(Command& command) {
+  command.InheritFailure();
+  command.Issue(stream_);
+  staging_holders_ += command.holds_staging();
+  waiting_.NoteIssued(recorded_);
   // A failed check fails its whole batch, so there each command has its own.
   if (recorded_.size() >= kBatchCommands || device().info().checks_kernels) Submit();
 }
 
-void Queue::RunOnHost(Lock& lock, Commands::iterator command) {
+void Queue::RunOnHost(Lock& lock, Command& command) {
   Submit();
   if (submitted_.empty()) stream_.NoteFinished();
-  (*command)->InheritFailure();
+  command.InheritFailure();
   stream_is_lent_ = true;
   lock.unlock();
-  (*command)->Issue(stream_);
+  command.Issue(stream_);
   lock.lock();
   stream_is_lent_ = false;
-  (*command)->is_issued_ = true;
-  staging_holders_ += (*command)->holds_staging();
-  recorded_.splice(recorded_.end(), waiting_, command);
+  staging_holders_ += command.holds_staging();
+  waiting_.NoteIssued(recorded_);
   Submit();
   changed_.notify_all();
 }
@@ -117,27 +155,39 @@ void Queue::Submit() {
   submitted_.splice(submitted_.end(), recorded_);
 }
 
+void Queue::End(Command& command, const absl::Status& device_status) {
+  if (command.waits_for_all() && !failures_.untold.ok()) {
+    command.FailBecauseOf(failures_.untold, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
+                          "an earlier command has failed");
+  }
+  command.End(device_status);
+  staging_holders_ -= command.holds_staging();
+  if (command.cause_.ok() || command.waits_for_all()) return;
+  command.unseen_period_ = failures_.period;
+  ++failures_.unseen_count;
+  failures_.first_cause.Update(command.cause_);
+  failures_.untold.Update(command.cause_);
+}
+
 void Queue::RetireOldestBatch(Lock& lock) {
   const std::shared_ptr<hal::Fence> fence = submitted_.front()->fence_;
-  absl::Status device_status;
+  bool has_failure = false;
   if (fence) {
     lock.unlock();
-    device_status = CatchExceptions([&] { return fence->Wait(); });
+    has_failure = !CatchExceptions([&] { return fence->Wait(); }).ok();
     lock.lock();
   }
   // Another driver may have been first, and then there is nothing here to do.
   Commands ended;
   while (!submitted_.empty() && submitted_.front()->fence_ == fence) {
     Command& command = *submitted_.front();
-    command.End(device_status);
-    staging_holders_ -= command.holds_staging();
-    if (command.status() != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) {
-      unseen_failure_.Update(command.result_);
-    }
+    End(command, has_failure && command.id_ != 0
+                     ? CatchExceptions([&] { return fence->StatusOf(command.id_); })
+                     : absl::OkStatus());
     ended.splice(ended.end(), submitted_, submitted_.begin());
   }
   if (ended.empty()) return;
-  if (waiting_.empty() && recorded_.empty() && submitted_.empty()) is_flushed_ = false;
+  if (waiting_.empty() && !has_commands_in_flight()) is_flushed_ = false;
 
   ++settling_batches_;
   ++settling_depth;
@@ -149,27 +199,30 @@ void Queue::RetireOldestBatch(Lock& lock) {
   changed_.notify_all();
 }
 
-void Queue::RetireFinishedBatches(Lock& lock) {
-  while (!submitted_.empty() &&
-         (!submitted_.front()->fence_ || submitted_.front()->fence_->IsSignalled())) {
-    RetireOldestBatch(lock);
-  }
+bool Queue::HasFinishedBatch() const {
+  return !submitted_.empty() &&
+         (!submitted_.front()->fence_ || submitted_.front()->fence_->IsSignalled());
 }
 
-bool Queue::Advance(Lock& lock, bool may_issue) {
-  const auto ready = may_issue ? FindReady() : waiting_.end();
-  if (ready != waiting_.end() &&
-      staging_holders_ + (*ready)->holds_staging() <= kMaxStagingHolders) {
-    if ((*ready)->NeedsHost()) {
-      RunOnHost(lock, ready);
-      RetireFinishedBatches(lock);
-    } else {
-      Record(ready);
+void Queue::RetireFinishedBatches(Lock& lock) {
+  while (HasFinishedBatch()) RetireOldestBatch(lock);
+}
+
+bool Queue::Advance(Lock& lock, bool may_issue, bool may_wait) {
+  Command* const ready = may_issue && !stream_is_lent_ ? waiting_.ready() : nullptr;
+  if (ready && !MustAwaitEarlierCommands(*ready)) {
+    if (!ready->NeedsHost()) {
+      Record(*ready);
+      return true;
     }
-    return true;
+    if (may_wait || !has_commands_in_flight()) {
+      RunOnHost(lock, *ready);
+      RetireFinishedBatches(lock);
+      return true;
+    }
   }
   Submit();
-  if (submitted_.empty()) return false;
+  if (may_wait ? submitted_.empty() : !HasFinishedBatch()) return false;
   RetireOldestBatch(lock);
   return true;
 }
@@ -177,7 +230,8 @@ bool Queue::Advance(Lock& lock, bool may_issue) {
 void Queue::Drive(Lock& lock, const Command& goal) {
   ++drivers_;
   while (!goal.has_ended()) {
-    if (!Advance(lock, /*may_issue=*/!goal.is_issued_)) changed_.wait(lock);
+    const bool may_issue = !goal.schedule_entry_.is_issued();
+    if (!Advance(lock, may_issue, /*may_wait=*/true)) changed_.wait(lock);
   }
   --drivers_;
   // A wait is also a flush.
@@ -188,18 +242,20 @@ void Queue::Drive(Lock& lock, const Command& goal) {
 
 void Queue::AwaitSettling(Lock& lock) {
   // A callback that waits would wait for itself.
-  if (settling_depth == 0) changed_.wait(lock, [this] { return settling_batches_ == 0; });
+  if (settling_depth == 0) changed_.wait(lock, [this] { return settling_batches_ <= 0; });
 }
 
 // If no thread can be had, the commands are left for the next wait or flush.
 void Queue::EnsureDriver() try {
   if (!is_flushed_ || drivers_ > 0) return;
-  if (submitted_.empty() && FindReady() == waiting_.end()) return;
-  drivers_ += RunInBackground([self = Share(*this)] {
+  if (submitted_.empty() && !waiting_.ready()) return;
+  drivers_ += RunInBackground([self = Share(*this)](bool may_wait) {
     Lock lock(self->mutex_);
-    while (self->Advance(lock, /*may_issue=*/true)) {
+    while (self->Advance(lock, /*may_issue=*/true, may_wait)) {
     }
-    --self->drivers_;
+    const bool is_done = self->submitted_.empty();
+    self->drivers_ -= is_done;
+    return is_done;
   });
 } catch (const std::bad_alloc&) {
 }

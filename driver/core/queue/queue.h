@@ -8,7 +8,6 @@
 #include <CL/cl.h>
 
 #include <condition_variable>
-#include <list>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -17,7 +16,9 @@
 #include "absl/status/statusor.h"
 #include "driver/core/context.h"
 #include "driver/core/queue/command.h"
+#include "driver/core/queue/schedule.h"
 #include "driver/core/queue/stream.h"
+#include "support/mutex.h"
 
 namespace cruller::core {
 
@@ -41,23 +42,42 @@ class Queue final : public Object {
   void Enqueue(std::shared_ptr<Command> command, bool will_wait);
   // Makes sure that the commands so far will end without another call.
   void Flush();
-  void Wait(const Command& command);
-  // Waits for the commands so far. Returns the first failure that no wait has yet seen, other than
-  // those inherited from a wait list.
+  void Wait(Command& command);
+  // Waits for the commands so far. Fails if one has failed since the last call and has not been
+  // waited for itself, unless a user event was the cause.
   absl::Status Finish();
 
  private:
-  using Commands = std::list<std::shared_ptr<Command>>;
-  using Lock = std::unique_lock<std::mutex>;
+  using Lock = std::unique_lock<Mutex>;
 
-  Commands::iterator FindReady();
-  void Record(Commands::iterator command);
-  void RunOnHost(Lock& lock, Commands::iterator command);
+  // The failures of one period, which runs from one `Finish` to the next.
+  struct Failures {
+    uint64_t period = 1;
+    int unseen_count = 0;  // Of the commands that no wait has seen, which keep the period's number.
+    absl::Status first_cause;
+    absl::Status untold;  // A cause since a wait last returned a failure. It fails markers.
+  };
+
+  bool has_commands_in_flight() const { return !recorded_.empty() || !submitted_.empty(); }
+
+  Lock Acquire();
+  void RepairAfterFork();
+  // To be called when an event has ended for which the command waits.
+  void Wake(Command& command);
+  void FlushLocked();
+
+  bool MustAwaitEarlierCommands(const Command& command) const;
+  // These two take the command that is ready.
+  void Record(Command& command);
+  void RunOnHost(Lock& lock, Command& command);
   void Submit();
+  void End(Command& command, const absl::Status& device_status);
+  bool HasFinishedBatch() const;
   void RetireOldestBatch(Lock& lock);
   void RetireFinishedBatches(Lock& lock);
-  // Returns false, without having unlocked, if nothing can be done until another thread acts.
-  bool Advance(Lock& lock, bool may_issue);
+  // Returns false, without having unlocked, if nothing can be done until another thread acts or,
+  // unless it may wait for that, until the device does.
+  bool Advance(Lock& lock, bool may_issue, bool may_wait);
   void Drive(Lock& lock, const Command& goal);
   void AwaitSettling(Lock& lock);
   void EnsureDriver();
@@ -66,16 +86,18 @@ class Queue final : public Object {
   const cl_command_queue_properties flags_;
   const std::vector<cl_queue_properties> properties_;
 
-  std::mutex mutex_;
-  std::condition_variable changed_;
+  Mutex mutex_;
+  std::condition_variable_any changed_;
+  uint32_t fork_generation_ = ForkGeneration();
   Stream stream_;
   bool stream_is_lent_ = false;  // To a command that runs on the host, without the lock.
-  Commands waiting_, recorded_, submitted_;
+  Schedule waiting_;
+  Commands recorded_, submitted_;
   int drivers_ = 0;
   int staging_holders_ = 0;   // Among the recorded and submitted commands.
   int settling_batches_ = 0;  // They have ended, but their callbacks are still running.
   bool is_flushed_ = false;   // Since it was last empty.
-  absl::Status unseen_failure_;
+  Failures failures_;
 };
 
 }  // namespace cruller::core

@@ -9,6 +9,7 @@
 
 #include "backend/program/build_request.h"
 #include "backend/program/slots.h"
+#include "support/message.h"
 
 namespace cruller::program {
 namespace {

@@ -6,6 +6,7 @@
 
 #include "driver/core/error.h"
 #include "driver/core/memory/coherence.h"
+#include "driver/core/memory/poison.h"
 #include "driver/core/queue/launch.h"
 #include "driver/core/queue/printf.h"
 
@@ -13,6 +14,31 @@ namespace cruller::core {
 namespace {
 
 using program::PrintfArgument;
+
+TEST(Poison, AgreesWithAModelOfEachByte) {
+  std::mt19937 random;
+  const auto below = [&](uint64_t bound) { return random() % bound; };
+  std::vector<bool> model(1024);
+  Poison poison;
+  for (int step = 0; step < 3000; ++step) {
+    Footprint box = {below(64), {below(8), 1 + below(3), 1 + below(3)}};
+    box.row_pitch_bytes = box.region.width_bytes + below(2);
+    box.slice_pitch_bytes = box.row_pitch_bytes * box.region.rows + below(2);
+    const bool adds = below(3) == 0;
+    bool was_poisoned = false;
+    for (uint64_t z = 0; z < box.region.slices; ++z) {
+      for (uint64_t y = 0; y < box.region.rows; ++y) {
+        const uint64_t row = box.offset_bytes + y * box.row_pitch_bytes + z * box.slice_pitch_bytes;
+        for (uint64_t byte = row; byte < row + box.region.width_bytes; ++byte) {
+          was_poisoned |= model[byte];
+          model[byte] = adds;
+        }
+      }
+    }
+    ASSERT_EQ(poison.Find(box).ok(), !was_poisoned) << step;
+    adds ? poison.Add(box, absl::AbortedError("a fault")) : poison.Remove(box);
+  }
+}
 
 TEST(CoherenceMap, AgreesWithAModelOfEachByte) {
   constexpr size_t kBytes = 24, kDevices = 3;
@@ -64,7 +90,9 @@ std::string Print(const std::string& text, std::vector<T> elements, bool is_floa
   std::vector<std::byte> record(256);
   record[0] = std::byte{1};
   std::memcpy(&record[4], elements.data(), elements.size() * sizeof(T));
-  return DecodePrintf({&format, 1}, record);
+  std::string printed;
+  DecodePrintf({&format, 1}, record, [&](std::string_view piece) { printed += piece; });
+  return printed;
 }
 
 TEST(Printf, FollowsFlagsLengthsAndVectors) {
@@ -90,7 +118,10 @@ TEST(Printf, LeavesWhatItCannotConvert) {
 TEST(Printf, StopsAtARecordThatIsCutOrUnknown) {
   const program::PrintfFormat format = {"%s%d", {{.literal = "n="}, {false, 4, 1}}};
   for (const std::vector<uint32_t>& words : {std::vector{1u, 5u, 1u}, {1u, 5u, 2u, 6u}}) {
-    EXPECT_EQ(DecodePrintf({&format, 1}, std::as_bytes(std::span(words))), "n=5");
+    std::string printed;
+    EXPECT_FALSE(DecodePrintf({&format, 1}, std::as_bytes(std::span(words)),
+                              [&](std::string_view piece) { printed += piece; }));
+    EXPECT_EQ(printed, "n=5");
   }
 }
 

@@ -13,7 +13,7 @@
 #include <type_traits>
 #include <vector>
 
-namespace cruller::program {
+namespace cruller {
 
 static_assert(std::endian::native == std::endian::little);
 
@@ -118,4 +118,4 @@ class Reader {
   bool overrun_ = false;
 };
 
-}  // namespace cruller::program
+}  // namespace cruller
