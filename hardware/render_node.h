@@ -20,9 +20,13 @@ class RenderNode {
   virtual int Map(uint64_t offset, size_t size_bytes, void** address) = 0;
   // Ends a mapping from `Map` or from DRM_IOCTL_I915_GEM_MMAP.
   virtual int Unmap(void* address, size_t size_bytes) = 0;
+  // Opens another file on the same GPU, with handles, contexts and a record of hangs of its own.
+  virtual int Reopen(std::unique_ptr<RenderNode>* file) = 0;
 
   // The rest have no ioctl, and only the simulator does anything for them.
 
+  // Linux shares a file and its objects' pages with a forked child.
+  virtual bool IsCopiedByFork() const { return false; }
   // Why a context last hung, if the node can tell.
   virtual std::string ExplainHang(uint32_t /*context_id*/) { return {}; }
   // Keeps kernels from the rest of a userptr object's pages, which hold the application's own data.

@@ -33,9 +33,10 @@ bool ParseLinuxVersion(Text text, Configuration& into) {
          absl::SimpleAtoi(parts.second, &into.linux_version.release);
 }
 
-bool ParseTimeLimit(Text text, Configuration& into) {
+template <double Configuration::* kSeconds>
+bool ParseSeconds(Text text, Configuration& into) {
   constexpr double kLongestSeconds = 1e9;
-  double& seconds = into.time_limit_seconds;
+  double& seconds = into.*kSeconds;
   return absl::SimpleAtod(text, &seconds) && seconds >= 0 && seconds <= kLongestSeconds;
 }
 
@@ -73,7 +74,14 @@ constexpr Variable kVariables[] = {
     {"CRULLER_SIM_INJECT",
      "a list of enomem=N, hang=N, interrupts, no-userptr, missing-node and unreadable-node",
      ParseInjection},
-    {"CRULLER_SIM_TIME_LIMIT", "a number of seconds", ParseTimeLimit},
+    {"CRULLER_SIM_TIME_LIMIT", "a number of seconds",
+     ParseSeconds<&Configuration::time_limit_seconds>},
+    {"CRULLER_SIM_INSTRUCTION_TIME", "a number of seconds",
+     ParseSeconds<&Configuration::instruction_seconds>},
+    {"CRULLER_SIM_PREEMPT_TIMEOUT_MS", "a whole number of milliseconds",
+     [](Text text, Configuration& into) {
+       return absl::SimpleAtoi(text, &into.preempt_timeout_ms);
+     }},
     {"CRULLER_SIM_REPORT", "a file name",
      [](Text text, Configuration& into) {
        into.report_path = std::string(text);

@@ -9,6 +9,9 @@
 
 namespace cruller::simulator {
 
+// The stepping of production parts is above most early ones that drivers work around.
+inline constexpr uint32_t kPciRevision = 7;
+
 struct LinuxVersion {
   int series = 0;
   int release = 0;
@@ -35,7 +38,12 @@ struct Configuration {
   LinuxVersion linux_version = {6, 1};  // CRULLER_SIM_LINUX=4.9: later ioctls and flags are absent.
   Injection inject;                     // CRULLER_SIM_INJECT=interrupts,enomem=7
   double time_limit_seconds = 0;        // CRULLER_SIM_TIME_LIMIT=2.5: for one batch; 0 for none.
+  double instruction_seconds = 0;       // CRULLER_SIM_INSTRUCTION_TIME=0.001: see `Clock`.
+  uint32_t preempt_timeout_ms = 640;    // CRULLER_SIM_PREEMPT_TIMEOUT_MS=7500
   std::string report_path;              // CRULLER_SIM_REPORT=file
+
+  // As on Linux, a forked child shares its parent's files and objects. Otherwise it gets a copy.
+  bool shares_with_children = false;
 };
 
 // An unset or empty variable leaves the default. A bad value's error names the variable.

@@ -207,12 +207,22 @@ void UseEverything() {
 }
 
 TEST(Process, EachFailedAllocationGivesAnErrorAndLeavesTheContextUsable) {
-  const auto fails_once = [] {
-    EXPECT_THROW(UseEverything(), std::runtime_error);
-    UseEverything();
-  };
+  // The first objects are needed. A later failure may be in a submission, which is tried again.
+  constexpr int kNeededCalls = 4;
   for (int call = 1; call <= 16; ++call) {
-    ExpectCleanExit(fails_once, ("enomem=" + std::to_string(call)).c_str());
+    const auto fails_at_most_once = [call] {
+      int failures = 0;
+      for (int round = 0; round < 8; ++round) {
+        try {
+          UseEverything();
+        } catch (const std::runtime_error&) {
+          ++failures;
+        }
+      }
+      EXPECT_LE(failures, 1);
+      EXPECT_GE(failures, call <= kNeededCalls);
+    };
+    ExpectCleanExit(fails_at_most_once, ("enomem=" + std::to_string(call)).c_str());
   }
 }
 

@@ -15,8 +15,10 @@ namespace cruller::conformance {
 
 using Variables = std::initializer_list<std::pair<const char*, std::string>>;
 
-// Runs `body` in a new process with these variables. It must pass, exit and print nothing.
-inline void InNewProcess(Variables variables, const std::function<void()>& body) {
+// Runs `body` in a new process with these variables. It must pass and exit, and its standard error
+// must match `output`.
+inline void InNewProcess(Variables variables, const std::function<void()>& body,
+                         const char* output = "^$") {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   for (const auto& [name, value] : variables) setenv(name, value.c_str(), 1);
   const auto run = [&] {
@@ -29,7 +31,7 @@ inline void InNewProcess(Variables variables, const std::function<void()>& body)
     }
     std::exit(result.Failed());
   };
-  EXPECT_EXIT(run(), testing::ExitedWithCode(0), "^$");
+  EXPECT_EXIT(run(), testing::ExitedWithCode(0), output);
   for (const auto& [name, value] : variables) unsetenv(name);
 }
 

@@ -43,7 +43,6 @@ struct DeviceInfo {
   std::array<uint32_t, 3> max_group_extent = {};
   uint32_t max_argument_bytes = 0;
   uint32_t timer_resolution_ns = 0;
-  bool checks_kernels = false;  // It fails a submission whose kernel breaks OpenCL's rules.
 
   bool shares_host_memory = false;  // All memory that it allocates has a host pointer.
   bool imports_dma_buffers = false;

@@ -7,7 +7,8 @@
 #include "absl/strings/str_cat.h"
 #include "driver/i915/i915.h"
 #include "driver/i915/image_state.h"
-#include "driver/i915/queue.h"
+#include "driver/i915/queue/queue.h"
+#include "driver/i915/queue/scheduler.h"
 #include "driver/i915/resources.h"
 #include "hardware/state/interface_descriptor.h"
 #include "support/arithmetic.h"
@@ -40,7 +41,7 @@ hal::Uuid UuidOf(const Gpu& gpu, const NodeTraits& traits) {
 
 uint64_t HostBytes() { return uint64_t(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE); }
 
-hal::DeviceInfo Describe(const Gpu& gpu, NodeTraits traits) {
+hal::DeviceInfo Describe(const Gpu& gpu, const NodeTraits& traits) {
   const hardware::Part& part = gpu.part();
   const uint32_t max_group_size =
       std::min(kMaxGroupSize, std::bit_floor(gpu.max_threads_per_group() * kNarrowestSimdWidth));
@@ -59,8 +60,7 @@ hal::DeviceInfo Describe(const Gpu& gpu, NodeTraits traits) {
       .max_group_size = max_group_size,
       .max_group_extent = {max_group_size, max_group_size, max_group_size},
       .max_argument_bytes = kMaxArgumentBytes,
-      .timer_resolution_ns = CeilDiv(1'000'000'000u, part.platform.timestamp_hz),
-      .checks_kernels = gpu.node().ChecksAccesses(),
+      .timer_resolution_ns = CeilDiv(1'000'000'000u, gpu.timestamp_hz()),
       .shares_host_memory = true,
       .imports_dma_buffers = true,
       .memory_bytes = memory_bytes,
@@ -81,7 +81,7 @@ hal::DeviceInfo Describe(const Gpu& gpu, NodeTraits traits) {
 
 class Device final : public hal::Device {
  public:
-  Device(std::shared_ptr<Gpu> gpu, NodeTraits traits)
+  Device(std::shared_ptr<Gpu> gpu, const NodeTraits& traits)
       : gpu_(std::move(gpu)), info_(Describe(*gpu_, traits)) {}
 
   const hal::DeviceInfo& info() const override { return info_; }
@@ -122,7 +122,9 @@ class Device final : public hal::Device {
     return Executable::Load(gpu_, std::move(program));
   }
 
-  absl::StatusOr<std::unique_ptr<hal::Queue>> CreateQueue() override { return MakeQueue(gpu_); }
+  absl::StatusOr<std::unique_ptr<hal::Queue>> CreateQueue() override {
+    return MakeQueue(gpu_, scheduler_);
+  }
 
  private:
   // Linux would agree to any size, and run out only when the pages are first used.
@@ -135,6 +137,7 @@ class Device final : public hal::Device {
   }
 
   const std::shared_ptr<Gpu> gpu_;
+  const std::shared_ptr<Scheduler> scheduler_ = std::make_shared<Scheduler>(gpu_);
   const hal::DeviceInfo info_;
   const uint64_t host_bytes_ = HostBytes();
 };
@@ -142,8 +145,8 @@ class Device final : public hal::Device {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<hal::Device>> CreateDevice(
-    std::unique_ptr<hardware::RenderNode> node, NodeTraits traits) {
-  ASSIGN_OR_RETURN(std::shared_ptr<Gpu> gpu, Gpu::Open(std::move(node)));
+    std::unique_ptr<hardware::RenderNode> node, const NodeTraits& traits) {
+  ASSIGN_OR_RETURN(std::shared_ptr<Gpu> gpu, Gpu::Open(std::move(node), traits.preemption_timeout));
   return std::make_unique<Device>(std::move(gpu), traits);
 }
 

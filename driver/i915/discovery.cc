@@ -5,14 +5,15 @@
 #include <xf86drm.h>
 
 #include <cerrno>
-#include <cstdio>
-#include <cstring>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "driver/i915/gpu.h"
+#include "driver/i915/file.h"
 #include "driver/i915/i915.h"
 #include "hardware/devices/devices.h"
+#include "hardware/linux_limits.h"
+#include "support/standard_streams.h"
 #include "support/text.h"
 
 namespace cruller::i915 {
@@ -20,8 +21,20 @@ namespace {
 
 class DrmNode final : public hardware::RenderNode {
  public:
-  explicit DrmNode(int descriptor) : descriptor_(descriptor) {}
-  ~DrmNode() override { close(descriptor_); }
+  // Returns 0 or an errno value.
+  static int Open(const std::string& path, std::unique_ptr<RenderNode>* opened) {
+    auto node = std::make_unique<DrmNode>(path);
+    const StandardStreamGuard guard;
+    node->descriptor_ = open(path.c_str(), O_RDWR | O_CLOEXEC);
+    if (node->descriptor_ < 0) return errno;
+    *opened = std::move(node);
+    return 0;
+  }
+
+  explicit DrmNode(std::string path) : path_(std::move(path)) {}
+  ~DrmNode() override {
+    if (descriptor_ >= 0) close(descriptor_);
+  }
 
   int Ioctl(unsigned long request, void* argument) override {
     return drmIoctl(descriptor_, request, argument) == 0 ? 0 : errno;
@@ -33,9 +46,11 @@ class DrmNode final : public hardware::RenderNode {
   int Unmap(void* address, size_t size_bytes) override {
     return munmap(address, size_bytes) == 0 ? 0 : errno;
   }
+  int Reopen(std::unique_ptr<RenderNode>* file) override { return Open(path_, file); }
 
  private:
-  const int descriptor_;
+  const std::string path_;
+  int descriptor_ = -1;
 };
 
 bool HasNode(const drmDevice& device, int type) { return device.available_nodes & 1 << type; }
@@ -44,25 +59,22 @@ NodeTraits TraitsOf(const drmDevice& device) {
   const drmPciBusInfo& pci = *device.businfo.pci;
   NodeTraits traits = {.pci_address = {pci.domain, pci.bus, pci.dev, pci.func},
                        .pci_revision = device.deviceinfo.pci->revision_id};
-  if (!HasNode(device, DRM_NODE_PRIMARY)) return traits;
-  const std::string path =
-      FormatText("/sys/class/drm/%s/gt_max_freq_mhz", basename(device.nodes[DRM_NODE_PRIMARY]));
-  if (std::FILE* file = std::fopen(path.c_str(), "re")) {
-    if (unsigned mhz = 0; std::fscanf(file, "%u", &mhz) == 1) traits.clock_mhz = mhz;
-    std::fclose(file);
-  }
+  const std::string address =
+      FormatText("%04x:%02x:%02x.%x", pci.domain, pci.bus, pci.dev, pci.func);
+  if (const auto mhz = hardware::ReadMaxClockMhz(address)) traits.clock_mhz = *mhz;
+  if (const auto timeout = hardware::ReadPreemptionTimeout(address))
+    traits.preemption_timeout = *timeout;
   return traits;
 }
 
 absl::StatusOr<std::unique_ptr<hal::Device>> Open(const drmDevice& device) {
   if (!HasNode(device, DRM_NODE_RENDER)) return absl::NotFoundError("it has no render node");
   const char* const path = device.nodes[DRM_NODE_RENDER];
-  const int descriptor = open(path, O_RDWR | O_CLOEXEC);
-  if (descriptor < 0) {
-    const int error = errno;
+  std::unique_ptr<hardware::RenderNode> node;
+  if (const int error = DrmNode::Open(path, &node)) {
     return ErrnoStatus(error, FormatText("open %s", path).c_str());
   }
-  return CreateDevice(std::make_unique<DrmNode>(descriptor), TraitsOf(device));
+  return CreateDevice(std::move(node), TraitsOf(device));
 }
 
 }  // namespace

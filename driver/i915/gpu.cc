@@ -5,60 +5,49 @@
 
 #include <algorithm>
 #include <bit>
-#include <cerrno>
 #include <chrono>
+#include <mutex>
 #include <string_view>
-#include <system_error>
+#include <utility>
 #include <vector>
 
-#include "absl/strings/str_cat.h"
 #include "hardware/commands/registers.h"
+#include "hardware/state/mocs.h"
 #include "support/status.h"
 #include "support/text.h"
 
 namespace cruller::i915 {
 
-absl::Status ErrnoStatus(int error, const char* action) {
-  absl::StatusCode code = absl::StatusCode::kInternal;
-  if (error == ENOMEM || error == ENOSPC || error == E2BIG) {
-    code = absl::StatusCode::kResourceExhausted;
-  } else if (error == EIO) {
-    code = absl::StatusCode::kAborted;
-  }
-  return {code, absl::StrCat("cannot ", action, ": ", std::generic_category().message(error))};
-}
+Gpu::Gpu(std::unique_ptr<hardware::RenderNode> node, hardware::PreemptionTimeout timeout)
+    : file_(std::make_shared<File>(std::move(node))), preemption_timeout_(std::move(timeout)) {}
 
-absl::StatusOr<std::shared_ptr<Gpu>> Gpu::Open(std::unique_ptr<hardware::RenderNode> node) {
-  std::shared_ptr<Gpu> gpu(new Gpu(std::move(node)));
+absl::StatusOr<std::shared_ptr<Gpu>> Gpu::Open(std::unique_ptr<hardware::RenderNode> node,
+                                               hardware::PreemptionTimeout timeout) {
+  std::shared_ptr<Gpu> gpu(new Gpu(std::move(node), std::move(timeout)));
   RETURN_IF_ERROR(gpu->Probe());
-  if (gpu->node().ChecksAccesses()) gpu->data_zone().SpreadOut();
+  if (gpu->file_->node().ChecksAccesses()) gpu->data_zone().SpreadOut();
   return gpu;
 }
 
-int Gpu::TryIoctl(unsigned long request, void* argument) const {
-  int error = 0;
-  do {
-    error = node_->Ioctl(request, argument);
-  } while (error == EINTR || error == EAGAIN);
-  return error;
-}
-
-absl::Status Gpu::Ioctl(unsigned long request, void* argument, const char* action) const {
-  const int error = TryIoctl(request, argument);
-  return error == 0 ? absl::OkStatus() : ErrnoStatus(error, action);
+absl::StatusOr<std::shared_ptr<File>> Gpu::HomeFile() {
+  const std::lock_guard lock(file_mutex_);
+  if (file_->is_inherited()) {
+    ASSIGN_OR_RETURN(file_, file_->Reopen());
+  }
+  return file_;
 }
 
 int Gpu::Parameter(int name) const {
   int value = 0;
   drm_i915_getparam parameter = {.param = name, .value = &value};
-  return TryIoctl(DRM_IOCTL_I915_GETPARAM, &parameter) == 0 ? value : 0;
+  return file_->TryIoctl(DRM_IOCTL_I915_GETPARAM, &parameter) == 0 ? value : 0;
 }
 
 absl::Status Gpu::Probe() {
   // Another driver would read i915's ioctl numbers as its own.
   char driver[32] = {};
   drm_version version = {.name_len = sizeof driver - 1, .name = driver};
-  RETURN_IF_ERROR(Ioctl(DRM_IOCTL_VERSION, &version, "identify the kernel driver"));
+  RETURN_IF_ERROR(file_->Ioctl(DRM_IOCTL_VERSION, &version, "identify the kernel driver"));
   if (std::string_view(driver) != "i915") {
     return absl::UnimplementedError(FormatText("its kernel driver is %s, not i915", driver));
   }
@@ -73,7 +62,7 @@ absl::Status Gpu::Probe() {
   }
   drm_i915_gem_context_param address_space = {.param = I915_CONTEXT_PARAM_GTT_SIZE};
   RETURN_IF_ERROR(
-      Ioctl(DRM_IOCTL_I915_GEM_CONTEXT_GETPARAM, &address_space, "size the address space"));
+      file_->Ioctl(DRM_IOCTL_I915_GEM_CONTEXT_GETPARAM, &address_space, "size the address space"));
   if (address_space.value < kDataZoneEnd) {
     return absl::UnimplementedError("the kernel gives contexts no 48-bit address space");
   }
@@ -81,6 +70,11 @@ absl::Status Gpu::Probe() {
   constexpr int kFirstVersionWithMmapOffset = 4;
   has_mmap_offset_ = Parameter(I915_PARAM_MMAP_GTT_VERSION) >= kFirstVersionWithMmapOffset;
   shares_last_level_cache_ = Parameter(I915_PARAM_HAS_LLC) != 0;
+
+  revision_ = std::max(Parameter(I915_PARAM_REVISION), 0);
+  // Since Linux 4.16. The firmware chooses the clock, so the table holds only the usual one.
+  const int timestamp_hz = Parameter(I915_PARAM_CS_TIMESTAMP_FREQUENCY);
+  timestamp_hz_ = timestamp_hz > 0 ? timestamp_hz : part_->platform.timestamp_hz;
 
   if (!QueryTopology()) {
     const int eus = Parameter(I915_PARAM_EU_TOTAL);
@@ -97,7 +91,7 @@ bool Gpu::QueryTopology() {
   drm_i915_query_item item = {.query_id = DRM_I915_QUERY_TOPOLOGY_INFO};
   drm_i915_query query = {.num_items = 1, .items_ptr = reinterpret_cast<uintptr_t>(&item)};
   const auto ask = [&] {
-    return TryIoctl(DRM_IOCTL_I915_QUERY, &query) == 0 &&
+    return file_->TryIoctl(DRM_IOCTL_I915_QUERY, &query) == 0 &&
            item.length >= int{sizeof(drm_i915_query_topology_info)};
   };
   if (!ask()) return false;
@@ -130,19 +124,24 @@ uint32_t Gpu::scratch_slots() const {
                                                      part_->platform.threads_per_eu);
 }
 
-absl::StatusOr<ClockSample> Gpu::SampleClock() const {
+// Without a shared cache, only the entry that defers to the page tables lets a page be snooped.
+uint32_t Gpu::cached_mocs() const {
+  return shares_last_level_cache_ ? hardware::kMocsCached : hardware::kMocsPageTable;
+}
+
+absl::StatusOr<ClockSample> Gpu::SampleClock() {
+  ASSIGN_OR_RETURN(const std::shared_ptr<File> file, HomeFile());
   const std::chrono::nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
   drm_i915_reg_read read = {.offset = hardware::kTimestampRegister | I915_REG_READ_8B_WA};
-  RETURN_IF_ERROR(Ioctl(DRM_IOCTL_I915_REG_READ, &read, "read the GPU's clock"));
+  RETURN_IF_ERROR(file->Ioctl(DRM_IOCTL_I915_REG_READ, &read, "read the GPU's clock"));
   return ClockSample{uint64_t(now.count()), read.val};
 }
 
-uint64_t Gpu::HostNanoseconds(const ClockSample& sample, uint64_t ticks) const {
+std::chrono::nanoseconds Gpu::TimeBetween(uint64_t earlier_ticks, uint64_t later_ticks) const {
   constexpr uint64_t kNanosecondsPerSecond = 1'000'000'000;
-  const uint64_t elapsed = (ticks - sample.ticks) % (uint64_t{1} << hardware::kTimestampBits);
-  const uint64_t hz = part_->platform.timestamp_hz;
-  return sample.host_ns + elapsed / hz * kNanosecondsPerSecond +
-         elapsed % hz * kNanosecondsPerSecond / hz;
+  const uint64_t ticks = (later_ticks - earlier_ticks) % (uint64_t{1} << hardware::kTimestampBits);
+  return std::chrono::seconds(ticks / timestamp_hz_) +
+         std::chrono::nanoseconds(ticks % timestamp_hz_ * kNanosecondsPerSecond / timestamp_hz_);
 }
 
 }  // namespace cruller::i915

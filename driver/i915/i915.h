@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "driver/hal/device.h"
+#include "hardware/linux_limits.h"
 #include "hardware/render_node.h"
 
 namespace cruller::i915 {
@@ -19,9 +20,10 @@ struct NodeTraits {
   uint32_t clock_mhz = 1000;
   hal::PciAddress pci_address;
   uint8_t pci_revision = 0;
+  hardware::PreemptionTimeout preemption_timeout;
 };
 
 absl::StatusOr<std::unique_ptr<hal::Device>> CreateDevice(
-    std::unique_ptr<hardware::RenderNode> node, NodeTraits traits);
+    std::unique_ptr<hardware::RenderNode> node, const NodeTraits& traits);
 
 }  // namespace cruller::i915

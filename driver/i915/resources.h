@@ -1,6 +1,7 @@
 // Images and executables, and the buffer objects that hold them.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -42,6 +43,8 @@ class Executable final : public hal::Executable {
   const program::Program& program() const override { return *program_; }
   absl::StatusOr<hal::KernelLimits> Limits(uint32_t kernel_index) override;
 
+  // No other executable of the process has had it.
+  uint64_t serial() const { return serial_; }
   const std::shared_ptr<BufferObject>& code() const { return code_; }
   const std::shared_ptr<BufferObject>& data() const { return data_; }  // Null if there is none.
   // From the start of the instruction heap.
@@ -52,6 +55,8 @@ class Executable final : public hal::Executable {
  private:
   Executable() = default;
 
+  static inline std::atomic<uint64_t> count_ = 0;
+  const uint64_t serial_ = ++count_;
   std::shared_ptr<const program::Program> program_;
   uint32_t max_threads_per_group_ = 0;
   std::shared_ptr<BufferObject> code_;

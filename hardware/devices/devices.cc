@@ -4,12 +4,16 @@
 namespace cruller::hardware {
 namespace {
 
-constexpr Platform Core(const char* name) { return {name, false, 7, 12'000'000, 9 * 8 * 7}; }
+constexpr uint32_t kNoRevision = 256;
+
+constexpr Platform Core(const char* name, uint32_t first_revision_to_preempt = 0) {
+  return {name, false, 7, 12'000'000, 9 * 8 * 7, first_revision_to_preempt};
+}
 constexpr Platform Atom(const char* name) { return {name, true, 6, 19'200'000, 3 * 6 * 6}; }
 
-constexpr Platform kSkylake = Core("Skylake");
-constexpr Platform kKabyLake = Core("Kaby Lake");
-constexpr Platform kAmberLake = Core("Amber Lake");
+constexpr Platform kSkylake = Core("Skylake", kNoRevision);
+constexpr Platform kKabyLake = Core("Kaby Lake", 7);
+constexpr Platform kAmberLake = Core("Amber Lake", 7);
 constexpr Platform kCoffeeLake = Core("Coffee Lake");
 constexpr Platform kWhiskeyLake = Core("Whiskey Lake");
 constexpr Platform kCometLake = Core("Comet Lake");

@@ -18,6 +18,9 @@ struct Platform {
   // A thread's scratch slot is its position in the platform's largest part, so slots are sparse.
   // This is the number that Intel's driver allocates.
   uint32_t scratch_slots;
+  // Before this PCI revision, a kernel that reads back an image it writes must not be preempted
+  // between its groups (WaDisableLSQCROPERFforOCL).
+  uint32_t first_revision_to_preempt_read_write_images = 0;
 };
 
 // The units of a part with nothing fused off. Linux reports those that one machine really has.

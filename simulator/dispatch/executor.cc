@@ -103,6 +103,9 @@ class Job {
   absl::Status Run(Translator* translator, RunRecord& record) {
     const absl::Status status = RunEngines(translator, record);
     kernel_.interpreted_instructions += instructions_;
+    record.interpreted_instructions += instructions_;
+    record.longest_group_instructions =
+        std::max<uint64_t>(record.longest_group_instructions, longest_group_);
     record.threads += next_group_ * dispatch_.threads_per_group;
     for (Worker& worker : workers_) {
       if (worker.has_begun()) record.footprint.Merge(worker.footprint());
@@ -174,12 +177,21 @@ class Job {
         if (range.count == 0) break;
         Group& group = worker.StartGroup(range.first);
         const uint64_t before = group.instructions;
-        RETURN_IF_ERROR(
-            worker.Interpret(*kernel_.kernel, kernel_.interpreter, [&] { return Stopped(); }));
-        instructions_ += group.instructions - before;
+        const absl::Status status = worker.Interpret(*kernel_.kernel, kernel_.interpreter, [&] {
+          return Stopped() || group.instructions - before > options_.max_group_instructions;
+        });
+        CountGroup(group.instructions - before);
+        RETURN_IF_ERROR(status);
       }
       return absl::OkStatus();
     });
+  }
+
+  void CountGroup(uint64_t instructions) {
+    instructions_ += instructions;
+    uint64_t longest = longest_group_;
+    while (longest < instructions && !longest_group_.compare_exchange_weak(longest, instructions)) {
+    }
   }
 
   absl::Status RunTranslation(const Translation& translation) {
@@ -251,6 +263,7 @@ class Job {
   std::vector<Profile> profiles_;  // By worker.
   std::atomic<uint64_t> next_group_ = 0;
   std::atomic<uint64_t> instructions_ = 0;
+  std::atomic<uint64_t> longest_group_ = 0;
   std::atomic<bool> failed_ = false;
   std::optional<hardware::ThreadFault> thread_fault_;
 };

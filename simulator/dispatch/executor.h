@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <set>
@@ -24,6 +25,8 @@ struct RunOptions {
   bool record_forms = false;
   // Read between groups and in loops. Once it is true, Run returns a Cancelled error.
   const std::atomic<bool>* cancel = nullptr;
+  // So it does when the interpreter has run more than this for one group.
+  double max_group_instructions = std::numeric_limits<double>::infinity();
 };
 
 // Run adds to this.
@@ -32,6 +35,8 @@ struct RunRecord {
   bool translated = false;
   uint64_t code_hash = 0;  // Equal for equal machine code, within one process.
   Footprint footprint;
+  uint64_t interpreted_instructions = 0;
+  uint64_t longest_group_instructions = 0;            // Of those.
   std::optional<hardware::ThreadFault> thread_fault;  // If the interpreter found the fault.
 
   // With record_forms only.

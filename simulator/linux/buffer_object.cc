@@ -8,15 +8,18 @@
 namespace cruller::simulator {
 namespace {
 
+constexpr size_t kMaxProbedBytes = 64 << 20;
+
 size_t Hash(std::span<const std::byte> bytes) {
   return std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
 }
 
 }  // namespace
 
-std::shared_ptr<BufferObject> BufferObject::Create(size_t size_bytes, bool coherent) {
+std::shared_ptr<BufferObject> BufferObject::Create(size_t size_bytes, bool coherent,
+                                                   PageSharing sharing) {
   auto object = std::make_shared<BufferObject>();
-  object->owned_ = AllocatePages(size_bytes);
+  object->owned_ = AllocatePages(size_bytes, sharing);
   if (object->owned_ == nullptr) return nullptr;
   object->memory_ = {object->owned_.get(), size_bytes};
   object->pinned_ = true;
@@ -34,10 +37,12 @@ std::shared_ptr<BufferObject> BufferObject::FromUser(std::span<std::byte> pages,
 
 bool BufferObject::Pin(bool every_page) {
   if (pinned_) return true;
-  if (every_page || memory_.size() <= 4 * kPageBytes) {
+  // To probe for writing uses memory, which a large object's untouched pages should not.
+  if (memory_.size() <= (every_page ? kMaxProbedBytes : 4 * kPageBytes)) {
     pinned_ = IsAccessible(memory_, access_);
   } else {
-    pinned_ = IsMapped(memory_) && IsAccessible(memory_.first(kPageBytes), access_) &&
+    pinned_ = (every_page ? IsAccessible(memory_, PageAccess::kRead) : IsMapped(memory_)) &&
+              IsAccessible(memory_.first(kPageBytes), access_) &&
               IsAccessible(memory_.last(kPageBytes), access_);
   }
   return pinned_;

@@ -15,7 +15,8 @@ namespace cruller::simulator {
 class BufferObject {
  public:
   // Null if there is no memory.
-  static std::shared_ptr<BufferObject> Create(size_t size_bytes, bool coherent);
+  static std::shared_ptr<BufferObject> Create(size_t size_bytes, bool coherent,
+                                              PageSharing sharing);
   static std::shared_ptr<BufferObject> FromUser(std::span<std::byte> pages, PageAccess access);
 
   // What the GPU and write-combining mappings see.

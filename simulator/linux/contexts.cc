@@ -78,8 +78,9 @@ std::shared_ptr<Context> File::FindContext(uint32_t id) const {
 int File::CreateContext(drm_i915_gem_context_create_ext& call, Lock&) {
   const uint32_t known = gpu_->Since({5, 3}) ? ~uint32_t(I915_CONTEXT_CREATE_FLAGS_UNKNOWN) : 0;
   if (call.flags & ~known) return EINVAL;
+  if (ban_score_->bans_file() || gpu_->is_wedged()) return EIO;
   if (gpu_->InjectsEnomem()) return ENOMEM;
-  auto context = std::make_shared<Context>(gpu_->configuration().strict);
+  auto context = std::make_shared<Context>(gpu_->configuration().strict, ban_score_);
   if (call.flags & I915_CONTEXT_CREATE_FLAGS_USE_EXTENSIONS) {
     if (const int error = ApplyExtensions(*gpu_, *context, call.extensions)) return error;
   }
@@ -90,7 +91,11 @@ int File::CreateContext(drm_i915_gem_context_create_ext& call, Lock&) {
 
 int File::DestroyContext(drm_i915_gem_context_destroy& call, Lock&) {
   if (call.pad != 0) return EINVAL;
-  return call.ctx_id != 0 && contexts_.erase(call.ctx_id) ? 0 : ENOENT;
+  const std::shared_ptr<Context> context = call.ctx_id == 0 ? nullptr : FindContext(call.ctx_id);
+  if (context == nullptr) return ENOENT;
+  context->Close();
+  contexts_.erase(call.ctx_id);
+  return 0;
 }
 
 int File::GetContextParameter(drm_i915_gem_context_param& call, Lock&) {

@@ -84,7 +84,7 @@ int File::Execbuffer(drm_i915_gem_execbuffer2& call, Lock&) {
   if (const int error = sync_objects_.CheckFences(call)) return error;
   Request request = {.context = FindContext(i915_execbuffer2_get_context_id(call))};
   if (request.context == nullptr) return ENOENT;
-  if (request.context->banned()) return EIO;
+  if (request.context->banned() || gpu_->is_wedged()) return EIO;
   if (gpu_->InjectsEnomem()) return ENOMEM;
 
   const std::span entries(UserPointer<const drm_i915_gem_exec_object2>(call.buffers_ptr),

@@ -35,7 +35,18 @@ int Interruption() {
 }  // namespace
 
 File::File(std::shared_ptr<Gpu> gpu) : gpu_(std::move(gpu)) {
-  contexts_[0] = std::make_shared<Context>(gpu_->configuration().strict);
+  contexts_[0] = std::make_shared<Context>(gpu_->configuration().strict, ban_score_);
+}
+
+File::~File() {
+  for (const auto& [id, context] : contexts_) context->Close();
+}
+
+int File::Reopen(std::unique_ptr<hardware::RenderNode>* file) try {
+  *file = std::make_unique<File>(gpu_);
+  return 0;
+} catch (const std::bad_alloc&) {
+  return ENOMEM;
 }
 
 int File::Ioctl(unsigned long request, void* argument) {
@@ -44,6 +55,11 @@ int File::Ioctl(unsigned long request, void* argument) {
     if (const int error = Interruption()) return error;
   }
   try {
+    // On Linux this would change the parent's handles and contexts, which lie in another process.
+    if (gpu_->configuration().strict && !IsCopiedByFork() && getpid() != opener_) {
+      gpu_->Log("inherited-file: a forked child uses the file that it shares with its parent");
+      return EPERM;
+    }
     return Route(request, argument);
   } catch (const std::bad_alloc&) {
     return ENOMEM;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <i915_drm.h>
+#include <unistd.h>
 
 #include <cstdint>
 #include <memory>
@@ -26,10 +27,13 @@ T* UserPointer(uint64_t address) {
 class File final : public hardware::RenderNode {
  public:
   explicit File(std::shared_ptr<Gpu> gpu);
+  ~File() override;
 
   int Ioctl(unsigned long request, void* argument) override;
   int Map(uint64_t offset, size_t size_bytes, void** address) override;
   int Unmap(void* address, size_t size_bytes) override;
+  int Reopen(std::unique_ptr<hardware::RenderNode>* file) override;
+  bool IsCopiedByFork() const override { return !gpu_->configuration().shares_with_children; }
   std::string ExplainHang(uint32_t context_id) override;
   void LimitUserObject(uint32_t handle, hardware::Bound part) override;
   bool ChecksAccesses() const override { return gpu_->configuration().check_accesses; }
@@ -43,6 +47,7 @@ class File final : public hardware::RenderNode {
 
   // objects.cc
   std::shared_ptr<BufferObject> FindObject(uint32_t handle) const;
+  std::shared_ptr<BufferObject> CreateObject(uint64_t size_bytes) const;
   uint32_t AddObject(std::shared_ptr<BufferObject> object);
   bool Pin(BufferObject& object) const;
   void WaitUnlocked(uint64_t batch, Lock& lock);
@@ -78,6 +83,8 @@ class File final : public hardware::RenderNode {
   int Execbuffer(drm_i915_gem_execbuffer2& call, Lock&);
 
   const std::shared_ptr<Gpu> gpu_;
+  const pid_t opener_ = getpid();
+  const std::shared_ptr<BanScore> ban_score_ = std::make_shared<BanScore>();
   Mutex mutex_;
   std::unordered_map<uint32_t, std::shared_ptr<BufferObject>> objects_;
   std::unordered_map<uint32_t, std::shared_ptr<Context>> contexts_;

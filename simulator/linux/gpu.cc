@@ -17,7 +17,21 @@ namespace {
 // Linux bans a recoverable context at its third hang in quick succession.
 constexpr uint32_t kHangsBeforeBan = 3;
 
+// From i915_file_private.h.
+constexpr uint32_t kContextBanScore = 3;
+constexpr uint32_t kFastHangScore = 1;
+constexpr uint32_t kFileBanScore = 9;
+constexpr Seconds kFastHangInterval(60);
+
 }  // namespace
+
+void BanScore::AddHang(Seconds now, bool bans_context) {
+  if (bans_context) score_ += kContextBanScore;
+  if (last_hang_ && now < *last_hang_ + kFastHangInterval) score_ += kFastHangScore;
+  last_hang_ = now;
+}
+
+bool BanScore::bans_file() const { return score_ >= kFileBanScore; }
 
 std::string Context::last_hang() const {
   const std::lock_guard lock(mutex_);
@@ -42,7 +56,7 @@ Gpu::Gpu(const Configuration& configuration, const hardware::Part& part,
          std::unique_ptr<Report> report, FaultListener listener)
     : configuration_(configuration),
       part_(part),
-      clock_(part.platform.timestamp_hz),
+      clock_(configuration, part.platform.timestamp_hz),
       listener_(std::move(listener)),
       report_(std::move(report)),
       scheduler_(std::chrono::nanoseconds(int64_t(configuration.time_limit_seconds * 1e9))) {}
@@ -53,6 +67,7 @@ Gpu::~Gpu() {
 }
 
 uint64_t Gpu::Submit(Request request) {
+  request.submitted_at = clock_.Now();
   return scheduler_.Submit(
       [this, request = std::move(request)](const auto& cancelled) { Run(request, cancelled); });
 }
@@ -70,7 +85,15 @@ void Gpu::Run(const Request& request, const std::atomic<bool>& cancelled) {
     if (report_) report_->Write();
     if (status.ok()) return;
     if (!absl::IsResourceExhausted(status)) fault = std::string(status.message());
-    if (!absl::IsCancelled(status)) Announce(request, fault);
+    if (absl::IsCancelled(status)) {
+      is_wedged_ = true;
+    } else if (absl::IsDeadlineExceeded(status)) {
+      // The watchdog blames nobody, and the context's later batches run.
+      context.hardware_state_ = ContextState(configuration_.strict);
+      return Log(fault);
+    } else {
+      Announce(request, fault);
+    }
   } catch (const std::bad_alloc&) {
   }
   Reset(context, std::move(fault), /*ban=*/hangs || !context.recoverable);
@@ -78,13 +101,15 @@ void Gpu::Run(const Request& request, const std::atomic<bool>& cancelled) {
 
 absl::Status Gpu::Execute(const Request& request, const std::atomic<bool>& cancelled) {
   RETURN_IF_ERROR(request.fault);
+  BatchTimer timer(configuration_, part_, clock_, request.submitted_at);
+  RETURN_IF_ERROR(timer.CheckWatchdog());
   ForgetInterruptedExecutor();
   executing_ = true;
   const absl::Cleanup done = [this] { executing_ = false; };
   if (!executor_) executor_ = std::make_unique<Executor>(CreateTranslator());
   const RenderEngine engine = {configuration_, part_, clock_, *executor_, report_.get()};
   absl::Status status = RunBatch(engine, request.context->hardware_state_, request.memory,
-                                 request.start_address, request.checks.get(), cancelled);
+                                 request.start_address, request.checks.get(), timer, cancelled);
   if (!absl::IsCancelled(status) || scheduler_.abandoning()) return status;
   return absl::AbortedError(
       FormatText("time-limit: the batch ran for longer than CRULLER_SIM_TIME_LIMIT, %g seconds",
@@ -96,9 +121,13 @@ void Gpu::ForgetInterruptedExecutor() {
   if (executing_) std::ignore = executor_.release();
 }
 
+void Gpu::Log(const std::string& fault) const {
+  if (listener_) listener_(fault);
+}
+
 void Gpu::Announce(const Request& request, const std::string& fault) {
   if (request.checks) request.checks->fault = fault;
-  if (listener_) listener_(fault);
+  Log(fault);
   if (!report_) return;
   report_->Add("faults");
   report_->Write();
@@ -110,6 +139,7 @@ void Gpu::Reset(Context& context, std::string fault, bool ban) {
   context.last_hang_ = std::move(fault);
   context.banned_ = ban || context.hangs_ + 1 >= kHangsBeforeBan;
   ++context.hangs_;
+  if (Since({4, 18})) context.file_score_->AddHang(clock_.Now(), context.banned_);
 }
 
 void Gpu::AddMapping(std::shared_ptr<BufferObject> object, std::byte* view, size_t size_bytes) {

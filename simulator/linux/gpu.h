@@ -8,6 +8,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,10 +22,22 @@
 
 namespace cruller::simulator {
 
+// What the hangs of a file's contexts count against it.
+class BanScore {
+ public:
+  void AddHang(Seconds now, bool bans_context);
+  bool bans_file() const;
+
+ private:
+  std::atomic<uint32_t> score_ = 0;
+  std::optional<Seconds> last_hang_;
+};
+
 // A GEM context.
 class Context {
  public:
-  explicit Context(bool strict) : hardware_state_(strict) {}
+  Context(bool strict, std::shared_ptr<BanScore> file_score)
+      : hardware_state_(strict), file_score_(std::move(file_score)) {}
 
   std::atomic<bool> recoverable = true;
   std::atomic<bool> persistent = true;
@@ -32,6 +45,8 @@ class Context {
   std::atomic<int64_t> priority = 0;  // Kept, but batches run in the order of submission.
   std::shared_ptr<hardware::BatchChecks> next_checks;  // Under the file's lock.
 
+  // The batches of one that is not persistent do not outlive it.
+  void Close() { banned_ = banned_ || !persistent; }
   bool banned() const { return banned_; }
   uint32_t hangs() const { return hangs_; }
   std::string last_hang() const;
@@ -40,6 +55,7 @@ class Context {
   friend class Gpu;
 
   ContextState hardware_state_;
+  const std::shared_ptr<BanScore> file_score_;
   std::atomic<bool> banned_ = false;
   std::atomic<uint32_t> hangs_ = 0;
   mutable Mutex mutex_;
@@ -53,6 +69,7 @@ struct Request {
   uint64_t start_address = 0;
   absl::Status fault;  // One that was found on submission.
   std::shared_ptr<hardware::BatchChecks> checks;
+  Seconds submitted_at = {};
 };
 
 class Gpu {
@@ -71,6 +88,10 @@ class Gpu {
   bool Since(LinuxVersion version) const { return configuration_.linux_version >= version; }
   // Counts a call that needs memory, and says whether it is the one that should fail.
   bool InjectsEnomem() { return ++allocations_ == configuration_.inject.enomem_at; }
+
+  // Work had to be given up as the process exits. A driver must not bring more of it.
+  bool is_wedged() const { return is_wedged_; }
+  void Log(const std::string& fault) const;
 
   // Returns the number to wait for.
   uint64_t Submit(Request request);
@@ -96,9 +117,10 @@ class Gpu {
 
   const Configuration configuration_;
   const hardware::Part& part_;
-  const Clock clock_;
+  Clock clock_;
   const FaultListener listener_;
   std::atomic<uint64_t> allocations_ = 0;
+  std::atomic<bool> is_wedged_ = false;
 
   Mutex views_mutex_;
   std::map<uintptr_t, View> views_;

@@ -25,6 +25,12 @@ std::shared_ptr<BufferObject> File::FindObject(uint32_t handle) const {
   return found == objects_.end() ? nullptr : found->second;
 }
 
+std::shared_ptr<BufferObject> File::CreateObject(uint64_t size_bytes) const {
+  return BufferObject::Create(
+      size_bytes, /*coherent=*/!gpu_->part().platform.low_power,
+      IsCopiedByFork() ? PageSharing::kPrivate : PageSharing::kWithChildren);
+}
+
 uint32_t File::AddObject(std::shared_ptr<BufferObject> object) {
   while (++last_handle_ == 0 || objects_.contains(last_handle_)) continue;
   objects_[last_handle_] = std::move(object);
@@ -46,7 +52,7 @@ int File::Create(drm_i915_gem_create& call, Lock&) {
   if (size_bytes == 0) return EINVAL;
   if (size_bytes > kMaxObjectBytes) return E2BIG;
   if (gpu_->InjectsEnomem()) return ENOMEM;
-  auto object = BufferObject::Create(size_bytes, /*coherent=*/!gpu_->part().platform.low_power);
+  auto object = CreateObject(size_bytes);
   if (object == nullptr) return ENOMEM;
   call.size = size_bytes;
   call.handle = AddObject(std::move(object));

@@ -37,7 +37,7 @@ int File::Import(drm_prime_handle& call, Lock&) {
     return 0;
   }
   if (gpu_->InjectsEnomem()) return ENOMEM;
-  auto object = BufferObject::Create(buffer->size_bytes(), !gpu_->part().platform.low_power);
+  auto object = CreateObject(buffer->size_bytes());
   if (object == nullptr) return ENOMEM;
   if (!buffer->Replace(object->memory(), /*keep=*/false)) return errno;
   object->LeaveCpuDomain();

@@ -7,9 +7,6 @@
 
 namespace cruller::simulator {
 
-// The stepping of production parts is above every early one that drivers work around.
-inline constexpr int kPciRevision = 7;
-
 int GetVersion(const Gpu& gpu, drm_version& call);
 int GetParameter(const Gpu& gpu, drm_i915_getparam& call);
 int Query(const Gpu& gpu, drm_i915_query& call);

@@ -14,12 +14,12 @@ constexpr size_t kHugePageBytes = 2 << 20;
 
 void UnmapPages::operator()(std::byte* pages) const { munmap(pages, size_bytes); }
 
-Pages AllocatePages(size_t size_bytes) {
+Pages AllocatePages(size_t size_bytes, PageSharing sharing) {
   const size_t alignment = size_bytes >= kHugePageBytes ? kHugePageBytes : kPageBytes;
   const size_t slack = alignment - kPageBytes;
   if (size_bytes > SIZE_MAX - slack) return nullptr;
-  void* mapped =
-      mmap(nullptr, size_bytes + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const int flags = MAP_ANONYMOUS | (sharing == PageSharing::kPrivate ? MAP_PRIVATE : MAP_SHARED);
+  void* mapped = mmap(nullptr, size_bytes + slack, PROT_READ | PROT_WRITE, flags, -1, 0);
   if (mapped == MAP_FAILED) return nullptr;
 
   const auto address = reinterpret_cast<uintptr_t>(mapped);

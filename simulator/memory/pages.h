@@ -16,8 +16,10 @@ struct UnmapPages {
 };
 using Pages = std::unique_ptr<std::byte[], UnmapPages>;
 
+enum class PageSharing { kPrivate, kWithChildren };
+
 // Zeroed pages that cost nothing until they are touched, or null if there is no memory.
-Pages AllocatePages(size_t size_bytes);
+Pages AllocatePages(size_t size_bytes, PageSharing sharing = PageSharing::kPrivate);
 
 enum class PageAccess { kRead, kWrite };
 

@@ -7,7 +7,7 @@
 
 #include "absl/strings/str_split.h"
 #include "hardware/devices/devices.h"
-#include "simulator/linux/queries.h"
+#include "simulator/memory/pages.h"
 #include "support/text.h"
 
 namespace cruller::simulator {
@@ -46,7 +46,8 @@ struct stat DeviceTree::Describe(mode_t type, size_t size_bytes) {
   return status;
 }
 
-DeviceTree::DeviceTree(uint16_t pci_id) {
+DeviceTree::DeviceTree(const Configuration& configuration) {
+  const uint16_t pci_id = configuration.pci_id;
   const std::string slot = "0000:00:02.0";
   const std::string below_sys = "devices/pci0000:00/" + slot;
   const std::string device = "/sys/" + below_sys;
@@ -57,6 +58,7 @@ DeviceTree::DeviceTree(uint16_t pci_id) {
   Add("/dev/dri/by-path/pci-" + slot + "-render", S_IFLNK, "../renderD128");
   Add("/sys/bus/pci/devices/" + slot, S_IFLNK, "../../../" + below_sys);
   Add("/sys/bus/pci/drivers/i915", S_IFDIR);
+  Add("/sys/class/drm/card0", S_IFLNK, "../../" + below_sys + "/drm/card0");
   Add("/sys/class/drm/renderD128", S_IFLNK, "../../" + below_sys + "/drm/renderD128");
   Add("/sys/dev/char/226:128", S_IFLNK, "../../" + below_sys + "/drm/renderD128");
 
@@ -71,6 +73,10 @@ DeviceTree::DeviceTree(uint16_t pci_id) {
       FormatText("DRIVER=i915\nPCI_CLASS=30000\nPCI_ID=%04X:%04X\nPCI_SLOT_NAME=%s\n",
                  hardware::kIntelVendorId, pci_id, slot));
   Add(device + "/drm/card0/gt_max_freq_mhz", S_IFREG, "1000\n");
+  if (configuration.linux_version >= LinuxVersion{5, 8}) {
+    Add(device + "/drm/card0/engine/rcs0/preempt_timeout_ms", S_IFREG,
+        FormatText("%d\n", configuration.preempt_timeout_ms));
+  }
 
   Add(node + "/device", S_IFLNK, "../../../" + slot);
   Add(node + "/dev", S_IFREG, FormatText("%d:%d\n", kDrmMajor, kRenderMinor));

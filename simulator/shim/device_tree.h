@@ -3,11 +3,12 @@
 
 #include <sys/stat.h>
 
-#include <cstdint>
 #include <map>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "simulator/configuration.h"
 
 namespace cruller::simulator {
 
@@ -25,7 +26,7 @@ class DeviceTree {
 
   // A machine with no GPU.
   DeviceTree() = default;
-  explicit DeviceTree(uint16_t pci_id);
+  explicit DeviceTree(const Configuration& configuration);
 
   // Null if there is no such file.
   const Item* Find(std::string_view path, bool follow_last_link) const;

@@ -31,7 +31,8 @@ Machine::Machine() {
     return;
   }
   configuration_ = *std::move(configuration);
-  if (!configuration_.inject.missing_node) tree_ = DeviceTree(configuration_.pci_id);
+  configuration_.shares_with_children = true;
+  if (!configuration_.inject.missing_node) tree_ = DeviceTree(configuration_);
 }
 
 int Machine::OpenNode(int flags) {

@@ -26,6 +26,13 @@ uint32_t* Registers::Find(uint32_t offset) {
   }
 }
 
+// Until a batch chooses, Linux has the context yield only between commands.
+Preemption Registers::preemption() const {
+  const auto control = Unpack<PreemptionControl>(&preemption_control_);
+  return control.preemption_mask == kWholePreemptionMask ? control.preemption
+                                                         : Preemption::kCommand;
+}
+
 absl::Status Registers::Calculate(const MiMath& program) {
   const struct {
     AluOpcode opcode;

@@ -6,6 +6,7 @@
 
 #include "absl/status/status.h"
 #include "hardware/commands/commands.h"
+#include "hardware/commands/registers.h"
 
 namespace cruller::simulator {
 
@@ -14,6 +15,8 @@ class Registers {
   // Null for a register that the simulator does not keep.
   uint32_t* Find(uint32_t offset);
   uint32_t l3_control() const { return l3_control_; }
+  uint32_t l3_sequencer() const { return l3_sequencer_; }
+  hardware::Preemption preemption() const;
 
   absl::Status Calculate(const hardware::MiMath& program);
 

@@ -51,11 +51,13 @@ EngineChoice ChoiceOf(Configuration::Engine engine) {
 class BatchRun {
  public:
   BatchRun(const RenderEngine& engine, ContextState& state, const AddressSpace& memory,
-           uint64_t start_address, BatchChecks* checks, const std::atomic<bool>& cancelled)
+           uint64_t start_address, BatchChecks* checks, BatchTimer& timer,
+           const std::atomic<bool>& cancelled)
       : engine_(engine),
         state_(state),
         memory_(memory),
         checks_(checks),
+        timer_(timer),
         cancelled_(cancelled),
         next_(start_address) {}
 
@@ -176,7 +178,7 @@ class BatchRun {
                                                : absl::OkStatus();
   }
 
-  // Nothing here is ever preempted, so the state for that is accepted and not kept.
+  // No batch is really preempted, so the state for that is accepted and not kept.
   absl::Status Do(const MiNoop&) { return absl::OkStatus(); }
   absl::Status Do(const MiArbCheck&) { return absl::OkStatus(); }
   absl::Status Do(const StateSip&) { return absl::OkStatus(); }
@@ -294,6 +296,9 @@ class BatchRun {
           command.indirect_mocs, command.instruction_mocs, command.bindless_mocs}) {
       RETURN_IF_ERROR(CheckMocs(mocs, strict()));
     }
+    if (strict() && engine_.part.platform.low_power && command.stateless_mocs == kMocsCached) {
+      return CommandFault("mocs-snooping", "on this part, entry 2 ignores that a page is snooped");
+    }
     const std::pair before(state_.surface_state_base, state_.dynamic_state.base);
     if (command.general_modify) state_.general_state.base = command.general_base;
     if (command.surface_modify) state_.surface_state_base = command.surface_base;
@@ -370,6 +375,7 @@ class BatchRun {
   absl::Status Do(const GpgpuWalker& command) {
     RETURN_IF_ERROR(RequireGpgpu());
     ASSIGN_OR_RETURN(Dispatch dispatch, ResolveWalker(command, state_, memory_, engine_.part));
+    if (strict()) RETURN_IF_ERROR(CheckPreemption());
     dispatch.check_accesses = engine_.configuration.check_accesses;
     RunRecord record;
     RETURN_IF_ERROR(RunWalker(dispatch, record));
@@ -399,11 +405,26 @@ class BatchRun {
             .cancel = &cancelled_};
   }
 
+  absl::Status CheckPreemption() const {
+    if (state_.registers.preemption() != Preemption::kThreadGroup ||
+        !(state_.registers.l3_sequencer() & kL3ReadOnlyPerformanceDisable) ||
+        kPciRevision >= engine_.part.platform.first_revision_to_preempt_read_write_images) {
+      return absl::OkStatus();
+    }
+    return CommandFault(
+        "preemption-level",
+        "this part cannot yield between the groups of a kernel that rereads an image");
+  }
+
   absl::Status RunWalker(Dispatch& dispatch, RunRecord& record) {
     const size_t place = walkers_++;
     const bool is_checked = checks_ != nullptr && place < checks_->walkers.size();
     if (is_checked && checks_->walkers[place]) dispatch.bounds = &*checks_->walkers[place];
-    absl::Status status = engine_.executor.Run(dispatch, Options(), record);
+    RunOptions options = Options();
+    const Preemption preemption = state_.registers.preemption();
+    timer_.Prepare(dispatch, preemption, options);
+    absl::Status status = engine_.executor.Run(dispatch, options, record);
+    status = timer_.Charge(dispatch, preemption, record, std::move(status));
     if (is_checked && !status.ok()) {
       checks_->faulting_walker = place;
       checks_->thread_fault = record.thread_fault;
@@ -460,6 +481,7 @@ class BatchRun {
   ContextState& state_;
   const AddressSpace& memory_;
   BatchChecks* const checks_;
+  BatchTimer& timer_;
   size_t walkers_ = 0;
   const std::atomic<bool>& cancelled_;
   uint64_t next_;
@@ -471,15 +493,10 @@ class BatchRun {
 
 }  // namespace
 
-uint64_t Clock::Ticks() const {
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start_;
-  return uint64_t(elapsed.count() * hertz_) % (uint64_t{1} << kTimestampBits);
-}
-
 absl::Status RunBatch(const RenderEngine& engine, ContextState& state, const AddressSpace& memory,
-                      uint64_t start_address, BatchChecks* checks,
+                      uint64_t start_address, BatchChecks* checks, BatchTimer& timer,
                       const std::atomic<bool>& cancelled) {
-  return BatchRun(engine, state, memory, start_address, checks, cancelled).Run();
+  return BatchRun(engine, state, memory, start_address, checks, timer, cancelled).Run();
 }
 
 }  // namespace cruller::simulator

@@ -13,10 +13,12 @@ Json OrNull(const std::string& text) { return text.empty() ? Json() : Json(text)
 Json ToJson(const Inventory& inventory) {
   Json devices = Json::array(), unused = Json::array();
   for (const ListedDevice& device : inventory.devices) {
+    const auto& timeout = device.preemption_timeout;
     devices.push_back({{"name", device.name},
                        {"pci_address", OrNull(device.pci_address)},
                        {"compute_units", device.compute_units},
-                       {"memory_bytes", device.memory_bytes}});
+                       {"memory_bytes", device.memory_bytes},
+                       {"preempt_timeout_ms", timeout ? Json(timeout->time.count()) : Json()}});
   }
   for (const auto& [gpu, obstacle] : inventory.unused) {
     unused.push_back({{"name", gpu.Name()},

@@ -26,6 +26,7 @@ ListedDevice DescribeSelectedDevice() {
     const auto bus = DeviceValue<cl_device_pci_bus_info_khr>(CL_DEVICE_PCI_BUS_INFO_KHR);
     device.pci_address = absl::StrFormat("%04x:%02x:%02x.%x", bus.pci_domain, bus.pci_bus,
                                          bus.pci_device, bus.pci_function);
+    device.preemption_timeout = hardware::ReadPreemptionTimeout(device.pci_address);
   }
   return device;
 }
@@ -82,6 +83,12 @@ std::string Inventory::ToText() const {
                           &device - devices.data(), device.name, device.compute_units,
                           device.memory_bytes / 0x1p30, device.pci_address.empty() ? "" : ", PCI ",
                           device.pci_address);
+    if (const auto& timeout = device.preemption_timeout) {
+      const auto milliseconds = timeout->time.count();
+      absl::StrAppendFormat(&text, "  Time limit for one work-group: %s, set in %s\n",
+                            milliseconds == 0 ? "none" : absl::StrFormat("%d ms", milliseconds),
+                            timeout->path);
+    }
   }
   if (devices.empty()) text += "There is no device. CRULLER_DEVICES=sim gives the simulator.\n";
   for (const auto& [gpu, obstacle] : unused) {

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "hardware/linux_limits.h"
 #include "tools/cli/survey.h"
 
 namespace cruller::cli {
@@ -14,6 +16,7 @@ struct ListedDevice {
   std::string pci_address;  // Empty for the simulator.
   uint32_t compute_units = 0;
   uint64_t memory_bytes = 0;
+  std::optional<hardware::PreemptionTimeout> preemption_timeout;  // Of an Intel GPU.
 };
 
 struct UnusedGpu {

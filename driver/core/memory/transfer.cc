@@ -213,10 +213,23 @@ std::shared_ptr<hal::Memory> TryImport(Device& device, Direction direction, cons
   const uint64_t size_bytes = SizeBytes(region);
   const bool is_sparse = span.size() / 4 > size_bytes;
   if (!device.info().shares_host_memory || size_bytes < kMinPieceBytes || is_sparse) return nullptr;
+  // A GPU writes whole lines back, over whatever the application has put in the gaps meanwhile.
+  if (direction == Direction::kToHost &&
+      SharesLinesWithGaps(host, region, device.info().cache_line_bytes)) {
+    return nullptr;
+  }
   return device.hal().Import(span, direction == Direction::kToDevice).value_or(nullptr);
 }
 
 }  // namespace
+
+bool SharesLinesWithGaps(const HostBox& host, const blit::Region& region, uint64_t line_bytes) {
+  const std::byte* const end = host.At(region.width_bytes, region.rows - 1, region.slices - 1);
+  const uint64_t edges = reinterpret_cast<uintptr_t>(host.start) | region.width_bytes |
+                         (region.rows > 1 ? host.row_pitch_bytes : 0) |
+                         (region.slices > 1 ? host.slice_pitch_bytes : 0);
+  return host.start + SizeBytes(region) != end && edges % line_bytes != 0;
+}
 
 absl::Status Transfer(Stream& stream, Direction direction, const blit::Box& device,
                       const HostBox& host, const blit::Region& region) {

@@ -27,6 +27,9 @@ inline uint64_t SizeBytes(const blit::Region& region) {
   return region.width_bytes * region.rows * region.slices;
 }
 
+// Whether the box leaves gaps between its rows or slices, and a cache line may hold parts of both.
+bool SharesLinesWithGaps(const HostBox& host, const blit::Region& region, uint64_t line_bytes);
+
 // Takes its turn after what the stream already holds, and returns when the bytes have arrived.
 absl::Status Transfer(Stream& stream, Direction direction, const blit::Box& device,
                       const HostBox& host, const blit::Region& region);

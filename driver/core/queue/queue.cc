@@ -129,8 +129,7 @@ void Queue::Record(Command& command) {
   command.Issue(stream_);
   staging_holders_ += command.holds_staging();
   waiting_.NoteIssued(recorded_);
-  // A failed check fails its whole batch, so there each command has its own.
-  if (recorded_.size() >= kBatchCommands || device().info().checks_kernels) Submit();
+  if (recorded_.size() >= kBatchCommands) Submit();
 }
 
 void Queue::RunOnHost(Lock& lock, Command& command) {

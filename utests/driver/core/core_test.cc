@@ -7,6 +7,7 @@
 #include "driver/core/error.h"
 #include "driver/core/memory/coherence.h"
 #include "driver/core/memory/poison.h"
+#include "driver/core/memory/transfer.h"
 #include "driver/core/queue/launch.h"
 #include "driver/core/queue/printf.h"
 
@@ -64,6 +65,20 @@ TEST(CoherenceMap, AgreesWithAModelOfEachByte) {
       if (writes) holders[at] = 1 << device;
     }
   }
+}
+
+TEST(HostBox, EveryRowHasEndsThatMayShareALine) {
+  alignas(64) static std::byte memory[4096];
+  const auto shares = [](size_t start, uint64_t row_pitch, uint64_t slice_pitch,
+                         blit::Region region) {
+    return SharesLinesWithGaps({memory + start, row_pitch, slice_pitch}, region, 64);
+  };
+  EXPECT_TRUE(shares(0, 96, 0, {64, 3, 1}));  // Though the whole starts and ends on lines.
+  EXPECT_TRUE(shares(0, 128, 0, {60, 3, 1}));
+  EXPECT_TRUE(shares(4, 128, 0, {64, 3, 1}));
+  EXPECT_TRUE(shares(0, 64, 160, {64, 2, 3}));
+  EXPECT_FALSE(shares(0, 128, 512, {64, 3, 2}));
+  EXPECT_FALSE(shares(4, 60, 180, {60, 3, 2}));  // It has no gaps.
 }
 
 TEST(ChooseGroupSize, FillsAGroupWithDivisors) {

@@ -22,6 +22,7 @@ void BatchSpy::Observe(unsigned long request, const void* argument) {
     case DRM_IOCTL_I915_GEM_USERPTR: {
       const auto& call = *static_cast<const drm_i915_gem_userptr*>(argument);
       objects_[call.handle] = {call.user_size, call.user_ptr};
+      ++created_count;
       break;
     }
     case DRM_IOCTL_I915_GEM_MMAP: {

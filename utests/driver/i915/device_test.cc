@@ -10,130 +10,20 @@
 #include <functional>
 #include <map>
 #include <numeric>
-#include <stdexcept>
 #include <thread>
 
-#include "backend/program/format.h"
 #include "driver/i915/i915.h"
 #include "hardware/commands/registers.h"
 #include "hardware/devices/devices.h"
 #include "hardware/state/mocs.h"
 #include "simulator/simulator.h"
 #include "utests/driver/i915/batch_spy.h"
-#include "utests/driver/i915/programs.h"
+#include "utests/driver/i915/rig.h"
 
 namespace cruller::i915 {
 namespace {
 
 using testing::HasSubstr;
-using Words = std::vector<uint32_t>;
-
-template <typename T>
-T Must(absl::StatusOr<T> result) {
-  if (!result.ok()) throw std::runtime_error(result.status().ToString());
-  return *std::move(result);
-}
-
-#define EXPECT_OK(...) EXPECT_EQ((__VA_ARGS__), absl::OkStatus())
-
-// The simulator, watched, and with answers that a test may replace.
-class Node final : public hardware::RenderNode {
- public:
-  explicit Node(const simulator::Configuration& configuration)
-      : simulator_(Must(simulator::OpenSimulator(configuration))) {}
-
-  int Ioctl(unsigned long request, void* argument) override {
-    if (const int error = refuse ? refuse(request) : 0) return error;
-    const int error = simulator_->Ioctl(request, argument);
-    if (error == 0 && amend) amend(request, argument);
-    if (error == 0 && spying) spy.Observe(request, argument);
-    return error;
-  }
-  int Map(uint64_t offset, size_t size_bytes, void** address) override {
-    return simulator_->Map(offset, size_bytes, address);
-  }
-  int Unmap(void* address, size_t size_bytes) override {
-    return simulator_->Unmap(address, size_bytes);
-  }
-  std::string ExplainHang(uint32_t context_id) override {
-    return simulator_->ExplainHang(context_id);
-  }
-
-  std::function<int(unsigned long)> refuse;
-  std::function<void(unsigned long, void*)> amend;
-  bool spying = false;
-  BatchSpy spy;
-
- private:
-  const std::unique_ptr<hardware::RenderNode> simulator_;
-};
-
-simulator::Configuration Strict(uint16_t pci_id = 0x5916, simulator::LinuxVersion version = {6, 1},
-                                simulator::Injection inject = {}) {
-  return {.check_accesses = true,
-          .pci_id = pci_id,
-          .strict = true,
-          .linux_version = version,
-          .inject = inject};
-}
-
-// A device, a queue and the test's kernels.
-struct Rig {
-  explicit Rig(const simulator::Configuration& configuration) {
-    auto owned = std::make_unique<Node>(configuration);
-    node = owned.get();
-    node->spying = configuration.linux_version == kSpiedLinux;
-    device = Must(CreateDevice(std::move(owned), {.simulated = true}));
-    const bool low_power = device->info().target == program::Target::kGen9Lp;
-    code = std::make_shared<program::Program>(
-        Must(program::Deserialize(low_power ? KernelsForGen9Lp() : KernelsForGen9())));
-    executable = Must(device->Load(code));
-    queue = Must(device->CreateQueue());
-  }
-
-  std::shared_ptr<hal::Memory> Buffer(const Words& words) {
-    auto memory = Must(device->Allocate(words.size() * 4, hal::Placement::kDevice));
-    std::memcpy(memory->host_pointer(), words.data(), words.size() * 4);
-    return memory;
-  }
-
-  absl::Status Record(const std::string& kernel, const std::vector<hal::Argument>& arguments,
-                      hal::Size3 size, std::array<uint32_t, 3> group = {1, 1, 1},
-                      hal::Size3 offset = {}) {
-    const auto found = std::ranges::find(code->kernels, kernel, &program::Kernel::name);
-    return queue->Record({.executable = executable,
-                          .kernel_index = uint32_t(found - code->kernels.begin()),
-                          .arguments = arguments,
-                          .dimensions = 3,
-                          .global_offset = offset,
-                          .global_size = size,
-                          .group_size = group});
-  }
-
-  absl::Status Add(const hal::BufferRef& data, uint32_t amount, uint64_t count) {
-    return Record("add", {data, std::as_bytes(std::span(&amount, 1))}, {count, 1, 1});
-  }
-
-  absl::Status Finish() {
-    const absl::StatusOr<std::shared_ptr<hal::Fence>> fence = queue->Submit();
-    return fence.ok() ? (*fence)->Wait() : fence.status();
-  }
-
-  Words Read(const std::shared_ptr<hal::Memory>& memory) {
-    EXPECT_OK(Finish());
-    Words words(memory->size_bytes() / 4);
-    std::memcpy(words.data(), memory->host_pointer(), words.size() * 4);
-    return words;
-  }
-
-  static constexpr simulator::LinuxVersion kSpiedLinux = {5, 4};
-
-  Node* node;
-  std::unique_ptr<hal::Device> device;
-  std::shared_ptr<program::Program> code;
-  std::shared_ptr<hal::Executable> executable;
-  std::unique_ptr<hal::Queue> queue;
-};
 
 Words Iota(size_t count) {
   Words words(count);
@@ -143,13 +33,6 @@ Words Iota(size_t count) {
 
 constexpr program::ImageFormat kR32Uint = {program::ChannelOrder::kR,
                                            program::ChannelType::kUint32};
-
-const std::map<std::string, simulator::Configuration> kMachines = {
-    {"KabyLake", Strict()},
-    {"GeminiLake", Strict(0x3185)},
-    {"SkylakeGt4OnLinux49", Strict(0x193B, {4, 9})},
-    {"ApolloLakeOnLinux49Interrupted", Strict(0x5A84, {4, 9}, {.interrupts = true})},
-};
 
 class OnEachMachine : public testing::TestWithParam<decltype(kMachines)::value_type>, public Rig {
  protected:
@@ -229,6 +112,14 @@ TEST_P(OnEachMachine, SamplerSeesEachNewPainting) {
       ASSERT_EQ(got[i], round == 0 || x == 37 ? 0 : 10000 * round + x + 100 * y) << i;
     }
   }
+}
+
+// Skylake must not be preempted between this kernel's groups.
+TEST_P(OnEachMachine, AKernelRereadsItsImage) {
+  const auto image = Must(device->CreateImage({program::Geometry::k2d, kR32Uint, {5, 1, 1}}));
+  const auto out = Buffer(Words(5));
+  EXPECT_OK(Record("reread", {image, hal::BufferRef{out}}, {5, 1, 1}));
+  EXPECT_EQ(Read(out), Iota(5));
 }
 
 TEST_P(OnEachMachine, ViewWritesOnlyItsOwnTexels) {
@@ -325,6 +216,7 @@ TEST(Batches, AreSharedAndRecycledAndKeepTheirMemoryAlive) {
   const BatchSpy& spy = rig.node->spy;
   EXPECT_OK(rig.Record("nothing", {}, {1, 1, 1}));
   EXPECT_OK(rig.Finish());
+  rig.is_user_kernel = false;  // Its time is known, so it needs no batches to measure it.
   const size_t live = spy.live_object_count(), created = spy.created_count;
   for (int round = 0; round < 20; ++round) {
     for (int i = 0; i < 10; ++i) EXPECT_OK(rig.Add({rig.Buffer({1})}, 1, 1));
@@ -339,13 +231,14 @@ TEST(Batches, AreSharedAndRecycledAndKeepTheirMemoryAlive) {
 
   rig.queue.reset();
   rig.executable.reset();
-  EXPECT_EQ(spy.live_object_count(), 0);
+  EXPECT_EQ(spy.live_object_count(), 2);  // The device keeps its one batch.
 }
 
 TEST(Batches, ALargeRangeIsCutShortOfTheHangCheck) {
   simulator::Configuration configuration = Strict(0x5916, Rig::kSpiedLinux);
   configuration.check_accesses = false;
   Rig rig(configuration);
+  rig.is_user_kernel = false;
   constexpr uint32_t kGroups = 20000;
   const auto out = rig.Buffer(Words(kGroups));
   EXPECT_OK(
@@ -393,6 +286,7 @@ TEST(Failures, AHangSparesEarlierWorkAndOtherQueues) {
     const auto data = rig.Buffer(Words(1));
     EXPECT_OK(rig.Add({data}, 1, 1));
     const auto before = Must(rig.queue->Submit());
+    rig.queue->BeginCommand(1, {});
     EXPECT_OK(rig.Add({data}, 10, 1));
     const auto stamp = Must(rig.queue->RecordTimestamp());
     EXPECT_TRUE(absl::IsAborted(rig.Finish()));
@@ -408,6 +302,7 @@ TEST(Failures, AHangSparesEarlierWorkAndOtherQueues) {
 TEST(Failures, AnErrorInAnEarlyBatchReachesTheFence) {
   Rig rig(Strict(0x5916, {6, 1}, {.hang_at = 1}));
   const auto data = rig.Buffer(Words(1));
+  rig.queue->BeginCommand(1, {});
   for (int i = 0; i < 500; ++i) rig.Add({data}, 1, 1).IgnoreError();
   EXPECT_TRUE(absl::IsAborted(rig.Finish()));
   EXPECT_EQ(rig.Read(data), Words{0});
@@ -422,10 +317,11 @@ TEST(Failures, AWedgedGpuIsAnError) {
   EXPECT_TRUE(absl::IsAborted(rig.Finish()));
 }
 
-TEST(Failures, EachLackOfMemoryIsAnErrorAndLeaksNothing) {
-  Rig rig(Strict(0x3185, Rig::kSpiedLinux));
-  const auto work = [&]() -> absl::Status {
-    rig.queue = Must(rig.device->CreateQueue());
+class WithoutUserptr : public testing::TestWithParam<bool> {};
+INSTANTIATE_TEST_SUITE_P(, WithoutUserptr, testing::Bool());
+
+TEST_P(WithoutUserptr, EachLackOfMemoryIsAnErrorAndLeaksNothing) {
+  const auto work = [](Rig& rig) -> absl::Status {
     const auto data = rig.device->Allocate(4, hal::Placement::kHost);
     if (!data.ok()) return data.status();
     absl::Status status = rig.device->Load(rig.code).status();
@@ -434,27 +330,28 @@ TEST(Failures, EachLackOfMemoryIsAnErrorAndLeaksNothing) {
     status.Update(rig.Finish());
     return status;
   };
-  const size_t live = rig.node->spy.live_object_count();
   int failures = 0;
   for (int countdown = 0; countdown == 0; ++failures) {
+    Rig rig(Strict(0x3185, Rig::kSpiedLinux, {.no_userptr = GetParam()}));
+    const size_t live = rig.node->spy.live_object_count();
     countdown = failures + 1;
     rig.node->refuse = [&](unsigned long request) {
       const bool allocates =
           request == DRM_IOCTL_I915_GEM_CREATE || request == DRM_IOCTL_I915_GEM_MMAP ||
           request == DRM_IOCTL_I915_GEM_SET_CACHING || request == DRM_IOCTL_I915_GEM_EXECBUFFER2 ||
-          request == DRM_IOCTL_I915_GEM_CONTEXT_CREATE;
+          request == DRM_IOCTL_I915_GEM_CONTEXT_CREATE || request == DRM_IOCTL_I915_GEM_USERPTR;
       return allocates && countdown > 0 && --countdown == 0 ? ENOMEM : 0;
     };
-    const absl::Status status = work();
+    const absl::Status status = work(rig);
     EXPECT_EQ(status.code(),
               countdown == 0 ? absl::StatusCode::kResourceExhausted : absl::StatusCode::kOk);
     rig.node->refuse = nullptr;
     EXPECT_OK(rig.Record("nothing", {}, {1, 1, 1}));
     EXPECT_OK(rig.Finish());
     rig.queue.reset();
-    EXPECT_EQ(rig.node->spy.live_object_count(), live);
+    EXPECT_EQ(rig.node->spy.live_object_count(), live + 2);  // The device keeps its one batch.
   }
-  EXPECT_GT(failures, 15);
+  EXPECT_GT(failures, GetParam() ? 15 : 8);
 }
 
 TEST(Failures, WhatWouldHangTheHardwareIsRefused) {
@@ -507,6 +404,16 @@ TEST(Opening, SaysWhyANodeWillNotDo) {
     if (request == DRM_IOCTL_VERSION) std::strcpy(static_cast<drm_version*>(argument)->name, "xe");
   };
   EXPECT_THAT(std::string(OpenAmended(rename).status().message()), HasSubstr("xe, not i915"));
+}
+
+TEST(Opening, TakesTheClockThatLinuxReports) {
+  const auto device = Must(OpenAmended([](unsigned long request, void* argument) {
+    const auto* call = static_cast<drm_i915_getparam*>(argument);
+    if (request == DRM_IOCTL_I915_GETPARAM && call->param == I915_PARAM_CS_TIMESTAMP_FREQUENCY) {
+      *call->value = 25'000'000;
+    }
+  }));
+  EXPECT_EQ(device->info().timer_resolution_ns, 40);
 }
 
 TEST(Opening, CountsOnlyTheEusThatAreNotFusedOff) {

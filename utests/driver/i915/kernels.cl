@@ -45,3 +45,16 @@ kernel void sample(read_only image2d_t image, sampler_t sampler, global uint* ou
 kernel void brighten(read_write image2d_t image) {
   write_imageui(image, (int2)0, read_imageui(image, (int2)0) + 1);
 }
+
+kernel void reread(read_write image2d_t image, global uint* out) {
+  int2 at = (int2)(get_global_id(0), 0);
+  write_imageui(image, at, (uint4)(at.x));
+  atomic_work_item_fence(CLK_IMAGE_MEM_FENCE, memory_order_acq_rel, memory_scope_work_item);
+  out[at.x] = read_imageui(image, at).x;
+}
+
+// Its time depends on its data.
+kernel void count_down(volatile global uint* rounds, global uint* data) {
+  for (uint i = 0; i < *rounds; ++i) continue;
+  ++data[get_global_id(0)];
+}

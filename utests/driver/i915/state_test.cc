@@ -6,7 +6,7 @@
 
 #include "driver/i915/address_zone.h"
 #include "driver/i915/image_state.h"
-#include "driver/i915/local_ids.h"
+#include "driver/i915/queue/local_ids.h"
 #include "hardware/pack.h"
 
 namespace cruller::i915 {

@@ -242,6 +242,57 @@ TEST(Lifetime, ATimeLimitEndsOnlyTheEndlessBatch) {
   EXPECT_EQ(client.Run({data, StoringBatch(client, data.address, 1)}), "");
 }
 
+uint32_t NewContextWithout(Client& client, uint64_t parameter) {
+  const uint32_t context = NewContext(client);
+  EXPECT_EQ(client.Call(DRM_IOCTL_I915_GEM_CONTEXT_SETPARAM,
+                        drm_i915_gem_context_param{context, 0, parameter, 0}),
+            0);
+  return context;
+}
+
+TEST(Contexts, ThreeBansEndAFileButNotItsGpu) {
+  Client client;
+  const Object bad = client.Create(2 * kPage);
+  bad.dwords()[0] = kUnknownCommand;
+  for (int ban = 0; ban < 3; ++ban) {
+    EXPECT_NE(client.Run({bad}, NewContextWithout(client, I915_CONTEXT_PARAM_RECOVERABLE)), "");
+  }
+  drm_i915_gem_context_create create = {};
+  EXPECT_EQ(client.Call(DRM_IOCTL_I915_GEM_CONTEXT_CREATE, create), EIO);
+  std::unique_ptr<hardware::RenderNode> other;
+  ASSERT_EQ(client.node().Reopen(&other), 0);
+  EXPECT_EQ(other->Ioctl(DRM_IOCTL_I915_GEM_CONTEXT_CREATE, &create), 0);
+}
+
+TEST(Contexts, OnlyAPersistentOnesBatchesOutliveIt) {
+  for (const bool persists : {false, true}) {
+    Client client;
+    const Object blocker = EndlessBatch(client), data = client.Create(kPage);
+    const Object batch = StoringBatch(client, data.address, 1);
+    const uint32_t context =
+        persists ? NewContext(client) : NewContextWithout(client, I915_CONTEXT_PARAM_PERSISTENCE);
+    ASSERT_EQ(client.Submit({blocker.entry()}), 0);
+    ASSERT_EQ(client.Submit({data.entry(), batch.entry()}, context), 0);
+    ASSERT_EQ(
+        client.Call(DRM_IOCTL_I915_GEM_CONTEXT_DESTROY, drm_i915_gem_context_destroy{context}), 0);
+    EndWhileRunning(blocker);
+    ASSERT_EQ(client.Call(DRM_IOCTL_I915_GEM_WAIT, drm_i915_gem_wait{batch.handle, 0, -1}), 0);
+    EXPECT_EQ(data.dwords()[0], persists);
+  }
+}
+
+TEST(Lifetime, AForkedChildSharesPagesAndMustLeaveTheFileAlone) {
+  Client client({.strict = true, .shares_with_children = true});
+  const Object data = client.Create(kPage);
+  const pid_t child = fork();
+  if (child == 0) {
+    data.dwords()[0] = client.Call(DRM_IOCTL_GEM_CLOSE, drm_gem_close{data.handle});
+    _exit(0);
+  }
+  ASSERT_EQ(waitpid(child, nullptr, 0), child);
+  EXPECT_EQ(data.dwords()[0], uint32_t{EPERM});
+}
+
 TEST(Contexts, OneThatIsNotRecoverableIsBannedAtItsFirstFault) {
   Client client;
   const Object bad = client.Create(2 * kPage);

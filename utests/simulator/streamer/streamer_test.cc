@@ -4,6 +4,7 @@
 #include <fstream>
 #include <map>
 
+#include "hardware/state/mocs.h"
 #include "utests/simulator/streamer/rig.h"
 
 namespace cruller::simulator {
@@ -150,6 +151,36 @@ TEST(Rules, Parsing) {
 TEST(Rules, Prefetch) {
   EXPECT_STRICT_FAULT("batch-prefetch", rig.used_dwords = (Rig::kBatchBytes - 256) / 4);
   EXPECT_STRICT_FAULT("batch-prefetch", rig.used_dwords = (Rig::kBatchBytes - 1024) / 4);
+}
+
+TEST(Rules, OnlySomePartsHave) {
+  const auto fault_on = [](uint16_t pci_id, Script script) {
+    Rig rig({.pci_id = pci_id, .strict = true});
+    script(rig);
+    rig.Drain();
+    const std::string fault = rig.Run();
+    return fault.substr(0, fault.find(':'));
+  };
+  const Script caches = [](Rig& rig) {
+    rig.bases.stateless_mocs = kMocsCached;
+    rig.Start();
+  };
+  EXPECT_EQ(fault_on(0x5916, caches), "");
+  EXPECT_EQ(fault_on(kGeminiLakeId, caches), "mocs-snooping");
+
+  const Script rereads_and_yields = [](Rig& rig) {
+    rig.Start();
+    MiLoadRegisterImm load = {.register_offset = kPreemptionControlRegister};
+    const PreemptionControl control = {.preemption = Preemption::kThreadGroup,
+                                       .preemption_mask = kWholePreemptionMask};
+    EXPECT_TRUE(Pack(control, &load.value).ok());
+    rig.Emit(load);
+    rig.Emit(MiLoadRegisterImm{.register_offset = kL3SequencerRegister,
+                               .value = kL3ReadOnlyPerformanceDisable});
+    rig.Walk(kIdle);
+  };
+  EXPECT_EQ(fault_on(0x5916, rereads_and_yields), "");
+  EXPECT_EQ(fault_on(0x1912, rereads_and_yields), "preemption-level");
 }
 
 TEST(Rules, State) {

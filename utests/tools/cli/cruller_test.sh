@@ -2,6 +2,7 @@
 # The `cruller` command as a user meets it: outputs, JSON, messages and exit statuses.
 set -euxo pipefail
 cruller=$PWD/tools/cruller
+shim=$PWD/simulator/libi915_shim.so
 cd "$TEST_TMPDIR"
 
 # The command after $1 and $2 exits with the status $1, and says $2.
@@ -22,6 +23,9 @@ gives 2 "unexpected 'extra'" devices extra
 gives 2 'needs a value' run --device
 
 "$cruller" devices --json | jq -e '.devices[0].name | contains("simulated")'
+on_shim=(env LD_PRELOAD="$shim" CRULLER_DEVICES=i915 CRULLER_SIM_PREEMPT_TIMEOUT_MS=750 "$cruller")
+"${on_shim[@]}" devices | grep -F '750 ms, set in /sys/class/drm/card0/engine/rcs0/preempt_timeout_ms'
+"${on_shim[@]}" devices --json | jq -e '.devices[0].preempt_timeout_ms == 750'
 CRULLER_DEVICES=$'"odd\\\xff' gives 1 'There is no device' devices
 { CRULLER_DEVICES='"odd\x' "$cruller" devices --json || true; } |
   jq -e '.problems | contains("\"odd\\x")'

@@ -8,10 +8,11 @@
 
 #include "driver/hal/argument_block.h"
 #include "driver/hal/queue.h"
-#include "driver/i915/batch.h"
 #include "driver/i915/gpu.h"
-#include "driver/i915/local_ids.h"
+#include "driver/i915/queue/batch.h"
+#include "driver/i915/queue/local_ids.h"
 #include "hardware/commands/commands.h"
+#include "hardware/commands/registers.h"
 
 namespace cruller::i915 {
 
@@ -21,33 +22,32 @@ struct Scratch {
   uint32_t bytes_per_thread = 0;
 };
 
-// A batch relies on nothing that came before it, and ends with the GPU idle and its caches
-// flushed. So it runs the same in a new context, or after a reset.
+// Whether Linux may preempt a kernel between its groups. If not, it can only between walkers.
+bool YieldsBetweenGroups(const Gpu& gpu, const program::Kernel& kernel);
+
+// A batch relies on nothing that came before it, so it runs the same in a new context. Each launch
+// ends with the GPU idle and its results flushed, so a later hang cannot lose them.
 class Encoder {
  public:
   // Writes the batch's opening.
   Encoder(const Gpu& gpu, Batch& batch);
 
-  // Whether the batch can take one more launch of a kernel, or a timestamp, and still end.
+  // Whether the batch can take one more launch of a kernel, and still end.
   bool HasRoomFor(const program::Kernel& kernel, const hal::Launch& launch) const;
-  bool HasRoomForTimestamp() const;
 
-  // A launch waits for those before it, and sees their results. The dispatch's images allow its
-  // bindings, and `scratch` is enough for its kernel.
-  void Launch(const hal::Dispatch& dispatch, const hal::Launch& launch, const Scratch& scratch,
-              const LocalIds& local_ids);
+  // These return a mark, which the GPU writes when it has finished everything so far. The
+  // dispatch's images allow its bindings, and `scratch` is enough for its kernel.
+  uint32_t Mark();
+  uint32_t Launch(const hal::Dispatch& dispatch, const hal::Launch& launch, const Scratch& scratch,
+                  const LocalIds& local_ids);
 
-  // These return the heap offset of a 64-bit word. The GPU writes its clock to the first, and
-  // replaces the zero in the second when it has finished the whole batch.
-  uint32_t Timestamp();
-  uint32_t End();
+  void End();
 
  private:
   // The state that can change only while the pipeline is empty.
   struct Configuration {
     uint64_t scratch_address = 0;
     uint32_t scratch_bytes_per_thread = 0;
-    bool local_memory = false;
     uint32_t stateless_mocs = 0;
     bool operator==(const Configuration&) const = default;
   };
@@ -56,7 +56,7 @@ class Encoder {
   void Drain();  // The same, and flushes their writes.
   void InvalidateCaches();
   void Configure(const Configuration& configuration);
-  void WaitForEarlierLaunches(bool samples);
+  void SetPreemption(hardware::Preemption preemption);
   template <typename Register>
   void LoadRegister(uint32_t offset, const Register& value);
   void ChangeRegister(uint32_t offset, hardware::AluOpcode operation, uint32_t bits);
@@ -68,9 +68,7 @@ class Encoder {
   const Gpu& gpu_;
   Batch& batch_;
   std::optional<Configuration> configuration_;
-  bool running_ = false;                 // A walker has started since the last stall.
-  bool unflushed_ = false;               // ... since the last flush of the data cache.
-  bool sampler_cache_is_stale_ = false;  // ... since the sampler's cache was last invalidated.
+  bool sampler_cache_is_stale_ = false;  // A walker has run since it was last invalidated.
 };
 
 }  // namespace cruller::i915

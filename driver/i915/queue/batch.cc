@@ -1,5 +1,5 @@
 // Hands a batch to the kernel, with every object soft-pinned and no relocations.
-#include "driver/i915/batch.h"
+#include "driver/i915/queue/batch.h"
 
 #include <i915_drm.h>
 
@@ -14,10 +14,15 @@
 #include "support/text.h"
 
 namespace cruller::i915 {
+namespace {
+
+// The clock has only 36 bits.
+constexpr uint64_t kUnwrittenMark = ~uint64_t{0};
+
+}  // namespace
 
 absl::StatusOr<std::shared_ptr<Batch>> Batch::Create(const std::shared_ptr<Gpu>& gpu) {
   std::shared_ptr<Batch> batch(new Batch);
-  batch->gpu_ = gpu;
   // The command streamer prefetches up to a page past the end.
   ASSIGN_OR_RETURN(batch->commands_, BufferObject::Create(gpu, kCommandBytes + kPageBytes,
                                                           BufferObject::Use::kShared));
@@ -29,6 +34,18 @@ uint32_t Batch::Reserve(uint32_t size_bytes) {
   const uint32_t offset = heap_bytes_;
   heap_bytes_ += AlignUp(size_bytes, kHeapAlignmentBytes);
   return offset;
+}
+
+uint32_t Batch::ReserveMark() {
+  const uint32_t offset = Reserve(sizeof kUnwrittenMark);
+  std::memcpy(heap(offset), &kUnwrittenMark, sizeof kUnwrittenMark);
+  return offset;
+}
+
+std::optional<uint64_t> Batch::ReadMark(uint32_t offset) const {
+  uint64_t ticks = 0;
+  std::memcpy(&ticks, heap(offset), sizeof ticks);
+  return ticks == kUnwrittenMark ? std::nullopt : std::optional(ticks);
 }
 
 std::string Batch::Decode() const {
@@ -46,7 +63,7 @@ std::string Batch::Decode() const {
   return text + "\n";
 }
 
-absl::Status Batch::Execute(uint32_t context_id) {
+absl::Status Batch::Execute(const Context& context) {
   RETURN_IF_ERROR(status_);
   if (IsDumping()) {
     static std::atomic_flag has_complained;
@@ -56,18 +73,20 @@ absl::Status Batch::Execute(uint32_t context_id) {
   std::sort(used_.begin(), used_.end());
   used_.erase(std::unique(used_.begin(), used_.end()), used_.end());
 
-  // To mark an object as written only orders its users. Fences do that for our own contexts.
+  // To mark an object as written only orders its users. Our own batches run in order anyway.
   std::vector<drm_i915_gem_exec_object2> objects;
   objects.reserve(used_.size() + 2);
-  const auto list = [&](const BufferObject& object) {
-    objects.push_back({.handle = object.handle(),
+  const auto list = [&](BufferObject& object) -> absl::Status {
+    ASSIGN_OR_RETURN(const uint32_t handle, object.HandleIn(context.file()));
+    objects.push_back({.handle = handle,
                        .offset = Canonical(object.page_address()),
                        .flags = EXEC_OBJECT_PINNED | EXEC_OBJECT_SUPPORTS_48B_ADDRESS |
                                 (object.is_dma_buffer() ? EXEC_OBJECT_WRITE : 0u)});
+    return absl::OkStatus();
   };
-  for (const std::shared_ptr<BufferObject>& object : used_) list(*object);
-  list(*heap_);
-  list(*commands_);  // The batch is the last.
+  for (const std::shared_ptr<BufferObject>& object : used_) RETURN_IF_ERROR(list(*object));
+  RETURN_IF_ERROR(list(*heap_));
+  RETURN_IF_ERROR(list(*commands_));  // The batch is the last.
 
   drm_i915_gem_execbuffer2 request = {
       .buffers_ptr = reinterpret_cast<uintptr_t>(objects.data()),
@@ -75,21 +94,20 @@ absl::Status Batch::Execute(uint32_t context_id) {
       .batch_len = AlignDown(command_bytes_, sizeof(uint64_t)),
       .flags = I915_EXEC_RENDER | I915_EXEC_NO_RELOC,
   };
-  i915_execbuffer2_set_context_id(request, context_id);
-  return gpu_->Ioctl(DRM_IOCTL_I915_GEM_EXECBUFFER2, &request, "submit a batch");
+  i915_execbuffer2_set_context_id(request, context.id());
+  file_ = context.file();
+  handle_ = objects.back().handle;
+  return file_->Ioctl(DRM_IOCTL_I915_GEM_EXECBUFFER2, &request, "submit a batch");
 }
 
 int Batch::Wait(int64_t timeout_ns) const {
-  drm_i915_gem_wait wait = {.bo_handle = commands_->handle(), .timeout_ns = timeout_ns};
-  return gpu_->TryIoctl(DRM_IOCTL_I915_GEM_WAIT, &wait);
+  drm_i915_gem_wait wait = {.bo_handle = handle_, .timeout_ns = timeout_ns};
+  return file_->TryIoctl(DRM_IOCTL_I915_GEM_WAIT, &wait);
 }
 
 bool Batch::IsIdle() const { return Wait(0) != ETIME; }
 
-absl::Status Batch::WaitUntilIdle() const {
-  const int error = Wait(-1);
-  return error == 0 ? absl::OkStatus() : ErrnoStatus(error, "wait for the GPU");
-}
+void Batch::WaitUntilIdle() const { Wait(-1); }
 
 void Batch::Clear() {
   command_bytes_ = heap_bytes_ = 0;

@@ -1,5 +1,5 @@
 // Numbers the lanes of a thread group.
-#include "driver/i915/local_ids.h"
+#include "driver/i915/queue/local_ids.h"
 
 #include "support/arithmetic.h"
 

@@ -1,16 +1,16 @@
 // The sequences are those of Intel's driver, with the stalls that the manual adds. Numbers in
 // comments are workarounds in volume 16 of the Skylake manual.
-#include "driver/i915/encoder.h"
+#include "driver/i915/queue/encoder.h"
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "driver/i915/image_state.h"
 #include "driver/i915/resources.h"
 #include "hardware/commands/commands.h"
 #include "hardware/commands/registers.h"
 #include "hardware/state/interface_descriptor.h"
-#include "hardware/state/mocs.h"
 #include "support/arithmetic.h"
 
 namespace cruller::i915 {
@@ -21,12 +21,9 @@ using hardware::PipeControl;
 
 // More than any launch and the batch's end need together.
 constexpr uint32_t kCommandReserveBytes = 1024;
-// A timestamp's word and the end's.
-constexpr uint32_t kHeapReserveBytes = 2 * Batch::kHeapAlignmentBytes;
 
-// L3's partitions, which Gen9 validates only in these proportions. No hang on error is 0703.
-constexpr hardware::L3Control kL3WithoutLocalMemory = {
-    .urb_ways = 32, .gpgpu_credit_mode = true, .no_hang_on_error = true, .shared_ways = 64};
+// L3's partitions, in proportions that Gen9 validates. No hang on error is 0703. To change them
+// drains the GPU, so local memory always has its part, as under Intel's driver since Kaby Lake.
 constexpr hardware::L3Control kL3WithLocalMemory = {.local_memory = true,
                                                     .urb_ways = 16,
                                                     .gpgpu_credit_mode = true,
@@ -75,6 +72,11 @@ bool ReadsImages(const program::Kernel& kernel) {
 
 }  // namespace
 
+bool YieldsBetweenGroups(const Gpu& gpu, const program::Kernel& kernel) {
+  return gpu.revision() >= gpu.part().platform.first_revision_to_preempt_read_write_images ||
+         !HasReadWriteImage(kernel);
+}
+
 Encoder::Encoder(const Gpu& gpu, Batch& batch) : gpu_(gpu), batch_(batch) {
   Drain();
   InvalidateCaches();
@@ -83,29 +85,26 @@ Encoder::Encoder(const Gpu& gpu, Batch& batch) : gpu_(gpu), batch_(batch) {
                                        .media_sampler_clock_gate = true,
                                        .pipeline_mask = hardware::kWholePipelineMask,
                                        .media_sampler_clock_gate_mask = true});
+  Drain();
+  LoadRegister(hardware::kL3ControlRegister, kL3WithLocalMemory);
   // Linux resets a context that does not yield in time. This one yields between groups, which
   // needs no system routine to save its threads.
-  LoadRegister(hardware::kPreemptionControlRegister,
-               hardware::PreemptionControl{.preemption = hardware::Preemption::kThreadGroup,
-                                           .preemption_mask = hardware::kWholePreemptionMask});
+  SetPreemption(hardware::Preemption::kThreadGroup);
   // A thread that spins on an atomic must not starve the one that it waits for.
   LoadRegister(hardware::kThreadArbitrationRegister,
                hardware::ThreadArbitration{.round_robin = true});
 }
 
 bool Encoder::HasRoomFor(const program::Kernel& kernel, const hal::Launch& launch) const {
-  constexpr uint32_t kPieces = 4;  // Each is padded: two tables, the border colour, the descriptor.
+  // Each is padded: two tables, the border colour, the descriptor and the mark.
+  constexpr uint32_t kPieces = 5;
   const uint32_t items = launch.group_size[0] * launch.group_size[1] * launch.group_size[2];
   const uint32_t heap_bytes = IndirectDataBytes(kernel, CeilDiv(items, kernel.simd_width)) +
                               kernel.images.size() * (hardware::SurfaceState::kBytes +
                                                       hardware::BindingTableEntry::kBytes) +
                               kernel.samplers.size() * hardware::SamplerState::kBytes +
                               kPieces * Batch::kHeapAlignmentBytes;
-  return batch_.HasRoom(kCommandReserveBytes, heap_bytes + kHeapReserveBytes);
-}
-
-bool Encoder::HasRoomForTimestamp() const {
-  return batch_.HasRoom(kCommandReserveBytes, kHeapReserveBytes);
+  return batch_.HasRoom(kCommandReserveBytes, heap_bytes);
 }
 
 template <typename Register>
@@ -138,17 +137,13 @@ void Encoder::ChangeRegister(uint32_t offset, hardware::AluOpcode operation, uin
                                           .destination_offset = offset});
 }
 
-void Encoder::Stall() {
-  batch_.Emit(PipeControl{.command_streamer_stall = true});
-  running_ = false;
-}
+void Encoder::Stall() { batch_.Emit(PipeControl{.command_streamer_stall = true}); }
 
 void Encoder::Drain() {
   batch_.Emit(PipeControl{.depth_cache_flush = true,
                           .data_cache_flush = true,
                           .render_target_cache_flush = true,
                           .command_streamer_stall = true});
-  running_ = unflushed_ = false;
 }
 
 // An invalidation takes effect when it is parsed, so it cannot share a command with its drain.
@@ -166,9 +161,6 @@ void Encoder::Configure(const Configuration& configuration) {
   const bool has_scratch = configuration.scratch_bytes_per_thread != 0;
 
   Drain();
-  LoadRegister(hardware::kL3ControlRegister,
-               configuration.local_memory ? kL3WithLocalMemory : kL3WithoutLocalMemory);
-  Drain();
   const uint32_t scratch_code = hardware::ScratchCode(configuration.scratch_bytes_per_thread);
   batch_.Emit(hardware::MediaVfeState{.scratch_code = scratch_code,
                                       .stack_code = scratch_code,
@@ -180,20 +172,20 @@ void Encoder::Configure(const Configuration& configuration) {
   const uint64_t heap = batch_.heap_address();
   batch_.Emit(hardware::StateBaseAddress{
       .general_modify = true,
-      .general_mocs = hardware::kMocsCached,
+      .general_mocs = gpu_.cached_mocs(),
       .general_base = has_scratch ? configuration.scratch_address - kScratchOffset : 0,
       .stateless_mocs = configuration.stateless_mocs,
       .surface_modify = true,
-      .surface_mocs = hardware::kMocsCached,
+      .surface_mocs = gpu_.cached_mocs(),
       .surface_base = heap,
       .dynamic_modify = true,
-      .dynamic_mocs = hardware::kMocsCached,
+      .dynamic_mocs = gpu_.cached_mocs(),
       .dynamic_base = heap,
       .indirect_modify = true,
-      .indirect_mocs = hardware::kMocsCached,
+      .indirect_mocs = gpu_.cached_mocs(),
       .indirect_base = heap,
       .instruction_modify = true,
-      .instruction_mocs = hardware::kMocsCached,
+      .instruction_mocs = gpu_.cached_mocs(),
       .instruction_base = kCodeZoneStart,
       .general_size_modify = true,
       .general_size_bytes = hardware::kMaxHeapBytes,
@@ -209,20 +201,15 @@ void Encoder::Configure(const Configuration& configuration) {
   InvalidateCaches();
 }
 
-// The data port is coherent through L3, so a stall is enough for it. The sampler is not.
-void Encoder::WaitForEarlierLaunches(bool samples) {
-  if (samples && sampler_cache_is_stale_) {
-    if (unflushed_) Drain();
-    batch_.Emit(PipeControl{.texture_cache_invalidate = true, .command_streamer_stall = true});
-    sampler_cache_is_stale_ = false;
-  } else if (running_) {
-    Stall();
-  }
+void Encoder::SetPreemption(hardware::Preemption preemption) {
+  LoadRegister(hardware::kPreemptionControlRegister,
+               hardware::PreemptionControl{.preemption = preemption,
+                                           .preemption_mask = hardware::kWholePreemptionMask});
 }
 
 // Returns the most caching that all of it allows.
 uint32_t Encoder::UseMemory(const hal::Dispatch& dispatch) {
-  uint32_t mocs = hardware::kMocsCached;
+  uint32_t mocs = gpu_.cached_mocs();
   const auto use = [&](std::shared_ptr<BufferObject> object) {
     if (object == nullptr) return;
     mocs = std::min(mocs, object->mocs());
@@ -271,24 +258,26 @@ uint32_t Encoder::AppendSamplers(const program::Kernel& kernel,
   return table;
 }
 
-void Encoder::Launch(const hal::Dispatch& dispatch, const hal::Launch& launch,
-                     const Scratch& scratch, const LocalIds& local_ids) {
+uint32_t Encoder::Launch(const hal::Dispatch& dispatch, const hal::Launch& launch,
+                         const Scratch& scratch, const LocalIds& local_ids) {
   const auto& executable = static_cast<const Executable&>(*dispatch.executable);
   const program::Kernel& kernel = executable.program().kernels[dispatch.kernel_index];
   const uint32_t local_memory_bytes = hal::LocalMemoryBytes(kernel, dispatch.arguments);
   const uint32_t threads = local_ids.threads.size();
 
-  // Scratch and local memory stay until the batch ends: taking them away would cost a drain.
+  // Scratch stays until the batch ends: taking it away would cost a drain.
   Configuration configuration = configuration_.value_or(Configuration{});
   configuration.stateless_mocs = UseMemory(dispatch);
-  configuration.local_memory |= local_memory_bytes != 0;
   if (kernel.scratch_bytes > configuration.scratch_bytes_per_thread) {
     configuration.scratch_address = scratch.memory->address();
     configuration.scratch_bytes_per_thread = scratch.bytes_per_thread;
     batch_.Use(scratch.memory);
   }
   Configure(configuration);
-  WaitForEarlierLaunches(ReadsImages(kernel));
+  // The data port is coherent through L3, but the sampler is not.
+  if (ReadsImages(kernel) && std::exchange(sampler_cache_is_stale_, false)) {
+    batch_.Emit(PipeControl{.texture_cache_invalidate = true, .command_streamer_stall = true});
+  }
 
   const uint32_t indirect_bytes = IndirectDataBytes(kernel, threads);
   const uint32_t indirect_data = batch_.Reserve(indirect_bytes);
@@ -315,6 +304,8 @@ void Encoder::Launch(const hal::Dispatch& dispatch, const hal::Launch& launch,
       .cross_thread_registers = uint32_t(cross_thread.size() / kPayloadRegisterBytes),
   });
 
+  const bool yields = YieldsBetweenGroups(gpu_, kernel);
+  if (!yields) SetPreemption(hardware::Preemption::kCommand);
   const bool rereads_writes = HasReadWriteImage(kernel);
   if (rereads_writes) {
     ChangeRegister(hardware::kL3SequencerRegister, hardware::AluOpcode::kOr,
@@ -335,35 +326,29 @@ void Encoder::Launch(const hal::Dispatch& dispatch, const hal::Launch& launch,
       .bottom_mask = ~0u,
   });
   batch_.Emit(hardware::MediaStateFlush{});  // 0243.
-  running_ = unflushed_ = sampler_cache_is_stale_ = true;
+  sampler_cache_is_stale_ = true;
+  const uint32_t mark = Mark();
   if (rereads_writes) {
-    Stall();
     ChangeRegister(hardware::kL3SequencerRegister, hardware::AluOpcode::kAnd,
                    ~hardware::kL3ReadOnlyPerformanceDisable);
   }
+  if (!yields) SetPreemption(hardware::Preemption::kThreadGroup);
+  return mark;
 }
 
-uint32_t Encoder::Timestamp() {
-  const uint32_t offset = batch_.Reserve(sizeof(uint64_t));
-  Stall();  // 0673.
-  batch_.Emit(PipeControl{.post_sync = hardware::PostSync::kWriteTimestamp,
-                          .command_streamer_stall = true,
-                          .address = batch_.heap_address() + offset});
-  return offset;
-}
-
-uint32_t Encoder::End() {
-  const uint32_t offset = batch_.Reserve(sizeof(uint64_t));
-  std::memset(batch_.heap(offset), 0, sizeof(uint64_t));
+uint32_t Encoder::Mark() {
+  const uint32_t mark = batch_.ReserveMark();
   Stall();  // 0673.
   batch_.Emit(PipeControl{.data_cache_flush = true,
-                          .post_sync = hardware::PostSync::kWriteImmediate,
+                          .post_sync = hardware::PostSync::kWriteTimestamp,
                           .command_streamer_stall = true,
-                          .address = batch_.heap_address() + offset,
-                          .immediate = 1});
+                          .address = batch_.heap_address() + mark});
+  return mark;
+}
+
+void Encoder::End() {
   batch_.Emit(hardware::MiBatchBufferEnd{});
   batch_.Emit(hardware::MiNoop{});  // A batch's length is cut to a multiple of 8 bytes.
-  return offset;
 }
 
 }  // namespace cruller::i915

@@ -1,5 +1,5 @@
 // A stray address has no owner, so it is laid to the nearest region. Checked objects lie far apart.
-#include "driver/i915/checks.h"
+#include "driver/i915/queue/checks.h"
 
 #include <algorithm>
 #include <iterator>

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,7 +12,9 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "driver/i915/buffer_object.h"
+#include "driver/i915/file.h"
 #include "driver/i915/gpu.h"
+#include "driver/i915/queue/context.h"
 #include "hardware/pack.h"
 #include "support/diagnostics.h"
 
@@ -59,13 +62,17 @@ class Batch {
   std::byte* heap(uint32_t offset) const { return heap_->host_pointer() + offset; }
   uint64_t heap_address() const { return heap_->address(); }
 
+  // A word of the heap for the GPU to write its clock to, and the clock if it has.
+  uint32_t ReserveMark();
+  std::optional<uint64_t> ReadMark(uint32_t offset) const;
+
   // Keeps an object alive until `Clear`, and resident while the batch runs.
   void Use(std::shared_ptr<BufferObject> object) { used_.push_back(std::move(object)); }
 
-  absl::Status Execute(uint32_t context_id);
+  absl::Status Execute(const Context& context);
   // Whether the kernel is done with the batch, which is also so after a hang. Any thread may call.
   bool IsIdle() const;
-  absl::Status WaitUntilIdle() const;
+  void WaitUntilIdle() const;
   void Clear();
 
  private:
@@ -73,7 +80,8 @@ class Batch {
   std::string Decode() const;
   int Wait(int64_t timeout_ns) const;
 
-  std::shared_ptr<Gpu> gpu_;
+  std::shared_ptr<File> file_;  // Where it last ran, and the handle of its commands there.
+  uint32_t handle_ = 0;
   std::shared_ptr<BufferObject> commands_;
   std::shared_ptr<BufferObject> heap_;
   uint32_t command_bytes_ = 0;
