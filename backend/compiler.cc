@@ -30,9 +30,9 @@ lowering::TargetInfo InfoOf(program::Target target) {
 }
 
 absl::Status CompileKernel(lowering::LoweredKernel& lowered, program::Target target,
-                           const frontend::Options& options) {
+                           const frontend::Options& options, std::string* steps) {
   if (target == program::Target::kPtx) return ptx::Compile(lowered);
-  return gen::Compile(lowered, {target, options.simd_width, options.register_count});
+  return gen::Compile(lowered, {target, options.simd_width, options.register_count, steps});
 }
 
 // One request. An error's message is what the log still lacks.
@@ -81,7 +81,7 @@ class Job {
         continue;
       }
       dump.Write("." + lowered.kernel.name + ".ll", [&] { return Print(*lowered.module); });
-      RETURN_IF_ERROR(Generate(lowered, *module->getFunction(lowered.kernel.name)));
+      RETURN_IF_ERROR(Generate(lowered, *module->getFunction(lowered.kernel.name), dump));
       dump.WriteCode(lowered.kernel);
       if (output_ == Output::kCode) listing += lowered.kernel.code;
       program.kernels.push_back(std::move(lowered.kernel));
@@ -106,8 +106,12 @@ class Job {
     return module;
   }
 
-  absl::Status Generate(lowering::LoweredKernel& lowered, const llvm::Function& origin) {
-    const absl::Status status = CompileKernel(lowered, request_.target, options_);
+  absl::Status Generate(lowering::LoweredKernel& lowered, const llvm::Function& origin,
+                        BuildDump& dump) {
+    std::string steps;
+    const absl::Status status =
+        CompileKernel(lowered, request_.target, options_, dump.is_on() ? &steps : nullptr);
+    if (!steps.empty()) dump.Write("." + lowered.kernel.name + ".mir", [&] { return steps; });
     if (status.ok() && !has_llvm_error_) return absl::OkStatus();
     return frontend::ErrorAt(origin, "cannot compile kernel " + frontend::QuotedName(origin) +
                                          (status.ok() ? "" : ": " + std::string(status.message())));

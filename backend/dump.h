@@ -13,6 +13,8 @@ class BuildDump {
   // Writes the source. A file that cannot be written adds a warning to `log`.
   BuildDump(const program::BuildRequest& request, std::string& log);
 
+  bool is_on() const { return !name_.empty(); }
+
   void Write(const std::string& suffix, absl::FunctionRef<std::string()> text);
   void WriteCode(const program::Kernel& kernel);
 

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_format.h"
 #include "backend/gen/emit/emit.h"
+#include "backend/gen/mir/pass_runner.h"
 #include "backend/gen/optimize/passes.h"
 #include "backend/gen/prepare/passes.h"
 #include "backend/gen/regalloc/passes.h"
@@ -24,31 +25,27 @@ constexpr uint32_t kMostLocalBytes = 64 << 10;
 // Enough for the operands of any one instruction, whatever their alignment.
 constexpr uint32_t WorkingRegisters(uint32_t simd_width) { return simd_width == 16 ? 32 : 20; }
 
-struct Allocated {
-  Function function;
-  Assignment assignment;
-};
-
 absl::StatusOr<Function> SelectAndSimplify(const StructuredKernel& structured,
                                            program::Kernel& kernel, uint32_t simd_width,
-                                           bool low_power) {
+                                           bool low_power, const PassRunner& passes) {
   ASSIGN_OR_RETURN(Function function, Select(structured, kernel, simd_width, low_power));
-  LegalizeOperands(function);
-  PropagateCopies(function);
-  RemoveDeadCode(function);
-  LeaveSsa(function);
+  RETURN_IF_ERROR(passes.Accept("Select", function));
+  RETURN_IF_ERROR(passes.Run("LegalizeOperands", LegalizeOperands, function));
+  RETURN_IF_ERROR(passes.Run("PropagateCopies", PropagateCopies, function));
+  RETURN_IF_ERROR(passes.Run("RemoveDeadCode", RemoveDeadCode, function));
+  RETURN_IF_ERROR(passes.Run("LeaveSsa", LeaveSsa, function));
   return function;
 }
 
 // The spiller's count leaves out alignment and its own temporaries, so it is given less and less
 // room until the allocator succeeds. With none, only single instructions' operands are left.
-absl::StatusOr<Allocated> SpillAndAllocate(const Function& function, uint32_t registers) {
+absl::StatusOr<Function> SpillAndAllocate(const Function& function, uint32_t registers,
+                                          const PassRunner& passes) {
   for (uint32_t margin = function.simd_width / 2;; margin += margin / 2) {
     Function spilled = function;
     Spill(spilled, registers - std::min(margin, registers));
-    if (std::optional<Assignment> assignment = Allocate(spilled, registers)) {
-      return Allocated{std::move(spilled), *std::move(assignment)};
-    }
+    RETURN_IF_ERROR(passes.Accept("Spill", spilled));
+    if (Allocate(spilled, registers)) return spilled;
     if (margin >= registers) return absl::InternalError("an instruction needs too many registers");
   }
 }
@@ -63,8 +60,9 @@ uint32_t UsableRegisters(const program::Kernel& kernel, uint32_t simd_width, uin
 }
 
 // Gives up, in this order: addresses kept in registers, SIMD16, and freedom from spills.
-absl::StatusOr<Allocated> ChooseWidthAndAllocate(StructuredKernel& structured,
-                                                 program::Kernel& kernel, const Options& options) {
+absl::StatusOr<Function> ChooseWidthAndAllocate(StructuredKernel& structured,
+                                                program::Kernel& kernel, const Options& options,
+                                                const PassRunner& passes) {
   const bool low_power = options.target == program::Target::kGen9Lp;
   // Half of the scratch memory is kept in case of spills.
   const bool fits_wide = 16 * uint64_t{kernel.private_bytes} <= kMostScratchBytes / 2;
@@ -72,17 +70,15 @@ absl::StatusOr<Allocated> ChooseWidthAndAllocate(StructuredKernel& structured,
       kernel.required_sub_group_size != 0 ? kernel.required_sub_group_size : options.simd_width;
   uint32_t width = fixed_width != 0 ? fixed_width : fits_wide ? 16 : 8;
   for (bool is_first_try = true;; is_first_try = false) {
-    ASSIGN_OR_RETURN(Function function, SelectAndSimplify(structured, kernel, width, low_power));
+    ASSIGN_OR_RETURN(Function function,
+                     SelectAndSimplify(structured, kernel, width, low_power, passes));
     const uint32_t registers = UsableRegisters(kernel, width, options.register_count);
-    if (std::optional<Assignment> assignment =
-            registers != 0 ? Allocate(function, registers) : std::nullopt) {
-      return Allocated{std::move(function), *std::move(assignment)};
-    }
+    if (registers != 0 && Allocate(function, registers)) return function;
     if (is_first_try && RecomputeAddresses(structured)) continue;
     if (width == 16 && fixed_width == 0) {
       width = 8;
     } else if (registers != 0) {
-      return SpillAndAllocate(function, registers);
+      return SpillAndAllocate(function, registers, passes);
     } else {
       return absl::ResourceExhaustedError(absl::StrFormat(
           "%d bytes of arguments leave too few registers", kernel.argument_block_bytes));
@@ -90,12 +86,12 @@ absl::StatusOr<Allocated> ChooseWidthAndAllocate(StructuredKernel& structured,
   }
 }
 
-uint32_t CountRegisters(const Allocated& allocated) {
+uint32_t CountRegisters(const Function& function) {
   std::bitset<isa::kRegisterCount> used;
-  for (VariableId id = 0; id < allocated.assignment.size(); ++id) {
-    if (allocated.assignment[id] == kNone) continue;
-    for (uint32_t i = 0; i < allocated.function.variables[id].registers(); ++i) {
-      used.set(allocated.assignment[id] / kRegisterBytes + i);
+  for (VariableId id = 0; id < function.assignment.size(); ++id) {
+    if (function.assignment[id] == kNone) continue;
+    for (uint32_t i = 0; i < function.variables[id].registers(); ++i) {
+      used.set(function.assignment[id] / kRegisterBytes + i);
     }
   }
   return used.count();
@@ -142,27 +138,27 @@ absl::Status Compile(lowering::LoweredKernel& lowered, const Options& options) {
   if (lowered.optimize) MergeAccesses(structured);
   Rearrange(structured);
 
-  ASSIGN_OR_RETURN(const Allocated allocated, ChooseWidthAndAllocate(structured, kernel, options));
-  const auto& [function, assignment] = allocated;
-  RETURN_IF_ERROR(CheckAllocation(function, assignment));
+  const PassRunner passes(options.steps);
+  ASSIGN_OR_RETURN(Function function, ChooseWidthAndAllocate(structured, kernel, options, passes));
+  RETURN_IF_ERROR(passes.Accept("Allocate", function));
+  RETURN_IF_ERROR(CheckAllocation(function));
   const uint64_t scratch_bytes = function.spill_bytes + private_bytes * function.simd_width;
   RETURN_IF_ERROR(CheckMemory("scratch memory for each thread", scratch_bytes, kMostScratchBytes));
-  std::vector<Origin> emitted;
-  ASSIGN_OR_RETURN(std::vector<isa::Instruction> code, Emit(function, assignment, &emitted));
-  std::vector<Origin> origins;
-  for (uint32_t index : Schedule(code)) origins.push_back(emitted[index]);
-  ApplyWorkarounds(code, origins);
-  RETURN_IF_ERROR(Validate(code, function.low_power));
+  ASSIGN_OR_RETURN(MachineCode code, Emit(function));
+  const std::vector<Origin> emitted = std::exchange(code.origins, {});
+  for (uint32_t index : Schedule(code.instructions)) code.origins.push_back(emitted[index]);
+  code = ApplyWorkarounds(code);
+  RETURN_IF_ERROR(Validate(code.instructions, function.low_power));
   std::vector<uint32_t> offsets;
   ASSIGN_OR_RETURN(const std::vector<std::byte> bytes,
-                   isa::Assemble(code, isa::Compaction::kOn, &offsets));
+                   isa::Assemble(code.instructions, isa::Compaction::kOn, &offsets));
 
   kernel.code.assign(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  kernel.lines = LineTable(origins, offsets);
+  kernel.lines = LineTable(code.origins, offsets);
   kernel.simd_width = function.simd_width;
   kernel.scratch_bytes = scratch_bytes;
   kernel.spill_bytes = function.spill_bytes;
-  kernel.register_count = CountRegisters(allocated);
+  kernel.register_count = CountRegisters(function);
   return absl::OkStatus();
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include "absl/status/status.h"
 #include "backend/lowering/lowered_kernel.h"
@@ -13,6 +14,7 @@ struct Options {
   program::Target target = program::Target::kGen9;
   uint32_t simd_width = 0;        // 8 or 16; 0 lets register pressure decide.
   uint32_t register_count = 128;  // Fewer forces spills.
+  std::string* steps = nullptr;   // If not null, gets the machine IR after each pass.
 };
 
 // Completes `lowered.kernel` with machine code. The IR is consumed.

@@ -90,6 +90,7 @@ bool HasDestination(const Instruction& in) {
 }  // namespace
 
 const char* Name(Type type) { return NameIn(kTypeNames, type); }
+const char* Name(Condition condition) { return NameIn(kConditionNames, condition); }
 const char* Name(RegisterFile file) { return NameIn(kFileNames, file); }
 const char* Name(Predicate predicate) { return NameIn(kPredicateNames, predicate); }
 

@@ -10,6 +10,7 @@
 namespace cruller::isa {
 
 const char* Name(Type type);
+const char* Name(Condition condition);
 const char* Name(RegisterFile file);
 const char* Name(Predicate predicate);  // The suffix of the flag, such as ".any8h".
 

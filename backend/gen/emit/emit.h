@@ -7,19 +7,19 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "backend/gen/mir/machine_ir.h"
-#include "backend/gen/regalloc/passes.h"
 #include "hardware/isa/instruction.h"
 
 namespace cruller::gen {
 
-// The kernel's machine instructions, with jump distances as isa::Assemble takes them. `origins`,
-// if given, receives the origin of each.
-absl::StatusOr<std::vector<isa::Instruction>> Emit(const Function& function,
-                                                   const Assignment& assignment,
-                                                   std::vector<Origin>* origins = nullptr);
+struct MachineCode {
+  std::vector<isa::Instruction> instructions;  // With jump distances as isa::Assemble takes them.
+  std::vector<Origin> origins;                 // Of each.
+};
+
+absl::StatusOr<MachineCode> Emit(const Function& function);
 
 // Inserts the instructions that hardware/workarounds asks for, each with the origin of the next.
-void ApplyWorkarounds(std::vector<isa::Instruction>& code, std::vector<Origin>& origins);
+MachineCode ApplyWorkarounds(const MachineCode& original);
 
 // Checks the restrictions on each instruction, the workarounds, the jumps and the thread's end.
 absl::Status Validate(std::span<const isa::Instruction> code, bool low_power);

@@ -50,21 +50,22 @@ void AppendBefore(const isa::Instruction& next, std::bitset<kFlagCount> unread_f
 
 }  // namespace
 
-void ApplyWorkarounds(std::vector<isa::Instruction>& code, std::vector<Origin>& origins) {
-  const std::vector<isa::Instruction> original = std::exchange(code, {});
-  const std::vector<Origin> original_origins = std::exchange(origins, {});
-  const std::bitset<kFlagCount> unread_flags = UnreadFlags(original);
+MachineCode ApplyWorkarounds(const MachineCode& original) {
+  const size_t count = original.instructions.size();
+  const std::bitset<kFlagCount> unread_flags = UnreadFlags(original.instructions);
+  MachineCode result;
+  std::vector<isa::Instruction>& code = result.instructions;
+  code.reserve(count);
   // A jump to an instruction now goes to the first of those inserted before it.
   std::vector<int32_t> entries;
-  code.reserve(original.size());
-  for (size_t i = 0; i < original.size(); ++i) {
+  for (size_t i = 0; i < count; ++i) {
     entries.push_back(code.size());
-    AppendBefore(original[i], unread_flags, code);
-    code.push_back(original[i]);
-    origins.resize(code.size(), original_origins[i]);
+    AppendBefore(original.instructions[i], unread_flags, code);
+    code.push_back(original.instructions[i]);
+    result.origins.resize(code.size(), original.origins[i]);
   }
   entries.push_back(code.size());
-  for (size_t i = 0; i < original.size(); ++i) {
+  for (size_t i = 0; i < count; ++i) {
     const int32_t index = entries[i + 1] - 1;
     for (int32_t* distance : {&code[index].jip, &code[index].uip}) {
       if (*distance == 0) continue;
@@ -72,6 +73,7 @@ void ApplyWorkarounds(std::vector<isa::Instruction>& code, std::vector<Origin>& 
           (entries[i + *distance / isa::kInstructionBytes] - index) * isa::kInstructionBytes;
     }
   }
+  return result;
 }
 
 }  // namespace cruller::gen

@@ -3,51 +3,7 @@
 
 #include <algorithm>
 
-#include "absl/strings/str_format.h"
-#include "hardware/isa/text.h"
-
 namespace cruller::gen {
-namespace {
-
-std::string ToString(const Operand& operand) {
-  const char* type = isa::Name(operand.type);
-  if (operand.is_immediate()) return absl::StrFormat("%#x:%s", operand.bits, type);
-  if (!operand.is_variable()) return "null";
-  if (operand.block_bytes != 0) {
-    return absl::StrFormat("v%d+%d[%d]", operand.variable, operand.offset_bytes,
-                           operand.block_bytes);
-  }
-  return absl::StrFormat("%s%sv%d+%d<%d>:%s", operand.negate ? "-" : "",
-                         operand.absolute ? "(abs)" : "", operand.variable, operand.offset_bytes,
-                         operand.stride_bytes, type);
-}
-
-std::string NameOf(const Instruction& instruction) {
-  switch (instruction.kind) {
-    case Instruction::Kind::kAlu:
-      return isa::Describe(instruction.opcode).name;
-    case Instruction::Kind::kSend:
-      return hardware::Describe(instruction.message);
-    case Instruction::Kind::kPhi:
-      return "phi";
-    case Instruction::Kind::kUndefined:
-      return "undefined";
-    case Instruction::Kind::kExactDivide:
-      return "divide";
-    case Instruction::Kind::kExactSquareRoot:
-      return "square root";
-    case Instruction::Kind::kSpillBytes:
-      return "spill bytes";
-    case Instruction::Kind::kShuffle:
-      return "shuffle";
-    case Instruction::Kind::kBallot:
-      return "ballot";
-  }
-  return "";
-}
-
-}  // namespace
-
 Operand Literal(Type type, uint64_t bits) {
   Operand operand = {.kind = Operand::Kind::kImmediate,
                      .type = type,
@@ -118,10 +74,13 @@ VariableId Function::Add(const Variable& variable) {
   return variables.size() - 1;
 }
 
+uint32_t SpanBytes(const Instruction& instruction, const Operand& operand) {
+  if (operand.block_bytes != 0) return operand.block_bytes;
+  return (instruction.lanes - 1) * operand.stride_bytes + operand.type_bytes();
+}
+
 RegisterSpan SpanOf(const Instruction& instruction, const Operand& operand) {
-  const uint32_t bytes = operand.block_bytes != 0 ? operand.block_bytes
-                                                  : (instruction.lanes - 1) * operand.stride_bytes +
-                                                        operand.type_bytes();
+  const uint32_t bytes = SpanBytes(instruction, operand);
   const uint32_t first = operand.offset_bytes / kRegisterBytes;
   return {first, (operand.offset_bytes + bytes - 1) / kRegisterBytes - first + 1};
 }
@@ -147,13 +106,6 @@ bool MayClobber(const Function& function, const Instruction& instruction, const 
   // Rows are aligned to their size, so two of one kind coincide or are apart.
   const int lane_bytes = function.variables[source.variable].lane_bytes;
   return lane_bytes == 0 || lane_bytes != function.variables[instruction.dst.variable].lane_bytes;
-}
-
-std::string ToString(const Instruction& instruction) {
-  std::string text = absl::StrFormat("%s (%d) %s", NameOf(instruction), instruction.lanes,
-                                     ToString(instruction.dst));
-  for (const Operand& source : instruction.sources) text += " " + ToString(source);
-  return text;
 }
 
 }  // namespace cruller::gen

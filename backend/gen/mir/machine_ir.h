@@ -6,7 +6,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
@@ -37,6 +36,8 @@ struct Variable {
 
   bool is_scalar() const { return size_bytes < kRegisterBytes; }
   uint32_t registers() const { return (size_bytes + kRegisterBytes - 1) / kRegisterBytes; }
+
+  bool operator==(const Variable&) const = default;
 };
 
 struct Operand {
@@ -141,6 +142,9 @@ struct Block {
   Origin branch_origin;
 };
 
+// Each variable's byte offset in the register file, or kNone if it is unused.
+using Assignment = std::vector<uint32_t>;
+
 struct Function {
   // r0, which stays in place to the thread's end.
   static constexpr VariableId kThreadHeader = 0;
@@ -151,9 +155,17 @@ struct Function {
   ControlFlow flow;
   std::vector<Block> blocks;  // By BlockId. The last one ends the thread.
   uint32_t spill_bytes = 0;
+  Assignment assignment;  // Empty until registers are allocated.
 
   VariableId Add(const Variable& variable);
+  // Where a variable operand starts in the register file, in bytes.
+  uint32_t AddressOf(const Operand& operand) const {
+    return assignment[operand.variable] + operand.offset_bytes;
+  }
 };
+
+// The bytes from an operand's first to its last.
+uint32_t SpanBytes(const Instruction& instruction, const Operand& operand);
 
 // The registers of its variable that an operand touches. A scalar counts as one.
 struct RegisterSpan {
@@ -169,7 +181,5 @@ int LanesPerPiece(const Instruction& instruction);
 
 // Whether the destination may be written before all of `source` is read.
 bool MayClobber(const Function& function, const Instruction& instruction, const Operand& source);
-
-std::string ToString(const Instruction& instruction);
 
 }  // namespace cruller::gen

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 #include "backend/gen/regalloc/liveness.h"
@@ -225,8 +226,10 @@ class Allocator {
 
 }  // namespace
 
-std::optional<Assignment> Allocate(const Function& function, uint32_t registers) {
-  return Allocator(function, registers).Run();
+bool Allocate(Function& function, uint32_t registers) {
+  std::optional<Assignment> assignment = Allocator(function, registers).Run();
+  if (assignment) function.assignment = *std::move(assignment);
+  return assignment.has_value();
 }
 
 }  // namespace cruller::gen

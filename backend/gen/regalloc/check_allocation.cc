@@ -3,6 +3,7 @@
 #include <array>
 
 #include "absl/strings/str_format.h"
+#include "backend/gen/mir/text.h"
 #include "backend/gen/regalloc/passes.h"
 #include "support/status.h"
 
@@ -16,8 +17,8 @@ using Owners = std::vector<VariableId>;
 
 class Checker {
  public:
-  Checker(const Function& function, const Assignment& assignment)
-      : function_(function), assignment_(assignment), exits_(function.blocks.size()) {}
+  explicit Checker(const Function& function)
+      : function_(function), exits_(function.blocks.size()) {}
 
   // Owners only ever turn to kNone, so a read that fails in an early sweep fails in the last.
   absl::Status Run() {
@@ -47,7 +48,8 @@ class Checker {
   Dwords DwordsOf(const Instruction& instruction, const Operand& operand) const {
     const Variable& variable = function_.variables[operand.variable];
     const RegisterSpan span = SpanOf(instruction, operand);
-    const uint32_t first = assignment_[operand.variable] / 4 + span.first * kRegisterBytes / 4;
+    const uint32_t first =
+        function_.assignment[operand.variable] / 4 + span.first * kRegisterBytes / 4;
     return {first, first + std::min(variable.size_bytes, span.count * kRegisterBytes) / 4};
   }
 
@@ -129,13 +131,12 @@ class Checker {
     return absl::OkStatus();
   }
 
-  static absl::Status Failure(const Instruction& instruction, const char* problem) {
-    return absl::InternalError(
-        absl::StrFormat("register allocation is wrong: %s %s", ToString(instruction), problem));
+  absl::Status Failure(const Instruction& instruction, const char* problem) const {
+    return absl::InternalError(absl::StrFormat("register allocation is wrong: %s %s",
+                                               ToString(function_, instruction), problem));
   }
 
   const Function& function_;
-  const Assignment& assignment_;
   std::vector<Owners> exits_;
   std::array<History, kDwords> history_;
   bool repeat_ = false;
@@ -143,8 +144,6 @@ class Checker {
 
 }  // namespace
 
-absl::Status CheckAllocation(const Function& function, const Assignment& assignment) {
-  return Checker(function, assignment).Run();
-}
+absl::Status CheckAllocation(const Function& function) { return Checker(function).Run(); }
 
 }  // namespace cruller::gen

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <vector>
 
 #include "absl/status/status.h"
 #include "backend/gen/mir/machine_ir.h"
@@ -17,13 +15,10 @@ void LeaveSsa(Function& function);
 // that carry them for a single instruction.
 void Spill(Function& function, uint32_t registers);
 
-// Each variable's byte offset in the register file, or kNone if it is unused.
-using Assignment = std::vector<uint32_t>;
-
-// Places the variables in the first `registers`, if they fit.
-std::optional<Assignment> Allocate(const Function& function, uint32_t registers);
+// Gives the function an assignment within the first `registers`. Returns false if none fits.
+[[nodiscard]] bool Allocate(Function& function, uint32_t registers);
 
 // Proves that every read finds its variable's bytes. Shares no analysis with Allocate.
-absl::Status CheckAllocation(const Function& function, const Assignment& assignment);
+absl::Status CheckAllocation(const Function& function);
 
 }  // namespace cruller::gen

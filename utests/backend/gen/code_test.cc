@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
 #include <iterator>
 #include <map>
@@ -11,6 +12,9 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_split.h"
+#include "backend/gen/mir/parser.h"
+#include "backend/gen/mir/text.h"
 #include "backend/program/format.h"
 #include "conformance/harness/harness.h"
 #include "conformance/random/generator.h"
@@ -159,6 +163,45 @@ TEST(CodeTest, OnlyAnOptionFusesStatementsOrMakesDivisionExact) {
   EXPECT_GT(
       Count(CompileValue("x - y / 9", "-cl-fp32-correctly-rounded-divide-sqrt"), {Opcode::kMadm}),
       0);
+}
+
+TEST(CodeTest, EveryStepOfADumpReadsBack) {
+  const std::filesystem::path folder = testing::TempDir() + "dump";
+  std::filesystem::create_directories(folder);
+  conformance::Random random;
+  std::ofstream(folder / "random.cl") << conformance::MakeRandomKernel(random).source;
+  std::ofstream(folder / "messages.cl") << R"(
+    kernel void k(read_only image2d_t in, sampler_t sampler, write_only image2d_t out, global uint* counts) {
+      const int2 at = (int2)(get_global_id(0), sub_group_reduce_add(counts[get_local_id(0)]));
+      write_imagef(out, at, read_imagef(in, sampler, convert_float2(at)) / at.y);
+      barrier(CLK_IMAGE_MEM_FENCE);
+      const uint old = atomic_max(counts, intel_sub_group_shuffle(at.x, at.x * 3));
+      intel_sub_group_block_write2(counts, (uint2)(old, sub_group_any(old)));
+    })";
+  for (const std::string name : {"random", "messages"}) {
+    const std::string path = (folder / name).string();
+    ASSERT_EQ(std::system(("CRULLER_DUMP=" + path + " driver/clc --target=gen9 --emit=code -o " +
+                           path + ".bin " + path +
+                           ".cl -- -w -g -cl-std=CL3.0 -cl-fp32-correctly-rounded-divide-sqrt "
+                           "-cruller-registers=40")
+                              .c_str()),
+              0);
+    const auto read = [](const std::filesystem::path& file) {
+      std::ifstream stream(file, std::ios::binary);
+      return std::string(std::istreambuf_iterator<char>(stream), {});
+    };
+    Function last;
+    for (const auto& file : std::filesystem::directory_iterator(path)) {
+      if (file.path().extension() != ".mir") continue;
+      for (const absl::string_view part :
+           absl::StrSplit(read(file.path()), "\n\n", absl::SkipEmpty())) {
+        const std::string step(part);
+        last = ParseFunction(step).value();
+        ASSERT_EQ(ToString(last), step.substr(step.find('\n') + 1) + "\n");
+      }
+    }
+    ASSERT_FALSE(last.assignment.empty());
+  }
 }
 
 // Intel's assembler reads the code and writes the same instructions back.

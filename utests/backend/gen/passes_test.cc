@@ -1,277 +1,282 @@
-// The passes over the machine IR, each on small functions built by hand.
-
+// The passes over the machine IR, each on a few lines of its text form.
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <span>
+#include <string>
 #include <vector>
 
+#include "absl/strings/str_format.h"
 #include "backend/gen/emit/emit.h"
-#include "backend/gen/mir/builder.h"
+#include "backend/gen/mir/verifier.h"
 #include "backend/gen/optimize/passes.h"
 #include "backend/gen/regalloc/liveness.h"
 #include "backend/gen/regalloc/passes.h"
-#include "backend/gen/select/messages.h"
+#include "hardware/isa/text.h"
+#include "utests/backend/gen/from_text.h"
 
 namespace cruller::gen {
 namespace {
 
-using enum Opcode;
-using enum Type;
-using Blocks = std::vector<BlockId>;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using Code = std::vector<isa::Instruction>;
 
-TEST(ControlFlowTest, ADivergentBranchJoinsWhereItsPathsMeet) {
-  ControlFlow flow = MakeControlFlow({{1, 2}, {3}, {3}, {4, 5}, {5}, {}});
-  EXPECT_EQ(MarkDivergent(flow, 0), Blocks{3});
-  PlanBranches(flow);
-  EXPECT_TRUE(flow.nodes[0].parks[1]);
-  EXPECT_TRUE(flow.nodes[1].parks[0]) << "a jump would pass the lanes that wait at block 2";
-  EXPECT_FALSE(flow.nodes[3].parks[1]);
-  EXPECT_EQ(flow.nodes[2].next_join, 3U);
+// Two values that no pass can see through.
+const std::string kInputs = "undefined (16) v1:d \n undefined (16) v2:d \n";
+
+// The options of messages that move a dword of local memory.
+const std::string kLoad = " {surface=254 lanes=16 channels=1}\n";
+const std::string kStore = " {write surface=254 lanes=16 channels=1}\n";
+
+Code CodeOf(Function function) {
+  if (function.assignment.empty()) EXPECT_TRUE(Allocate(function, 128));
+  EXPECT_EQ(CheckAllocation(function), absl::OkStatus());
+  return ApplyWorkarounds(Emit(function).value()).instructions;
 }
 
-TEST(ControlFlowTest, ABranchThatRejoinsWithinALoopLeavesItUniform) {
-  ControlFlow flow = MakeControlFlow({{1}, {2, 3}, {3}, {1, 4}, {}});
-  EXPECT_EQ(MarkDivergent(flow, 1), Blocks{3});
-  EXPECT_FALSE(flow.loops[0].diverges);
+std::vector<std::string> Mnemonics(const Code& code) {
+  std::vector<std::string> names;
+  for (const isa::Instruction& instruction : code) names.push_back(isa::Mnemonic(instruction));
+  return names;
 }
 
-TEST(ControlFlowTest, AUniformExitUnderADivergentBranchMakesEveryExitAJoin) {
-  ControlFlow flow = MakeControlFlow({{1}, {2, 3}, {5, 3}, {1, 4}, {5}, {}});
-  const Blocks joins = MarkDivergent(flow, 1);
-  EXPECT_TRUE(flow.loops[0].diverges);
-  EXPECT_NE(std::count(joins.begin(), joins.end(), 4), 0);
-  PlanBranches(flow);
-  EXPECT_EQ(flow.nodes[5].waits_from, 1U);
+TEST(LegalizeOperandsTest, AnImmediateGoesLastOrIntoAScalar) {
+  ExpectText(After({LegalizeOperands}, FromText(kInputs + R"(
+    cmp (16) (lt)f0.0 null:d 5:d v1:d
+    shl (16) v3:d 1:d v2:d)")),
+             R"(
+    cmp (16) (gt)f0.0 null:d v1:d 5:d
+    (W) mov (1) v4<0>:ud 1:ud
+    shl (16) v3:d v4<0>:d v2:d)");
 }
 
-class PassTest : public testing::Test {
- protected:
-  PassTest() { Shape({{}}); }
+TEST(LegalizeOperandsTest, ConstantsAreSetBeforeTheLoop) {
+  ExpectText(After({LegalizeOperands}, FromText(kInputs + R"(
+    jump b1
+  b1:
+    mad (16) v3:f 0x3F800000:f v1:f v2:f
+    cmp (16) (lt)f0.0 null:f v3:f v1:f
+    branch f0.0 b1 b2
+  b2:)")),
+             R"(
+    (W) mov (1) v4<0>:ud 1065353216:ud
+    jump b1
+  b1:
+    mad (16) v3:f v4<0>:f v1:f v2:f
+    cmp (16) (lt)f0.0 null:f v3:f v1:f
+    branch f0.0 b1 b2
+  b2:)");
+}
 
-  void Shape(std::vector<Blocks> successors, const Blocks& divergent = {}) {
-    function_.blocks.resize(successors.size());
-    function_.flow = MakeControlFlow(std::move(successors));
-    for (BlockId block : divergent) MarkDivergent(function_.flow, block);
-    PlanBranches(function_.flow);
-    Enter(0);
+TEST(LegalizeOperandsTest, AConstantServesTheBlocksThatItsOwnDominates) {
+  ExpectText(After({LegalizeOperands}, FromText(kInputs + R"(
+    shl (16) (ne)f0.0 v2:d 7:d v1:d
+    branch f0.0 b1 b2
+  b1:
+    shl (16) v3:d 7:d v1:d
+    shl (16) v4:d 9:d v1:d
+    jump b2
+  b2:
+    shl (16) v5:d 9:d v1:d)")),
+             R"(
+    (W) mov (1) v6<0>:ud 7:ud
+    shl (16) (ne)f0.0 v2:d v6<0>:d v1:d
+    branch f0.0 b1 b2
+  b1:
+    shl (16) v3:d v6<0>:d v1:d
+    (W) mov (1) v7<0>:ud 9:ud
+    shl (16) v4:d v7<0>:d v1:d
+    jump b2
+  b2:
+    (W) mov (1) v8<0>:ud 9:ud
+    shl (16) v5:d v8<0>:d v1:d)");
+}
+
+TEST(LegalizeOperandsTest, LowPowerPartsGetQwordStrides) {
+  Function function = FromText(kInputs + "mov (16) v3:q v1:d");
+  function.low_power = true;
+  EXPECT_FALSE(Validate(CodeOf(function), true).ok());
+  function = After({LegalizeOperands}, function);
+  ExpectText(function, "mov (16) v4<8>:d v1:d \n mov (16) v3:q v4<8>:d");
+  EXPECT_EQ(Validate(CodeOf(function), true), absl::OkStatus());
+}
+
+TEST(PropagateCopiesTest, ExtensionsAndNegationsFoldIntoTheirReaders) {
+  ExpectText(After({PropagateCopies}, FromText(kInputs + R"(
+    mov (16) v3:d v1:w
+    add (16) v4:d v2:d v3:d
+    mov (16) v5:f -v1:f
+    mul (16) v6:f v5:f -v5:f)")),
+             R"(
+    mov (16) v3:d v1:w
+    add (16) v4:d v2:d v1:w
+    mov (16) v5:f -v1:f
+    mul (16) v6:f -v1:f v1:f)");
+}
+
+TEST(PropagateCopiesTest, ASignExtensionReadAsUnsignedStays) {
+  const std::string text = kInputs + "mov (16) v3:d v1:w \n mov (16) v4:f v3:ud";
+  ExpectText(After({PropagateCopies}, FromText(text)), text);
+}
+
+TEST(RemoveDeadCodeTest, AComparisonKeptForItsFlagLosesItsResult) {
+  const std::string use =
+      "(f0.0) sel (16) v5:d v1:d v2:d \n send.untyped (16) null v1[64] v5[64]" + kStore;
+  ExpectText(After({RemoveDeadCode}, FromText(kInputs + R"(
+    cmp (16) (lt)f0.0 v3:d v1:d v2:d
+    cmp (16) (eq)f0.0 v4:d v1:d v2:d
+    )" + use)),
+             "cmp (16) (eq)f0.0 null:d v1:d v2:d \n" + use);
+}
+
+TEST(LeaveSsaTest, ALoadedPairIsStoredWithoutMoves) {
+  ExpectText(After({LeaveSsa}, FromText(kInputs + R"(
+    variable v3 {size_bytes=128 lane_bytes=4}
+    variable v4 {size_bytes=128 lane_bytes=4}
+    send.untyped (16) v3[128] v1[64] {lanes=16 channels=3}
+    mov (16) v4:d v3:d
+    mov (16) v4+64:d v3+64:d
+    send.untyped (16) null v2[64] v4[128] {write lanes=16 channels=3})")),
+             R"(
+    send.untyped (16) v4[128] v1[64] {lanes=16 channels=3}
+    send.untyped (16) null v2[64] v4[128] {write lanes=16 channels=3})");
+}
+
+TEST(LeaveSsaTest, AnAddressStoredAtItselfHasTwoPayloads) {
+  const Function function = After({LeaveSsa}, FromText(kInputs + R"(
+    mov (16) v3:d v1:d
+    mov (16) v4:d v1:d
+    send.untyped (16) null v3[64] v4[64])" + kStore));
+  ExpectText(function, "mov (16) v4:d v3:d \n send.untyped (16) null v3[64] v4[64]" + kStore);
+  EXPECT_EQ(Validate(CodeOf(function), false), absl::OkStatus());
+}
+
+TEST(LeaveSsaTest, ACounterNeedsNoMovesButSwappedPhisDo) {
+  const Function function = After({LeaveSsa}, FromText(kInputs + R"(
+    undefined (16) v3:d
+    jump b1
+  b1:
+    phi (16) v4:d v1:d v7:d
+    phi (16) v5:d v2:d v6:d
+    phi (16) v6:d v3:d v5:d
+    add (16) v7:d v4:d 1:d
+    cmp (16) (lt)f0.0 null:d v7:d v5:d
+    branch f0.0 b1 b2
+  b2:)"));
+  const std::vector<Instruction>& loop = function.blocks[1].instructions;
+  const auto add = std::ranges::find(loop, Opcode::kAdd, &Instruction::opcode);
+  EXPECT_EQ(add->dst, add->sources[0]);
+  EXPECT_GE(std::ranges::count(loop, Opcode::kMov, &Instruction::opcode), 3);
+}
+
+// Block 2 reads a value that block 0 writes, and block 1 has one of its own.
+Function Diamond(const std::string& branch) {
+  return FromText("undefined (16) v1:d \n cmp (16) (eq)f0.0 null:d v0<0>:d 0:d \n" + branch +
+                  R"( f0.0 b1 b2
+  b1:
+    undefined (16) v2:d
+    not (16) v3:d v2:d
+    jump b3
+  b2:
+    not (16) v4:d v1:d
+    jump b3
+  b3:)");
+}
+
+TEST(AllocateTest, WaitingLanesKeepTheirRegisters) {
+  Function function = Diamond("branch.divergent");
+  const Liveness liveness(function, Scope::kThread);
+  EXPECT_TRUE(liveness.IsLive(1, 0, liveness.ReadPosition(1, 1)));
+  EXPECT_FALSE(Liveness(function, Scope::kLane).IsLive(1, 0, liveness.ReadPosition(1, 1)));
+
+  EXPECT_FALSE(Allocate(function, 4));
+  ASSERT_TRUE(Allocate(function, 128));
+  EXPECT_EQ(CheckAllocation(function), absl::OkStatus());
+  function.assignment[2] = function.assignment[1];
+  EXPECT_FALSE(CheckAllocation(function).ok());
+}
+
+TEST(AllocateTest, TheArmsOfAUniformBranchShareRegisters) {
+  Function function = Diamond("branch");
+  ASSERT_TRUE(Allocate(function, 4));
+  EXPECT_EQ(CheckAllocation(function), absl::OkStatus());
+}
+
+TEST(AllocateTest, TheCheckerFollowsBackEdges) {
+  const Function function = FromText(R"(
+    undefined (16) v1@r2:d
+    jump b1
+  b1:
+    not (16) (ne)f0.0 v2@r2:d v1:d
+    branch f0.0 b1 b2
+  b2:)");
+  EXPECT_THAT(CheckAllocation(function).ToString(), HasSubstr("finds another variable"));
+}
+
+TEST(SpillTest, MakesRoomEvenBeyondTheScratchMessagesReach) {
+  constexpr int kValues = 2100;
+  std::string text = kInputs;
+  for (int i = 0; i < kValues; ++i) absl::StrAppendFormat(&text, "not (16) v%d:d v1:d\n", 3 + i);
+  for (int i = 0; i < kValues; ++i) {
+    absl::StrAppendFormat(&text, "send.untyped (16) null v2[64] v%d[64]%s", 3 + i, kStore);
   }
-  void Enter(BlockId block) { b_.AppendTo(function_.blocks[block].instructions); }
-
-  // A value that no pass can see through.
-  Operand Input(Type type = kD) {
-    const Operand value = b_.NewValue(type, false);
-    b_.Undefine(value);
-    return value;
-  }
-  void Output(const Operands& values) {
-    messages_.Store({.memory = Memory::kLocal, .elements = static_cast<int>(values.size())},
-                    Input(), values);
-  }
-
-  std::vector<Instruction> All(Opcode opcode) const {
-    std::vector<Instruction> found;
-    for (const Block& block : function_.blocks) {
-      for (const Instruction& instruction : block.instructions) {
-        if (instruction.Is(opcode)) found.push_back(instruction);
-      }
-    }
-    return found;
-  }
-
-  void Simplify() {
-    LegalizeOperands(function_);
-    PropagateCopies(function_);
-    RemoveDeadCode(function_);
-  }
-
-  std::vector<isa::Instruction> Code() {
-    const Assignment assignment = Allocate(function_, 128).value();
-    EXPECT_EQ(CheckAllocation(function_, assignment), absl::OkStatus());
-    std::vector<Origin> origins;
-    std::vector<isa::Instruction> code = Emit(function_, assignment, &origins).value();
-    ApplyWorkarounds(code, origins);
-    return code;
-  }
-
-  // Block 2 reads a value that block 0 writes, and block 1 has one of its own.
-  std::pair<Operand, Operand> BuildDiamond(const Blocks& divergent) {
-    Shape({{1, 2}, {3}, {3}, {}}, divergent);
-    const Operand waiting = Input();
-    Enter(1);
-    const Operand other = Input();
-    b_.Compute(kNot, kD, {other});
-    Enter(2);
-    b_.Compute(kNot, kD, {waiting});
-    return {waiting, other};
-  }
-
-  Function function_ = {.simd_width = 16};
-  std::vector<Instruction> unused_;
-  Builder b_{function_, unused_};
-  MessageBuilder messages_{b_, b_, 0};
-};
-
-TEST_F(PassTest, AnImmediateGoesLastOrIntoAScalar) {
-  b_.Define(kCmp, kD, {Literal(kD, 5), Input()}).condition = Condition::kLess;
-  b_.Compute(kShl, kD, {Literal(kD, 1), Input()});
-  LegalizeOperands(function_);
-  EXPECT_EQ(All(kCmp)[0].sources[1], Literal(kD, 5));
-  EXPECT_EQ(All(kCmp)[0].condition, Condition::kGreater);
-  EXPECT_TRUE(function_.variables[All(kShl)[0].sources[0].variable].is_scalar());
+  Function function = FromText(text);
+  EXPECT_FALSE(Allocate(function, 128));
+  Spill(function, 32);
+  EXPECT_EQ(Verify(function), absl::OkStatus());
+  EXPECT_GT(function.spill_bytes, 128U << 10);
+  EXPECT_LT(function.spill_bytes, kValues * 64U);
+  EXPECT_EQ(Validate(CodeOf(function), false), absl::OkStatus());
 }
 
-TEST_F(PassTest, ConstantsAreSetBeforeTheLoop) {
-  Shape({{1}, {1, 2}, {}});
-  Enter(1);
-  b_.Compute(kMad, kF, {Literal(kF, 0x3F800000), Input(kF), Input(kF)});
-  LegalizeOperands(function_);
-  EXPECT_EQ(function_.blocks[0].instructions.size(), 1U);
-}
-
-TEST_F(PassTest, AConstantServesTheBlocksThatItsOwnDominates) {
-  Shape({{1, 2}, {3}, {3}, {}});
-  for (const auto& [block, bits] : {std::pair{0, 7}, {1, 7}, {1, 9}, {2, 9}, {3, 9}, {3, 7}}) {
-    Enter(block);
-    b_.Compute(kShl, kD, {Literal(kD, bits), Input()});
-  }
-  LegalizeOperands(function_);
-  EXPECT_EQ(All(kMov).size(), 4U);
-}
-
-TEST_F(PassTest, LowPowerPartsGetQwordStrides) {
-  function_.low_power = true;
-  Output({b_.Convert(kF, b_.Compute(kAdd, kQ, {Input(kQ), b_.Convert(kQ, Input())}))});
-  EXPECT_FALSE(Validate(Code(), true).ok());
-  Simplify();
-  EXPECT_EQ(Validate(Code(), true), absl::OkStatus());
-}
-
-TEST_F(PassTest, ExtensionsAndNegationsFoldIntoTheirReaders) {
-  const Operand sum = b_.Compute(kAdd, kD, {b_.Extend(Input(), 8, true), Input()});
-  const Operand negated = b_.Compute(kMov, kF, {Input(kF).Negated()});
-  Output({sum, b_.Compute(kMul, kF, {negated, negated.Negated()})});
-  Simplify();
-  EXPECT_EQ(All(kAdd)[0].sources[0].type, kB);
-  EXPECT_TRUE(All(kMul)[0].sources[0].negate);
-  EXPECT_FALSE(All(kMul)[0].sources[1].negate);
-}
-
-TEST_F(PassTest, ASignExtensionReadAsUnsignedStays) {
-  Output({b_.Convert(kF, b_.Extend(Input(), 16, true).As(kUD))});
-  Simplify();
-  EXPECT_EQ(All(kMov)[1].sources[0].type, kUD);
-}
-
-TEST_F(PassTest, AComparisonKeptForItsFlagLosesItsResult) {
-  b_.Define(kCmp, kD, {Input(), Input()}).condition = Condition::kLess;
-  b_.Define(kCmp, kD, {Input(), Input()}).condition = Condition::kEqual;
-  Instruction& choice = b_.Define(kSel, kD, {Input(), Input()});
-  choice.predicated = true;
-  Output({choice.dst});
-  RemoveDeadCode(function_);
-  ASSERT_EQ(All(kCmp).size(), 1U);
-  EXPECT_EQ(All(kCmp)[0].condition, Condition::kEqual);
-  EXPECT_FALSE(All(kCmp)[0].dst.is_variable());
-}
-
-TEST_F(PassTest, ALoadedVectorIsStoredWithoutMoves) {
-  const Access access = {.elements = 4};
-  messages_.Store(access, Input(kQ), messages_.Load(access, Input(kQ)));
-  LeaveSsa(function_);
-  EXPECT_TRUE(All(kMov).empty());
-}
-
-TEST_F(PassTest, AnAddressStoredAtItselfHasTwoPayloads) {
-  const Operand address = Input(kQ);
-  messages_.Store({.element_bytes = 8}, address, {address});
-  LeaveSsa(function_);
-  EXPECT_EQ(All(kMov).size(), 1U);
-  EXPECT_EQ(Validate(Code(), false), absl::OkStatus());
-}
-
-TEST_F(PassTest, ACounterNeedsNoMovesButSwappedPhisDo) {
-  Shape({{1}, {1, 2}, {}});
-  const Operands first = {Input(), Input(), Input()};
-  const Operands phis = {b_.NewValue(kD, false), b_.NewValue(kD, false), b_.NewValue(kD, false)};
-  const Operands next = {b_.NewValue(kD, false), phis[2], phis[1]};
-  Enter(1);
-  for (size_t i = 0; i < phis.size(); ++i) {
-    b_.Emit(kMov, phis[i], {first[i], next[i]}).kind = Instruction::Kind::kPhi;
-  }
-  b_.Emit(kAdd, next[0], {phis[0], Literal(kD, 1)});
-  LeaveSsa(function_);
-  EXPECT_EQ(All(kAdd)[0].dst, All(kAdd)[0].sources[0]);
-  EXPECT_GE(All(kMov).size(), 3U);
-}
-
-TEST_F(PassTest, WaitingLanesKeepTheirRegisters) {
-  const auto [waiting, other] = BuildDiamond({0});
-  const Liveness liveness(function_, Scope::kThread);
-  EXPECT_TRUE(liveness.IsLive(waiting.variable, 0, liveness.ReadPosition(1, 1)));
-  EXPECT_FALSE(
-      Liveness(function_, Scope::kLane).IsLive(waiting.variable, 0, liveness.ReadPosition(1, 1)));
-
-  Assignment assignment = Allocate(function_, 128).value();
-  EXPECT_EQ(CheckAllocation(function_, assignment), absl::OkStatus());
-  assignment[other.variable] = assignment[waiting.variable];
-  EXPECT_FALSE(CheckAllocation(function_, assignment).ok());
-}
-
-TEST_F(PassTest, TheArmsOfAUniformBranchShareRegisters) {
-  BuildDiamond({});
-  const std::optional<Assignment> assignment = Allocate(function_, 4);
-  ASSERT_TRUE(assignment.has_value());
-  EXPECT_EQ(CheckAllocation(function_, *assignment), absl::OkStatus());
-}
-
-TEST_F(PassTest, TheCheckerFollowsBackEdges) {
-  Shape({{1}, {1, 2}, {}});
-  const Operand outer = Input();
-  Enter(1);
-  const Operand inner = b_.Compute(kNot, kD, {outer});
-  Assignment assignment = Allocate(function_, 128).value();
-  assignment[inner.variable] = assignment[outer.variable];
-  EXPECT_FALSE(CheckAllocation(function_, assignment).ok());
-}
-
-TEST_F(PassTest, SpillingMakesRoomEvenBeyondTheScratchMessagesReach) {
-  Operands values;
-  for (int i = 0; i < 2100; ++i) values.push_back(b_.Compute(kNot, kD, {Input()}));
-  for (const Operand& value : values) Output({value});
-  EXPECT_FALSE(Allocate(function_, 128).has_value());
-  Spill(function_, 32);
-  EXPECT_GT(function_.spill_bytes, 128U << 10);
-  EXPECT_LT(function_.spill_bytes, 2100U * 64);
-  EXPECT_EQ(Validate(Code(), false), absl::OkStatus());
-}
-
-TEST_F(PassTest, TheSchedulerStartsBothLoadsBeforeUsingEither) {
-  const Operand first = b_.Compute(kNot, kD, {messages_.Load({}, Input(kQ))[0]});
-  Output({first, b_.Compute(kNot, kD, {messages_.Load({}, Input(kQ))[0]})});
-  LeaveSsa(function_);
-  std::vector<isa::Instruction> code = Code();
-  ASSERT_EQ(code[1].opcode, kNot);
+TEST(ScheduleTest, StartsBothLoadsBeforeUsingEither) {
+  Code code = CodeOf(FromText(kInputs + "send.untyped (16) v3[64] v1[64]" + kLoad +
+                              "not (16) v4:d v3:d \n send.untyped (16) v5[64] v2[64]" + kLoad +
+                              "not (16) v6:d v5:d"));
   Schedule(code);
-  EXPECT_EQ(code[0].opcode, kSend);
-  EXPECT_EQ(code[1].opcode, kSend);
+  EXPECT_THAT(Mnemonics(code), ElementsAre("send", "send", "mov", "not", "not", "send"));
 }
 
-TEST_F(PassTest, TheSchedulerKeepsALoadAfterAStore) {
-  Output({Input()});
-  Output({b_.Compute(kNot, kD, {messages_.Load({.memory = Memory::kLocal}, Input())[0]})});
-  LeaveSsa(function_);
-  std::vector<isa::Instruction> code = Code();
-  Schedule(code);
-  EXPECT_EQ(code[0].opcode, kSends);
+TEST(EmitTest, ABlockOfTwoRegistersHasSixteenChannelsOfWords) {
+  const Code code = CodeOf(FromText(R"(
+    (W) send.scratch (8) v1[32] v0[32] {header block_bytes=32}
+    (W) send.scratch (8) v2[64] v0[32] {header block_bytes=64})"));
+  EXPECT_EQ(code[0].execution_size, 8);
+  EXPECT_EQ(code[1].execution_size, 16);
+  EXPECT_EQ(code[1].dst.type, Type::kW);
 }
 
-TEST_F(PassTest, TheValidatorWantsAJoinForEachGotoAndAnEnd) {
-  BuildDiamond({0});
-  std::vector<isa::Instruction> code = Code();
+TEST(EmitTest, WorkaroundsGoInAndJumpsStillLand) {
+  const Code code = CodeOf(FromText(kInputs + R"(
+    cmp (16) (lt)f1.0 null:d v1:d v2:d
+    jump b1
+  b1:
+    (W) send.barrier (1) null v0[32]
+    math.fdiv (16) v3:f v1:f v2:f
+    cmp (16) (lt)f0.0 null:f v3:f v1:f
+    branch f0.0 b1 b2
+  b2:)"));
+  ASSERT_THAT(Mnemonics(code), ElementsAre("or", "cmp", "mov", "send", "wait", "math.fdiv", "nop",
+                                           "cmp", "jmpi", "mov", "mov", "send"));
+  EXPECT_EQ(code[2].dst.file, isa::RegisterFile::kNotification);
+  EXPECT_EQ(code[8].jip, -6 * isa::kInstructionBytes);
+  EXPECT_EQ(isa::ToString(code[10]), "(W) mov (1|M0) null<1>:ud f1.0<0;1,0>:ud");
+  EXPECT_EQ(Validate(code, false), absl::OkStatus());
+}
+
+TEST(ValidateTest, WantsTheWorkarounds) {
+  Function function = FromText("(W) send.barrier (1) null v0@r0[32]");
+  EXPECT_THAT(Validate(Emit(function)->instructions, false).ToString(), HasSubstr("n0.0"));
+}
+
+TEST(ValidateTest, WantsAJoinForEachGotoAndAnEnd) {
+  Code code = CodeOf(Diamond("branch.divergent"));
   EXPECT_EQ(Validate(code, false), absl::OkStatus());
   EXPECT_FALSE(Validate(std::span(code).first(code.size() - 1), false).ok());
   for (isa::Instruction& instruction : code) {
-    if (instruction.opcode == kJoin) instruction = {.opcode = kNop};
+    if (instruction.opcode == Opcode::kJoin) instruction = {.opcode = Opcode::kNop};
   }
   EXPECT_FALSE(Validate(code, false).ok());
 }
