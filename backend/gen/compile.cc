@@ -141,13 +141,12 @@ absl::Status Compile(lowering::LoweredKernel& lowered, const Options& options) {
   const PassRunner passes(options.steps);
   ASSIGN_OR_RETURN(Function function, ChooseWidthAndAllocate(structured, kernel, options, passes));
   RETURN_IF_ERROR(passes.Accept("Allocate", function));
+  RETURN_IF_ERROR(passes.Run("Schedule", Schedule, function));
   RETURN_IF_ERROR(CheckAllocation(function));
   const uint64_t scratch_bytes = function.spill_bytes + private_bytes * function.simd_width;
   RETURN_IF_ERROR(CheckMemory("scratch memory for each thread", scratch_bytes, kMostScratchBytes));
-  ASSIGN_OR_RETURN(MachineCode code, Emit(function));
-  const std::vector<Origin> emitted = std::exchange(code.origins, {});
-  for (uint32_t index : Schedule(code.instructions)) code.origins.push_back(emitted[index]);
-  code = ApplyWorkarounds(code);
+  ASSIGN_OR_RETURN(const MachineCode emitted, Emit(function));
+  const MachineCode code = ApplyWorkarounds(emitted);
   RETURN_IF_ERROR(Validate(code.instructions, function.low_power));
   std::vector<uint32_t> offsets;
   ASSIGN_OR_RETURN(const std::vector<std::byte> bytes,

@@ -1,12 +1,7 @@
 // The passes that make machine IR legal, shorter and quicker.
 #pragma once
 
-#include <cstdint>
-#include <span>
-#include <vector>
-
 #include "backend/gen/mir/machine_ir.h"
-#include "hardware/isa/instruction.h"
 
 namespace cruller::gen {
 
@@ -19,8 +14,8 @@ void PropagateCopies(Function& function);
 // Removes what has no effect, and results that nothing reads.
 void RemoveDeadCode(Function& function);
 
-// Reorders the instructions between jumps and their targets, so that messages start early. Returns
-// the index that each had before.
-std::vector<uint32_t> Schedule(std::span<isa::Instruction> code);
+// Reorders the instructions of each block, so that messages start early. It runs after allocation,
+// and keeps every variable in its registers.
+void Schedule(Function& function);
 
 }  // namespace cruller::gen

@@ -1,9 +1,13 @@
 // List scheduling on registers: the instruction with the longest way to go starts first.
 #include <algorithm>
 #include <array>
-#include <numeric>
+#include <cstdint>
+#include <functional>
+#include <iterator>
 #include <queue>
+#include <span>
 #include <utility>
+#include <vector>
 
 #include "backend/gen/optimize/passes.h"
 
@@ -12,8 +16,9 @@ namespace {
 
 // Rough cycle counts; only their order of size matters.
 constexpr uint32_t kIssueCycles = 2;
-constexpr uint32_t kAluCycles = 12;
-constexpr uint32_t kMathCycles = 24;
+constexpr uint32_t kAluCycles = 10;
+constexpr uint32_t kMathCycles = 22;
+constexpr uint32_t kExactCycles = 150;
 constexpr uint32_t kMessageCycles = 200;
 
 // What instructions depend on: the registers, the flags, and memory as a whole.
@@ -21,45 +26,45 @@ constexpr int kFirstFlag = isa::kRegisterCount;
 constexpr int kMemory = kFirstFlag + kFlagCount;
 constexpr int kResourceCount = kMemory + 1;
 
-// Whether nothing may move across the instruction.
-bool IsBoundary(const isa::Instruction& instruction) {
-  using enum isa::Format;
-  const isa::Format format = isa::Describe(instruction.opcode).format;
-  if (isa::IsSend(instruction.opcode)) {
-    return instruction.message.end_of_thread ||
-           instruction.message.function == isa::SharedFunction::kGateway;
-  }
-  if (format != kBasic && format != kThreeSource) return true;
-  if (instruction.src[0].indirect || instruction.src[0].file == isa::RegisterFile::kFlag) {
-    return true;
-  }
-  if (instruction.dst.file == isa::RegisterFile::kNull) {
-    return instruction.condition == Condition::kNone;  // It waits for a fence.
-  }
-  return isa::IsMacro(instruction) || instruction.dst.file != isa::RegisterFile::kGeneral;
+// Whether the thread stands still until a message is answered, so that nothing may move across it.
+bool Waits(const Instruction& instruction) {
+  using enum hardware::MessageKind;
+  return instruction.kind == Instruction::Kind::kSend &&
+         (instruction.message.kind == kBarrier || instruction.message.kind == kFence);
 }
 
-bool OnlyReadsMemory(const isa::Instruction& send) {
-  const absl::StatusOr<hardware::Message> message =
-      hardware::Decode({send.message.descriptor, send.message.extended_descriptor |
-                                                     static_cast<uint32_t>(send.message.function)});
-  return message.ok() &&
-         !Instruction{.kind = Instruction::Kind::kSend, .message = *message}.has_side_effects();
-}
+struct Timing {
+  uint32_t issue_cycles;    // Until the next instruction can start.
+  uint32_t latency_cycles;  // Until the result can be read.
+};
 
-uint32_t LatencyOf(const isa::Instruction& instruction) {
-  if (isa::IsSend(instruction.opcode)) return kMessageCycles;
-  return instruction.opcode == Opcode::kMath ? kMathCycles : kAluCycles;
+Timing TimingOf(const Instruction& instruction) {
+  switch (instruction.kind) {
+    case Instruction::Kind::kUndefined:
+      return {0, 0};
+    case Instruction::Kind::kSend:
+      return {kIssueCycles, kMessageCycles};
+    case Instruction::Kind::kExactDivide:
+    case Instruction::Kind::kExactSquareRoot:
+      return {kExactCycles, kExactCycles};
+    case Instruction::Kind::kShuffle:
+    case Instruction::Kind::kBallot:
+      return {kAluCycles, 2 * kAluCycles};
+    default: {
+      const uint32_t issue = kIssueCycles * instruction.lanes / LanesPerPiece(instruction);
+      return {issue, issue + (instruction.Is(Opcode::kMath) ? kMathCycles : kAluCycles)};
+    }
+  }
 }
 
 class Scheduler {
  public:
-  explicit Scheduler(std::span<isa::Instruction> code) : code_(code), nodes_(code.size()) {
+  Scheduler(const Function& function, std::span<Instruction> code)
+      : function_(function), code_(code), nodes_(code.size()) {
     writers_.fill(kNone);
   }
 
-  // `indices` counts up from the code's first, and is permuted with it.
-  void Run(std::span<uint32_t> indices) {
+  void Run() {
     for (uint32_t i = 0; i < code_.size(); ++i) AddDependencies(i);
     for (uint32_t i = code_.size(); i-- > 0;) {
       for (const Edge& edge : nodes_[i].edges) {
@@ -67,7 +72,8 @@ class Scheduler {
             std::max(nodes_[i].path_cycles, edge.cycles + nodes_[edge.to].path_cycles);
       }
     }
-    const std::vector<isa::Instruction> original(code_.begin(), code_.end());
+    std::vector<Instruction> original(std::make_move_iterator(code_.begin()),
+                                      std::make_move_iterator(code_.end()));
     // Those whose operands are on their way, soonest first; and those ready, most urgent first.
     using Entry = std::pair<int64_t, uint32_t>;
     std::priority_queue<Entry, std::vector<Entry>, std::greater<>> waiting;
@@ -76,7 +82,6 @@ class Scheduler {
       if (nodes_[i].blockers == 0) waiting.emplace(0, i);
     }
     int64_t now = 0;
-    const uint32_t first_index = indices[0];
     for (size_t slot = 0; slot < code_.size(); ++slot) {
       if (ready.empty()) now = std::max(now, waiting.top().first);
       for (; !waiting.empty() && waiting.top().first <= now; waiting.pop()) {
@@ -84,14 +89,13 @@ class Scheduler {
       }
       const uint32_t chosen = ready.top().second;
       ready.pop();
-      code_[slot] = original[chosen];
-      indices[slot] = first_index + chosen;
+      code_[slot] = std::move(original[chosen]);
       for (const Edge& edge : nodes_[chosen].edges) {
         Node& next = nodes_[edge.to];
         next.ready_cycle = std::max(next.ready_cycle, now + edge.cycles);
         if (--next.blockers == 0) waiting.emplace(next.ready_cycle, edge.to);
       }
-      now += kIssueCycles;
+      now += nodes_[chosen].timing.issue_cycles;
     }
   }
 
@@ -102,6 +106,7 @@ class Scheduler {
   };
   struct Node {
     absl::InlinedVector<Edge, 4> edges;
+    Timing timing = {};
     uint32_t blockers = 0;
     int64_t path_cycles = 0;
     int64_t ready_cycle = 0;
@@ -117,7 +122,7 @@ class Scheduler {
     for (int resource = first; resource < first + count; ++resource) {
       const uint32_t writer = writers_[resource];
       const bool waits = writer != kNone && resource != kMemory;
-      Order(writer, index, waits ? LatencyOf(code_[writer]) : kIssueCycles);
+      Order(writer, index, waits ? nodes_[writer].timing.latency_cycles : kIssueCycles);
       if (!writes) {
         readers_[resource].push_back(index);
         continue;
@@ -128,36 +133,28 @@ class Scheduler {
     }
   }
 
-  void TouchOperand(uint32_t index, const isa::Operand& operand, int last_element, bool writes) {
-    if (operand.file != isa::RegisterFile::kGeneral) return;
-    const int last_byte = operand.byte_offset + last_element * SizeBytes(operand.type);
-    Touch(index, operand.number, last_byte / kRegisterBytes + 1, writes);
+  void Touch(uint32_t index, const Operand& operand, bool writes) {
+    if (!operand.is_variable()) return;
+    const int first = function_.AddressOf(operand) / kRegisterBytes;
+    Touch(index, first, SpanOf(code_[index], operand).count, writes);
   }
 
   void AddDependencies(uint32_t index) {
-    const isa::Instruction& instruction = code_[index];
-    if (isa::IsSend(instruction.opcode)) {
-      const isa::Message& message = instruction.message;
-      Touch(index, instruction.src[0].number, isa::PayloadLength(message.descriptor), false);
-      Touch(index, instruction.src[1].number, isa::SecondPayloadLength(message.extended_descriptor),
-            false);
-      Touch(index, instruction.dst.number, isa::ResponseLength(message.descriptor), true);
-      Touch(index, kMemory, 1, !OnlyReadsMemory(instruction));
-      return;
+    const Instruction& instruction = code_[index];
+    nodes_[index].timing = TimingOf(instruction);
+    for (const Operand& source : instruction.sources) Touch(index, source, /*writes=*/false);
+    Touch(index, instruction.dst, /*writes=*/true);
+    if (instruction.is_exact()) Touch(index, instruction.sources.back(), /*writes=*/true);
+    if (instruction.kind == Instruction::Kind::kSend) {
+      Touch(index, kMemory, 1, instruction.has_side_effects());
     }
-    const int last = instruction.execution_size - 1;
-    for (const isa::Operand& source : instruction.src) {
-      TouchOperand(index, source, source.region.Element(last), false);
-    }
-    TouchOperand(index, instruction.dst, last * instruction.dst.region.stride, true);
-    const bool sets_flag =
-        instruction.condition != Condition::kNone && instruction.opcode != Opcode::kSel;
-    if (sets_flag || instruction.predicate != isa::Predicate::kNone) {
-      Touch(index, kFirstFlag + instruction.flag, 1, sets_flag);
+    if (instruction.writes_flag() || instruction.predicated) {
+      Touch(index, kFirstFlag + instruction.flag, 1, instruction.writes_flag());
     }
   }
 
-  std::span<isa::Instruction> code_;
+  const Function& function_;
+  std::span<Instruction> code_;
   std::vector<Node> nodes_;
   std::array<uint32_t, kResourceCount> writers_;
   std::array<std::vector<uint32_t>, kResourceCount> readers_;
@@ -165,25 +162,15 @@ class Scheduler {
 
 }  // namespace
 
-std::vector<uint32_t> Schedule(std::span<isa::Instruction> code) {
-  std::vector<uint32_t> indices(code.size());
-  std::iota(indices.begin(), indices.end(), 0);
-  std::vector<bool> is_target(code.size());
-  for (size_t i = 0; i < code.size(); ++i) {
-    for (int32_t distance : {code[i].jip, code[i].uip}) {
-      if (distance != 0) is_target[i + distance / isa::kInstructionBytes] = true;
+void Schedule(Function& function) {
+  for (Block& block : function.blocks) {
+    const auto end = block.instructions.end();
+    for (auto first = block.instructions.begin(); first != end;) {
+      const auto last = std::find_if(first, end, Waits);
+      if (last - first > 1) Scheduler(function, {first, last}).Run();
+      first = last == end ? end : last + 1;
     }
   }
-  size_t start = 0;
-  for (size_t i = 0; i < code.size(); ++i) {
-    const bool is_boundary = IsBoundary(code[i]);
-    if (!is_boundary && !is_target[i]) continue;
-    if (i > start + 1) {
-      Scheduler(code.subspan(start, i - start)).Run(std::span(indices).subspan(start));
-    }
-    start = is_boundary ? i + 1 : i;
-  }
-  return indices;
 }
 
 }  // namespace cruller::gen

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "absl/strings/str_split.h"
+#include "backend/gen/emit/emit.h"
 #include "backend/gen/mir/parser.h"
 #include "backend/gen/mir/text.h"
 #include "backend/program/format.h"
@@ -200,7 +201,12 @@ TEST(CodeTest, EveryStepOfADumpReadsBack) {
         ASSERT_EQ(ToString(last), step.substr(step.find('\n') + 1) + "\n");
       }
     }
-    ASSERT_FALSE(last.assignment.empty());
+    // The text form loses nothing, so the last step gives the same code again.
+    const std::vector<std::byte> code =
+        isa::Assemble(ApplyWorkarounds(Emit(last).value()).instructions, isa::Compaction::kOn)
+            .value();
+    EXPECT_TRUE(std::ranges::equal(code, std::as_bytes(std::span<const char>(read(path + ".bin")))))
+        << name;
   }
 }
 

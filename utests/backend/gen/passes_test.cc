@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_format.h"
 #include "backend/gen/emit/emit.h"
+#include "backend/gen/mir/text.h"
 #include "backend/gen/mir/verifier.h"
 #include "backend/gen/optimize/passes.h"
 #include "backend/gen/regalloc/liveness.h"
@@ -231,12 +232,43 @@ TEST(SpillTest, MakesRoomEvenBeyondTheScratchMessagesReach) {
   EXPECT_EQ(Validate(CodeOf(function), false), absl::OkStatus());
 }
 
+// Expects the lines in this order once they are scheduled. v1 and v2 are in r2 and r4.
+void ExpectOrder(const std::vector<std::string>& lines, const std::vector<int>& order) {
+  std::string before = "undefined (16) v1@r2:d \n undefined (16) v2@r4:d \n";
+  std::string after = before;
+  for (const std::string& line : lines) before += line + "\n";
+  for (const int index : order) after += lines[index] + "\n";
+  const Function function = After({Schedule}, FromText(before));
+  ExpectText(function, ToString(FromText(after)));
+  EXPECT_EQ(CheckAllocation(function), absl::OkStatus());
+}
+
 TEST(ScheduleTest, StartsBothLoadsBeforeUsingEither) {
-  Code code = CodeOf(FromText(kInputs + "send.untyped (16) v3[64] v1[64]" + kLoad +
-                              "not (16) v4:d v3:d \n send.untyped (16) v5[64] v2[64]" + kLoad +
-                              "not (16) v6:d v5:d"));
-  Schedule(code);
-  EXPECT_THAT(Mnemonics(code), ElementsAre("send", "send", "mov", "not", "not", "send"));
+  ExpectOrder({"send.untyped (16) v3@r10[64] v1[64]" + kLoad, "not (16) v4@r12:d v3:d",
+               "send.untyped (16) v5@r14[64] v2[64]" + kLoad, "not (16) v6@r16:d v5:d"},
+              {0, 2, 1, 3});
+}
+
+TEST(ScheduleTest, KeepsALoadAfterTheLastReaderOfItsRegisters) {
+  ExpectOrder({"not (16) v3@r10:d v2:d", "send.untyped (16) v4@r4[64] v1[64]" + kLoad,
+               "not (16) v5@r12:d v4:d"},
+              {0, 1, 2});
+}
+
+TEST(ScheduleTest, KeepsALoadAfterAStoreOrABarrier) {
+  for (const std::string& first : {"send.untyped (16) null v1[64] v3[64]" + kStore,
+                                   std::string("(W) send.barrier (1) null v3[32]")}) {
+    ExpectOrder({"not (16) v3@r10:d v2:d", first, "send.untyped (16) v4@r12[64] v1[64]" + kLoad,
+                 "not (16) v5@r14:d v4:d"},
+                {0, 1, 2, 3});
+  }
+}
+
+TEST(ScheduleTest, StartsALoadBeforeAnExactDivisionButKeepsItsFlag) {
+  ExpectOrder({"cmp (16) (lt)f0.0 null:d v1:d v2:d", "(f0.0) sel (16) v3@r10:d v1:d v2:d",
+               "undefined (1) v4@r20[256]", "divide (16) (eo)f0.0 v5@r12:f v1:f v2:f v4[256]",
+               "send.untyped (16) v6@r14[64] v1[64]" + kLoad, "add (16) v7@r16:d v6:d v5:d"},
+              {4, 0, 2, 1, 3, 5});
 }
 
 TEST(EmitTest, ABlockOfTwoRegistersHasSixteenChannelsOfWords) {
