@@ -1,5 +1,8 @@
 // Control flow: which channels leave the thread's path, and where the thread goes next.
+#include "simulator/eu/meaning/branch.h"
+
 #include <bit>
+#include <optional>
 
 #include "simulator/eu/operation.h"
 
@@ -29,28 +32,23 @@ class Branch {
         passing_(PredicateLanes(op, thread) << in_.first_channel) {}
 
   Stop Run() {
-    switch (in_.opcode) {
-      case Opcode::kIf:
-        return Leave(window_ & ~passing_, step_.jip);
-      case Opcode::kElse:
-        return Leave(window_, in_.branch_control ? step_.uip : step_.jip);
-      case Opcode::kBreak:  // Its UIP is the loop's `while`.
-        return Leave(passing_, step_.uip + 1);
-      case Opcode::kContinue:
-      case Opcode::kHalt:
-        return Leave(passing_, step_.uip);
-      case Opcode::kGoto:  // Forward, it is those that fail the predicate that go, as for `if`.
-        return in_.branch_control ? Loop(step_.uip) : Leave(window_ & ~passing_, step_.uip);
-      case Opcode::kWhile:
-        return Loop(step_.jip);
-      case Opcode::kJmpi:
-        return GoTo(FirstPasses() ? Target(following_) : following_);
-      case Opcode::kCall:
-        return Call();
-      case Opcode::kRet:
-        return Return();
-      default:  // endif, join
-        return GoTo(thread_.active != 0 ? following_ : step_.jip);
+    const std::optional<meaning::Branch> branch = meaning::BranchOf(step_, thread_.next);
+    if (!branch) return FollowRegister();
+    using enum meaning::Branch::Leaving;
+    const uint32_t leaving = branch->leaving == kAll       ? window_
+                             : branch->leaving == kPassing ? passing_
+                                                           : window_ & ~passing_;
+    switch (branch->kind) {
+      case meaning::Branch::Kind::kLeave:
+        return Leave(leaving, *branch);
+      case meaning::Branch::Kind::kLoop:
+        if ((Deciding() & passing_) == 0) return GoTo(following_);
+        Park(thread_, leaving, branch->waits_at);
+        return GoTo(branch->target);
+      case meaning::Branch::Kind::kJoin:
+        return GoTo(thread_.active != 0 ? following_ : branch->target);
+      default:
+        return GoTo(FirstPasses() ? branch->target : following_);
     }
   }
 
@@ -68,17 +66,17 @@ class Branch {
   // The channels that have a say. Those outside the instruction's window follow the thread.
   uint32_t Deciding() const { return in_.no_mask ? window_ : thread_.active & window_; }
 
-  Stop Leave(uint32_t channels, uint32_t until) {
-    Park(thread_, channels, until);
+  Stop Leave(uint32_t channels, const meaning::Branch& branch) {
+    Park(thread_, channels, branch.waits_at);
     ResumeChannels(thread_, following_);
     const uint32_t staying = (thread_.active & window_) | (Deciding() & ~channels);
-    return GoTo(staying != 0 ? following_ : step_.jip);
+    return GoTo(staying != 0 ? following_ : branch.target);
   }
 
-  Stop Loop(uint32_t head) {
-    if ((Deciding() & passing_) == 0) return GoTo(following_);
-    Park(thread_, window_ & ~passing_, following_);
-    return GoTo(head);
+  Stop FollowRegister() {
+    if (in_.opcode == Opcode::kCall) return Call();
+    if (in_.opcode == Opcode::kRet) return Return();
+    return GoTo(FirstPasses() ? Target(following_) : following_);
   }
 
   static int ByteOf(const isa::Operand& operand) {

@@ -7,6 +7,7 @@
 #include "hardware/isa/encoding.h"
 #include "hardware/isa/text.h"
 #include "hardware/workarounds/workarounds.h"
+#include "simulator/eu/meaning/branch.h"
 #include "support/text.h"
 
 namespace cruller::simulator {
@@ -25,28 +26,12 @@ bool NeverFallsThrough(const isa::Instruction& in) {
 
 // Marks the steps where a branch may leave channels waiting.
 void MarkResumePoints(std::vector<Step>& steps, uint32_t index) {
-  const Step& step = steps[index];
   const auto mark = [&](uint32_t target) {
     if (target < steps.size()) steps[target].resumes_channels = true;
   };
-  switch (step.instruction.opcode) {
-    case Opcode::kIf:
-      return mark(step.jip);
-    case Opcode::kElse:
-      return mark(step.instruction.branch_control ? step.uip : step.jip);
-    case Opcode::kBreak:
-      return mark(step.uip + 1);
-    case Opcode::kContinue:
-    case Opcode::kHalt:
-      return mark(step.uip);
-    case Opcode::kGoto:
-      return mark(step.instruction.branch_control ? index + 1 : step.uip);
-    case Opcode::kWhile:
-    case Opcode::kCall:
-      return mark(index + 1);
-    default:
-      return;
-  }
+  const std::optional<meaning::Branch> branch = meaning::BranchOf(steps[index], index);
+  if (branch && branch->parks()) mark(branch->waits_at);
+  if (steps[index].instruction.opcode == Opcode::kCall) mark(index + 1);
 }
 
 }  // namespace

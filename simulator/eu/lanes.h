@@ -4,17 +4,17 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cmath>
 #include <cstring>
-#include <limits>
 #include <type_traits>
 
+#include "simulator/eu/meaning/host_values.h"
+#include "simulator/eu/meaning/operands.h"
 #include "simulator/eu/operation.h"
 
 namespace cruller::simulator {
 
 using Half = _Float16;
-using Int128 = __int128;
+using meaning::Int128;
 
 template <typename T>
 using Lanes = std::array<T, isa::kMaxChannels>;
@@ -81,19 +81,11 @@ void Load(const Operation& op, const Access& access, const Thread& thread, Lanes
   for (int i = 0; i < count; ++i) Widen(access.type, memory + offsets[i], 0, 1, &lanes[i]);
 }
 
-// A float always saturates on its way to an integer, and is cut toward zero.
-template <typename Stored, typename T>
-Stored FloatToInteger(T value) {
-  using Limits = std::numeric_limits<Stored>;
-  if (std::isnan(value)) return 0;
-  if (value >= static_cast<T>(Limits::max())) return Limits::max();
-  return value <= static_cast<T>(Limits::min()) ? Limits::min() : static_cast<Stored>(value);
-}
-
 template <typename Stored, typename T>
 Stored Convert(T value) {
   if constexpr (kIsFloat<T> && !kIsFloat<Stored>) {
-    return FloatToInteger<Stored>(value);
+    const auto cut = [](T x) { return meaning::Integer<Stored>{static_cast<Stored>(x)}; };
+    return meaning::ToInteger(value, 8 * sizeof(Stored), std::is_signed_v<Stored>, cut).value;
   } else if constexpr (!kIsFloat<T> && std::is_same_v<Stored, Half>) {
     return static_cast<Half>(static_cast<double>(value));
   } else if constexpr (std::is_same_v<T, Int128> && kIsFloat<Stored>) {

@@ -1,11 +1,17 @@
-// Code for arithmetic and logic instructions, with the same results as simulator/eu/arithmetic.cc.
+// Emits an arithmetic or logic instruction: reads its sources, picks the types to compute in, runs
+// its meaning on values that emit code, and writes the results.
+#include "simulator/eu/meaning/arithmetic.h"
+
 #include <algorithm>
+#include <array>
 #include <cstring>
+#include <type_traits>
 
 #include "llvm/Analysis/VectorUtils.h"
-#include "simulator/eu/math_error.h"
+#include "simulator/eu/meaning/operands.h"
+#include "simulator/eu/meaning/results.h"
+#include "simulator/translator/emitted_values.h"
 #include "simulator/translator/emitter.h"
-#include "simulator/translator/math_functions.h"
 #include "simulator/translator/spare_thread.h"
 
 namespace cruller::simulator::jit {
@@ -16,35 +22,9 @@ using isa::MathFunction;
 using isa::Opcode;
 using isa::Type;
 using llvm::Value;
-using Comparison = llvm::CmpInst::Predicate;
-namespace intrinsic = llvm::Intrinsic;
 
-Comparison ComparisonOf(Condition condition, bool is_float, bool is_signed) {
-  using C = llvm::CmpInst;
-  switch (condition) {
-    case Condition::kEqual:
-      return is_float ? C::FCMP_OEQ : C::ICMP_EQ;
-    case Condition::kNotEqual:
-      return is_float ? C::FCMP_UNE : C::ICMP_NE;
-    case Condition::kGreater:
-      return is_float ? C::FCMP_OGT : is_signed ? C::ICMP_SGT : C::ICMP_UGT;
-    case Condition::kGreaterEqual:
-      return is_float ? C::FCMP_OGE : is_signed ? C::ICMP_SGE : C::ICMP_UGE;
-    case Condition::kLess:
-      return is_float ? C::FCMP_OLT : is_signed ? C::ICMP_SLT : C::ICMP_ULT;
-    case Condition::kLessEqual:
-      return is_float ? C::FCMP_OLE : is_signed ? C::ICMP_SLE : C::ICMP_ULE;
-    default:
-      return C::FCMP_UNO;
-  }
-}
-
-uint32_t DenormalBit(Type type) {
-  return type == Type::kF    ? isa::kControlKeepFloatDenormals
-         : type == Type::kDF ? isa::kControlKeepDoubleDenormals
-                             : isa::kControlKeepHalfDenormals;
-}
-
+// The engine of meaning/arithmetic.h, for an instruction whose sources are Integers or Reals.
+template <typename Lanes>
 class Arithmetic {
  public:
   Arithmetic(Emitter& e, const Operation& op, Keeps keeps)
@@ -53,58 +33,66 @@ class Arithmetic {
         op_(op),
         in_(op.step.instruction),
         keeps_(keeps),
-        count_(in_.execution_size),
-        is_float_(isa::IsFloat(op.src[0].type)) {}
+        count_(in_.execution_size) {}
 
+  // False if the instruction is left to the interpreter.
   bool Emit() {
     if (!HasPlainOperands() || !HasPlainModes()) return false;
     if (IsCopy()) {
       e_.registers.Copy(ElementsOf(op_.dst, count_), ElementsOf(op_.src[0], count_));
       return true;
     }
-    if (!is_float_ && !ChooseWidth()) return false;
-    for (int i = 0; i < op_.sources; ++i) src_[i] = Source(i);
-    if (in_.opcode == Opcode::kCmp) {
-      Value* holds = Holds(src_[0], src_[1], is_signed_);
-      Finish(b_.CreateSExt(holds, Integers(8 * op_.dst.size_bytes)), nullptr, holds);
-      return true;
+    if (kIsReal ? RoundsTwice() : !ChooseWidth() || !SuitsTheWidth()) return false;
+    for (int i = 0; i < op_.sources; ++i) src_[i] = Load(op_.src[i], in_.src[i]);
+    if constexpr (kIsReal) {
+      meaning::ApplyReal(op_, *this);
+    } else {
+      meaning::ApplyInteger(op_, *this);
     }
-    Value* result = in_.opcode == Opcode::kMov   ? src_[0]
-                    : in_.opcode == Opcode::kSel ? Select()
-                    : is_float_                  ? ComputeFloat()
-                                                 : ComputeInteger();
-    if (result == nullptr) return false;
-    if (in_.saturate) result = Saturate(result);
-    Value* stored = Convert(result, op_.dst.type);
-    Value* conditions = early_out_;
-    if (op_.writes_flag && conditions == nullptr) {
-      conditions = Holds(stored, llvm::Constant::getNullValue(stored->getType()),
-                         isa::IsSignedInteger(op_.dst.type));
+    return emitted_;
+  }
+
+  template <typename Formula>
+  void Apply(Formula formula) {
+    if constexpr (std::is_invocable_v<Formula, Lanes>) {
+      Put(formula(src_[0]));
+    } else if constexpr (std::is_invocable_v<Formula, Lanes, Lanes>) {
+      Put(formula(src_[0], src_[1]));
+    } else {
+      Put(formula(src_[0], src_[1], src_[2]));
     }
-    Finish(stored,
-           in_.write_accumulator
-               ? Convert(accumulated_ ? accumulated_ : result, op_.accumulator.type)
-               : nullptr,
-           conditions);
-    return true;
+  }
+
+  template <typename Formula>
+  void ApplyOnHost(Formula /*formula*/) {}
+
+  template <typename Formula>
+  void ApplyWithAccumulator(Formula formula) {
+    Put(formula(src_[0], src_[1], Load(op_.accumulator, {})));
+  }
+
+  template <typename Formula>
+  void ApplyWithPredicate(Formula formula) {
+    Value* predicate = e_.Predicate(in_);
+    Put(predicate ? formula(Truths{&b_, e_.Conditions(predicate)}, src_[0], src_[1]) : src_[0]);
+  }
+
+  template <typename Formula>
+  void Compare(Formula formula) {
+    Value* holds = formula(src_[0], src_[1]).value;
+    Finish(b_.CreateSExt(holds, IntegersOf(8 * op_.dst.size_bytes)), nullptr, holds);
   }
 
  private:
-  llvm::Type* Integers(int bits) { return LanesOf(b_.getIntNTy(bits), count_); }
+  static constexpr bool kIsReal = std::is_same_v<Lanes, Reals>;
+
+  llvm::Type* IntegersOf(int bits) { return LanesOf(b_.getIntNTy(bits), count_); }
   llvm::Type* Floats(Type type) {
     return LanesOf(type == Type::kHF  ? b_.getHalfTy()
                    : type == Type::kF ? b_.getFloatTy()
                                       : b_.getDoubleTy(),
                    count_);
   }
-  static Value* Like(Value* value, int64_t number) {
-    return llvm::ConstantInt::get(value->getType(), number, true);
-  }
-  static Value* Real(Value* value, double number) {
-    return llvm::ConstantFP::get(value->getType(), number);
-  }
-  Value* Call(intrinsic::ID id, Value* a) { return b_.CreateUnaryIntrinsic(id, a); }
-  Value* Call(intrinsic::ID id, Value* a, Value* c) { return b_.CreateBinaryIntrinsic(id, a, c); }
 
   bool HasPlainOperands() const {
     const auto plain = [&](const Access& access, bool is_source) {
@@ -114,13 +102,15 @@ class Arithmetic {
       if (access.kind == Access::Kind::kIndirect) return is_source;
       return access.base < kThreadBytes && !missing;
     };
+    // The mask of `smov` is an operand, which only the interpreter reads.
+    if (in_.opcode == Opcode::kSmov) return false;
     const bool tests_floats = isa::IsFloat(
         in_.opcode == Opcode::kCmp || !op_.writes_flag ? op_.src[0].type : op_.dst.type);
     const bool odd_condition = in_.condition == Condition::kOverflow ||
                                (in_.condition == Condition::kUnordered && !tests_floats);
     const bool mixed =
         std::any_of(op_.src.begin(), op_.src.begin() + op_.sources,
-                    [&](const Access& source) { return isa::IsFloat(source.type) != is_float_; });
+                    [&](const Access& source) { return isa::IsFloat(source.type) != kIsReal; });
     return plain(op_.dst, false) && !odd_condition && !mixed &&
            std::all_of(op_.src.begin(), op_.src.begin() + op_.sources,
                        [&](const Access& access) { return plain(access, true); });
@@ -197,10 +187,32 @@ class Arithmetic {
       exact = 8 * std::max(op_.src[0].size_bytes, op_.dst.size_bytes);
       if (in_.src[0].negate || in_.src[0].absolute || in_.saturate) return false;
     }
-    if (opcode == Opcode::kMach || opcode == Opcode::kAddc || opcode == Opcode::kSubb) exact = 64;
+    if (opcode == Opcode::kMach || opcode == Opcode::kAddc || opcode == Opcode::kSubb) {
+      exact = 64;
+      is_signed_ = true;
+    }
     bits_ = exact <= 16 && opcode == Opcode::kCmp ? 16 : exact <= 32 ? 32 : 64;
     const bool unbounded = opcode == Opcode::kShl || opcode == Opcode::kMac || isa::IsLogic(opcode);
     return exact <= 64 && !unbounded;
+  }
+
+  // Some operations on emitted values exist only for dwords.
+  bool SuitsTheWidth() const {
+    const bool dwords = bits_ == 32 && !in_.saturate;
+    switch (in_.opcode) {
+      case Opcode::kShr:
+        return meaning::ShiftedBits(op_) <= bits_;
+      case Opcode::kLzd:
+      case Opcode::kCbit:
+      case Opcode::kBfrev:
+      case Opcode::kFbl:
+      case Opcode::kFbh:
+        return dwords && op_.dst.size_bytes <= 4 && !in_.write_accumulator;
+      case Opcode::kMath:
+        return dwords && op_.dst.size_bytes == 4 && in_.math != MathFunction::kDivideBoth;
+      default:
+        return true;
+    }
   }
 
   Value* Immediate(const Access& access) {
@@ -222,11 +234,8 @@ class Arithmetic {
     return Splat(b_, b_.CreateTrunc(bits, b_.getIntNTy(flags)), count_);
   }
 
-  Value* Flush(Value* value, Type type) {
-    if ((control_ & DenormalBit(type)) != 0) return value;
-    const double smallest = type == Type::kF ? 0x1p-126 : type == Type::kDF ? 0x1p-1022 : 0x1p-14;
-    Value* tiny = b_.CreateFCmpOLT(Call(intrinsic::fabs, value), Real(value, smallest));
-    return b_.CreateSelect(tiny, Call(intrinsic::copysign, Real(value, 0), value), value);
+  Reals Flush(Reals x, Type type) const {
+    return meaning::FlushesDenormals(type, control_) ? meaning::FlushDenormal(x, type) : x;
   }
 
   // Floats hold the results of two-source half arithmetic well enough to round only once.
@@ -236,12 +245,15 @@ class Arithmetic {
     return Floats(doubles ? Type::kDF : Type::kF);
   }
 
-  // The interpreter computes these in doubles, and so rounds them only once.
-  bool HasOnlyHalves() const {
-    return op_.domain == Domain::kDouble && op_.src[0].type != Type::kDF;
+  // The interpreter computes halves in doubles, and so rounds these operations only once.
+  bool RoundsTwice() const {
+    if (op_.src[0].type == Type::kHF && in_.opcode == Opcode::kMac) return true;
+    const bool only_halves = op_.domain == Domain::kDouble && op_.src[0].type != Type::kDF;
+    return only_halves && in_.opcode == Opcode::kMath && in_.math != MathFunction::kInv &&
+           in_.math != MathFunction::kSqrt && in_.math != MathFunction::kFdiv;
   }
 
-  Value* Load(const Access& access, bool absolute, bool negate) {
+  Lanes Load(const Access& access, const isa::Operand& modifiers) {
     Value* value = ReadBits(access);
     // A scalar is prepared once, and not in each lane.
     Value* scalar = count_ > 1 ? llvm::getSplatValue(value) : nullptr;
@@ -249,252 +261,73 @@ class Arithmetic {
     const auto like = [&](llvm::Type* type) {
       return value->getType()->getWithNewType(type->getScalarType());
     };
-    if (is_float_) {
+    Lanes lanes;
+    if constexpr (kIsReal) {
       value =
           b_.CreateFPCast(b_.CreateBitCast(value, like(Floats(access.type))), like(FloatDomain()));
-      value = Flush(value, access.type);
-      if (absolute) value = Call(intrinsic::fabs, value);
-      if (negate) value = b_.CreateFNeg(value);
+      lanes = meaning::ModifyReal(Flush({&b_, value}, access.type), modifiers);
     } else {
+      // The absolute value depends on the bits that a narrower result drops.
+      const int bits = modifiers.absolute ? std::max(bits_, 8 * access.size_bytes) : bits_;
       const bool is_signed = isa::IsSignedInteger(access.type);
-      if (absolute && is_signed) value = Call(intrinsic::abs, value, b_.getFalse());
-      value = b_.CreateIntCast(value, like(Integers(bits_)), is_signed && !absolute);
-      if (negate) value = isa::IsLogic(in_.opcode) ? b_.CreateNot(value) : b_.CreateNeg(value);
+      lanes = {&b_, b_.CreateIntCast(value, like(IntegersOf(bits)), is_signed), is_signed};
+      lanes = meaning::ModifyInteger(lanes, modifiers, in_.opcode);
+      lanes = {&b_, b_.CreateTrunc(lanes.value, like(IntegersOf(bits_))), is_signed_};
     }
-    return scalar ? Splat(b_, value, count_) : value;
+    if (scalar != nullptr) lanes.value = Splat(b_, lanes.value, count_);
+    return lanes;
   }
 
-  Value* Source(int index) {
-    return Load(op_.src[index], in_.src[index].absolute, in_.src[index].negate);
-  }
-
-  Value* Holds(Value* a, Value* c, bool is_signed) {
-    return b_.CreateCmp(ComparisonOf(in_.condition, a->getType()->isFPOrFPVectorTy(), is_signed), a,
-                        c);
-  }
-
-  Value* Select() {
-    Value* a = src_[0];
-    Value* c = src_[1];
-    if (in_.condition == Condition::kNone) {
-      Value* predicate = e_.Predicate(in_);
-      return predicate ? b_.CreateSelect(e_.Conditions(predicate), a, c) : a;
+  Value* Convert(Integers a, Type type) {
+    if (!isa::IsFloat(type)) {
+      return b_.CreateIntCast(a.value, IntegersOf(8 * isa::SizeBytes(type)), a.is_signed);
     }
-    const bool least = in_.condition == Condition::kLess || in_.condition == Condition::kLessEqual;
-    const bool most =
-        in_.condition == Condition::kGreater || in_.condition == Condition::kGreaterEqual;
-    if (!least && !most)
-      return is_float_ ? nullptr : b_.CreateSelect(Holds(a, c, is_signed_), a, c);
-    if (!is_float_) {
-      return Call(least ? (is_signed_ ? intrinsic::smin : intrinsic::umin)
-                        : (is_signed_ ? intrinsic::smax : intrinsic::umax),
-                  a, c);
-    }
-    // Equal values differ at most in the sign of a zero, and -0 is the less.
-    llvm::Type* bits = Integers(static_cast<int>(a->getType()->getScalarSizeInBits()));
-    Value* equal = b_.CreateBinOp(least ? llvm::Instruction::Or : llvm::Instruction::And,
-                                  b_.CreateBitCast(a, bits), b_.CreateBitCast(c, bits));
-    Value* extreme = b_.CreateSelect(least ? b_.CreateFCmpOLT(a, c) : b_.CreateFCmpOGT(a, c), a, c);
-    extreme =
-        b_.CreateSelect(b_.CreateFCmpOEQ(a, c), b_.CreateBitCast(equal, a->getType()), extreme);
-    return b_.CreateSelect(b_.CreateFCmpUNO(c, c), a, extreme);
+    // An integer that a float must round is far beyond a half's range.
+    llvm::Type* floats = Floats(type == Type::kHF ? Type::kF : type);
+    return b_.CreateFPCast(
+        a.is_signed ? b_.CreateSIToFP(a.value, floats) : b_.CreateUIToFP(a.value, floats),
+        Floats(type));
   }
 
-  Value* Fused(Value* a, Value* c, Value* addend) {
-    return b_.CreateIntrinsic(intrinsic::fma, a->getType(), {a, c, addend});
-  }
-
-  Value* ComputeFloat() {
-    const auto [a, c, d] = src_;
-    switch (in_.opcode) {
-      case Opcode::kAdd:
-        return b_.CreateFAdd(a, c);
-      case Opcode::kMul:
-        return b_.CreateFMul(a, c);
-      case Opcode::kFrc:
-        return b_.CreateFSub(a, Call(intrinsic::floor, a));
-      case Opcode::kRndu:
-        return Call(intrinsic::ceil, a);
-      case Opcode::kRndd:
-        return Call(intrinsic::floor, a);
-      case Opcode::kRndz:
-        return Call(intrinsic::trunc, a);
-      case Opcode::kRnde:
-        return Call(intrinsic::roundeven, a);
-      case Opcode::kMad:
-      case Opcode::kMadm:
-        return Fused(c, d, a);
-      case Opcode::kMac:
-        return op_.src[0].type == Type::kHF ? nullptr
-                                            : Fused(a, c, Load(op_.accumulator, false, false));
-      case Opcode::kCsel:
-        return b_.CreateSelect(Holds(d, Real(d, 0), true), a, c);
-      case Opcode::kMath:
-        break;
-      default:
-        return nullptr;
-    }
-    if (op_.step.errs_most && op_.domain == Domain::kFloat &&
-        transcendental::HasErrorBound(in_.math)) {
-      return EmitWorstCase(b_, in_.math, a, c);
-    }
-    return EmitMathFunction(b_, in_.math, a, c, HasOnlyHalves(), early_out_);
-  }
-
-  Value* ShiftCount() {
-    return b_.CreateAnd(src_[1], op_.dst.size_bytes == 8 || op_.src[0].size_bytes == 8 ? 63 : 31);
-  }
-
-  Value* ShiftRight() {
-    const int bits =
-        8 * std::max<int>(op_.src[0].size_bytes, isa::SizeBytes(isa::ExecutionType(in_)));
-    if (bits > bits_) return nullptr;
-    return b_.CreateLShr(bits < bits_ ? b_.CreateAnd(src_[0], (uint64_t{1} << bits) - 1) : src_[0],
-                         ShiftCount());
-  }
-
-  // A double holds the quotient of two dwords well enough to cut it.
-  Value* Divide() {
-    if (in_.math == MathFunction::kDivideBoth || bits_ != 32 || op_.dst.size_bytes != 4 ||
-        in_.saturate)
-      return nullptr;
-    const auto [a, c, unused] = src_;
-    const auto to_double = [&](Value* x) {
-      return is_signed_ ? b_.CreateSIToFP(x, Floats(Type::kDF))
-                        : b_.CreateUIToFP(x, Floats(Type::kDF));
-    };
-    Value* by_zero = b_.CreateIsNull(c);
-    // The least integer over -1 wraps round to itself.
-    Value* by_minus_one = b_.CreateICmpEQ(c, Like(c, -1));
-    Value* exact = b_.CreateFDiv(to_double(a), to_double(c));
-    Value* result = b_.CreateFreeze(is_signed_ ? b_.CreateFPToSI(exact, a->getType())
-                                               : b_.CreateFPToUI(exact, a->getType()));
-    if (is_signed_) result = b_.CreateSelect(by_minus_one, b_.CreateNeg(a), result);
-    if (in_.math == MathFunction::kRemainder) result = b_.CreateSub(a, b_.CreateMul(result, c));
-    Value* saturated = isa::IsSignedInteger(in_.src[0].type)
-                           ? b_.CreateXor(b_.CreateAShr(a, 31), INT32_MAX)
-                           : Like(a, -1);
-    return b_.CreateSelect(by_zero, saturated, result);
-  }
-
-  // Looks at the low 32 bits, and gives -1 where they are zero.
-  Value* FindBit(intrinsic::ID id, Value* value) {
-    return b_.CreateSelect(b_.CreateIsNull(value), Like(value, -1), Call(id, value, b_.getFalse()));
-  }
-
-  Value* ComputeInteger() {
-    const auto [a, c, unused] = src_;
-    const bool dwords =
-        bits_ == 32 && op_.dst.size_bytes <= 4 && !in_.saturate && !in_.write_accumulator;
-    switch (in_.opcode) {
-      case Opcode::kNot:
-        return b_.CreateNot(a);
-      case Opcode::kAnd:
-        return b_.CreateAnd(a, c);
-      case Opcode::kOr:
-        return b_.CreateOr(a, c);
-      case Opcode::kXor:
-        return b_.CreateXor(a, c);
-      case Opcode::kAdd:
-        return b_.CreateAdd(a, c);
-      case Opcode::kMul:
-        return b_.CreateMul(a, c);
-      case Opcode::kShl:
-        return b_.CreateShl(a, ShiftCount());
-      case Opcode::kShr:
-        return ShiftRight();
-      case Opcode::kAsr:
-        return is_signed_ ? b_.CreateAShr(a, ShiftCount()) : b_.CreateLShr(a, ShiftCount());
-      case Opcode::kAvg: {
-        Value* sum = b_.CreateAdd(b_.CreateAdd(a, c), Like(a, 1));
-        return is_signed_ ? b_.CreateAShr(sum, 1) : b_.CreateLShr(sum, 1);
-      }
-      case Opcode::kLzd:
-        return dwords ? Call(intrinsic::ctlz, a, b_.getFalse()) : nullptr;
-      case Opcode::kCbit:
-        return dwords ? Call(intrinsic::ctpop, a) : nullptr;
-      case Opcode::kBfrev:
-        return dwords ? Call(intrinsic::bitreverse, a) : nullptr;
-      case Opcode::kFbl:
-        return dwords ? FindBit(intrinsic::cttz, a) : nullptr;
-      case Opcode::kFbh:
-        return dwords ? FindBit(intrinsic::ctlz,
-                                is_signed_ ? b_.CreateXor(a, b_.CreateAShr(a, 31)) : a)
-                      : nullptr;
-      case Opcode::kMath:
-        return Divide();
-      case Opcode::kMac:
-        return b_.CreateAdd(b_.CreateMul(a, c), Load(op_.accumulator, false, false));
-      case Opcode::kMach:
-        is_signed_ = true;
-        accumulated_ = b_.CreateAdd(Load(op_.accumulator, false, false),
-                                    b_.CreateShl(b_.CreateMul(a, b_.CreateAShr(c, 16)), 16));
-        return b_.CreateAShr(accumulated_, 32);
-      case Opcode::kAddc:
-      case Opcode::kSubb: {
-        is_signed_ = true;
-        Value* result = b_.CreateBinOp(
-            in_.opcode == Opcode::kAddc ? llvm::Instruction::Add : llvm::Instruction::Sub,
-            b_.CreateAnd(a, UINT32_MAX), b_.CreateAnd(c, UINT32_MAX));
-        accumulated_ = b_.CreateAnd(b_.CreateLShr(result, 32), 1);
-        return result;
-      }
-      default:
-        return nullptr;
-    }
-  }
-
-  // A NaN gives `low`.
-  Value* Clamp(Value* x, double low, double high) {
-    x = b_.CreateSelect(b_.CreateFCmpOGT(x, Real(x, low)), x, Real(x, low));
-    return b_.CreateSelect(b_.CreateFCmpOLT(x, Real(x, high)), x, Real(x, high));
-  }
-
-  Value* Saturate(Value* value) {
-    const bool to_float = isa::IsFloat(in_.dst.type);
-    if (is_float_) return to_float ? Clamp(value, 0, 1) : value;
-    const bool to_signed = isa::IsSignedInteger(in_.dst.type);
-    const int value_bits = to_float ? 1 : 8 * isa::SizeBytes(in_.dst.type) - (to_signed ? 1 : 0);
-    const bool narrows = value_bits < bits_ - (is_signed_ ? 1 : 0);
-    const int64_t high = narrows ? static_cast<int64_t>((uint64_t{1} << value_bits) - 1) : 0;
-    if (narrows)
-      value = Call(is_signed_ ? intrinsic::smin : intrinsic::umin, value, Like(value, high));
-    if (is_signed_ && (narrows || !to_signed))
-      value = Call(intrinsic::smax, value, Like(value, to_signed ? -high - 1 : 0));
-    return value;
-  }
-
-  // LLVM's own saturating conversion takes vectors apart.
-  Value* FloatToInteger(Value* x, Type type) {
+  Value* Convert(Reals x, Type type) {
+    if (isa::IsFloat(type)) return Flush({&b_, b_.CreateFPCast(x.value, Floats(type))}, type).value;
     const int bits = 8 * isa::SizeBytes(type);
     const bool is_signed = isa::IsSignedInteger(type);
-    const double end = std::ldexp(1.0, bits - (is_signed ? 1 : 0));
-    Value* number = is_signed ? b_.CreateSelect(b_.CreateFCmpORD(x, x), x, Real(x, 0)) : x;
-    const double low = is_signed ? -end : 0;
-    if (bits < 32)
-      return b_.CreateTrunc(b_.CreateFPToSI(Clamp(number, low, end - 1), Integers(32)),
-                            Integers(bits));
-    number = b_.CreateSelect(b_.CreateFCmpOGT(number, Real(x, low)), number, Real(x, low));
-    Value* cut = b_.CreateFreeze(is_signed ? b_.CreateFPToSI(number, Integers(bits))
-                                           : b_.CreateFPToUI(number, Integers(bits)));
-    Value* most =
-        llvm::ConstantInt::get(cut->getType(), is_signed ? llvm::APInt::getSignedMaxValue(bits)
-                                                         : llvm::APInt::getMaxValue(bits));
-    return b_.CreateSelect(b_.CreateFCmpOGE(x, Real(x, end)), most, cut);
+    // The host converts to signed dwords fastest.
+    const auto cut = [&](Reals in_range) -> Integers {
+      Value* whole = is_signed || bits < 32
+                         ? b_.CreateFPToSI(in_range.value, IntegersOf(std::max(bits, 32)))
+                         : b_.CreateFPToUI(in_range.value, IntegersOf(bits));
+      return {&b_, b_.CreateTrunc(whole, IntegersOf(bits)), is_signed};
+    };
+    return meaning::ToInteger(x, bits, is_signed, cut).value;
   }
 
-  Value* Convert(Value* value, Type type) {
-    if (!isa::IsFloat(type)) {
-      return is_float_ ? FloatToInteger(value, type)
-                       : b_.CreateIntCast(value, Integers(8 * isa::SizeBytes(type)), is_signed_);
+  Integers Saturate(Integers a) const { return meaning::SaturateInteger(a, in_.dst.type); }
+  Reals Saturate(Reals x) const { return meaning::SaturateReal(x, in_.dst.type); }
+
+  // A condition tests the value that the destination gets.
+  Value* Test(Value* stored) {
+    const auto test = [&](auto lanes) {
+      return meaning::Holds(in_.condition, lanes, Like(lanes, 0)).value;
+    };
+    if (isa::IsFloat(op_.dst.type)) return test(Reals{&b_, stored});
+    return test(Integers{&b_, stored, isa::IsSignedInteger(op_.dst.type)});
+  }
+
+  void Put(meaning::WithAccumulator<Lanes> values) { Put(values.result, &values.accumulator); }
+  void Put(meaning::WithFlag<Lanes, Truths> values) {
+    Put(values.result, nullptr, values.flag.value);
+  }
+  void Put(Lanes result, const Lanes* accumulated = nullptr, Value* conditions = nullptr) {
+    if (in_.saturate) result = Saturate(result);
+    Value* stored = Convert(result, op_.dst.type);
+    if (op_.writes_flag && conditions == nullptr) conditions = Test(stored);
+    Value* accumulator = nullptr;
+    if (in_.write_accumulator) {
+      accumulator = Convert(accumulated ? *accumulated : result, op_.accumulator.type);
     }
-    if (!is_float_) {
-      // An integer that a float must round is far beyond a half's range.
-      llvm::Type* floats = Floats(type == Type::kHF ? Type::kF : type);
-      value = is_signed_ ? b_.CreateSIToFP(value, floats) : b_.CreateUIToFP(value, floats);
-      return b_.CreateFPCast(value, Floats(type));
-    }
-    return Flush(b_.CreateFPCast(value, Floats(type)), type);
+    Finish(stored, accumulator, conditions);
   }
 
   // The masks are taken first, since the instruction may write the flags that they come from.
@@ -511,6 +344,7 @@ class Arithmetic {
       e_.Write(ElementsOf(op_.dst, count_), stored, mask);
     }
     if (conditions != nullptr) e_.Write(ConditionElements(in_), e_.MaskOf(conditions), flag_mask);
+    emitted_ = true;
   }
 
   Emitter& e_;
@@ -519,13 +353,11 @@ class Arithmetic {
   const isa::Instruction& in_;
   const Keeps keeps_;
   const int count_;
-  const bool is_float_;
   uint64_t control_ = 0;
   int bits_ = 0;  // Of the integers that the instruction computes in.
   bool is_signed_ = false;
-  std::array<Value*, 3> src_ = {};
-  Value* accumulated_ = nullptr;
-  Value* early_out_ = nullptr;
+  std::array<Lanes, 3> src_ = {};
+  bool emitted_ = false;
 };
 
 }  // namespace
@@ -534,7 +366,11 @@ void EmitArithmetic(Emitter& e, uint32_t step, Keeps keeps) {
   const Operation& op = e.outline.operations[step];
   const bool has_effect =
       op.dst.kind != Access::Kind::kNone || op.writes_flag || op.step.instruction.write_accumulator;
-  if (has_effect && (op.reads_clock_or_ip || !Arithmetic(e, op, keeps).Emit())) Interpret(e, step);
+  if (!has_effect) return;
+  const bool emitted = !op.reads_clock_or_ip &&
+                       (isa::IsFloat(op.src[0].type) ? Arithmetic<Reals>(e, op, keeps).Emit()
+                                                     : Arithmetic<Integers>(e, op, keeps).Emit());
+  if (!emitted) Interpret(e, step);
 }
 
 }  // namespace cruller::simulator::jit

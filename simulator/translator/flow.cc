@@ -13,7 +13,7 @@
 namespace cruller::simulator::jit {
 namespace {
 
-using isa::Opcode;
+using meaning::BranchOf;
 
 // For each byte: kDead, a channel's number plus one, or kAny.
 using Readers = std::array<uint8_t, kStateBytes>;
@@ -22,40 +22,6 @@ constexpr uint8_t kAny = Touch::kAnyChannel;
 
 uint8_t ReaderOf(const Touch& touch) { return touch.channel == kAny ? kAny : touch.channel + 1; }
 uint8_t Either(uint8_t a, uint8_t b) { return a == kDead || a == b ? b : b == kDead ? a : kAny; }
-
-std::optional<Branch> BranchOf(const Step& step, uint32_t index) {
-  using enum Branch::Kind;
-  using enum Branch::Leaving;
-  const isa::Instruction& in = step.instruction;
-  switch (in.opcode) {
-    case Opcode::kIf:
-      return Branch{kLeave, kFailing, step.jip, step.jip};
-    case Opcode::kElse:
-      return Branch{kLeave, kAll, step.jip, in.branch_control ? step.uip : step.jip};
-    case Opcode::kBreak:
-      return Branch{kLeave, kPassing, step.jip, step.uip + 1};
-    case Opcode::kContinue:
-    case Opcode::kHalt:
-      return Branch{kLeave, kPassing, step.jip, step.uip};
-    case Opcode::kGoto:
-      if (!in.branch_control) return Branch{kLeave, kFailing, step.jip, step.uip};
-      return Branch{kLoop, kFailing, step.uip, index + 1};
-    case Opcode::kWhile:
-      return Branch{kLoop, kFailing, step.jip, index + 1};
-    case Opcode::kEndif:
-    case Opcode::kJoin:
-      return Branch{.kind = kJoin, .target = step.jip};
-    case Opcode::kJmpi:
-      if (in.src[0].file != isa::RegisterFile::kGeneral) return Branch{.target = step.jip};
-      return std::nullopt;
-    default:
-      return std::nullopt;
-  }
-}
-
-bool Parks(const Branch& branch) {
-  return branch.kind == Branch::Kind::kLeave || branch.kind == Branch::Kind::kLoop;
-}
 
 class Analysis {
  public:
@@ -131,7 +97,7 @@ class Analysis {
       const isa::Instruction& last = InstructionAt(block.last);
       if (!last.message.end_of_thread) block.next = index + 1;
       if (const std::optional<Branch>& branch = block.branch) {
-        if (Parks(*branch)) waiting.insert(branch->waits_at);
+        if (branch->parks()) waiting.insert(branch->waits_at);
         if (branch->kind == Branch::Kind::kLeave) waiting.erase(block.last + 1);
         const bool may_jump = branch->kind != Branch::Kind::kJoin || !waiting.empty();
         if (may_jump && branch->target != block.last + 1) block.taken = block_at_[branch->target];
@@ -220,7 +186,7 @@ class Analysis {
                               in.execution_size >= specialization_.simd_width;
       jumps_empty = all_decide || branch->kind == Branch::Kind::kJoin;
       falls_empty = all_decide && branch->leaving == Branch::Leaving::kAll;
-      if (Parks(*branch)) add(block_at_[branch->waits_at], true);
+      if (branch->parks()) add(block_at_[branch->waits_at], true);
     }
     add(block.next, !falls_empty);
     add(block.taken, !jumps_empty);

@@ -8,26 +8,13 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "simulator/eu/meaning/branch.h"
 #include "simulator/translator/accesses.h"
 #include "simulator/translator/specialization.h"
 
 namespace cruller::simulator::jit {
 
-// What a branch instruction does, as simulator/eu/branch.cc runs it.
-struct Branch {
-  enum class Kind : uint8_t {
-    kLeave,  // Some channels start to wait. If none stays, the thread jumps.
-    kLoop,   // If some channels pass, the thread jumps, and the others wait at the next step.
-    kJoin,   // If no channel is active, the thread jumps.
-    kJump,   // If the first channel passes, the thread jumps.
-  };
-  enum class Leaving : uint8_t { kPassing, kFailing, kAll };
-
-  Kind kind = Kind::kJump;
-  Leaving leaving = Leaving::kFailing;
-  uint32_t target = 0;
-  uint32_t waits_at = 0;
-};
+using meaning::Branch;
 
 // Whether a step's writes must keep the values of the channels that are not active.
 struct Keeps {

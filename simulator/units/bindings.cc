@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "simulator/checks/checks.h"
 #include "simulator/units/surface_rules.h"
 #include "support/status.h"
 #include "support/text.h"
@@ -91,7 +92,7 @@ struct Bindings::Surface {
   std::array<bool, 5> allowed = {};  // By ImageAccess: checked, and in the footprint.
 };
 
-Bindings::Bindings(const Dispatch& dispatch) : dispatch_(dispatch) {}
+Bindings::Bindings(const Dispatch& dispatch) : dispatch_(dispatch), checks_(ChecksFor(dispatch)) {}
 Bindings::~Bindings() = default;
 
 absl::StatusOr<Bindings::Surface*> Bindings::SurfaceAt(uint8_t index) {
@@ -215,9 +216,17 @@ absl::StatusOr<const Sampler*> Bindings::SamplerAt(uint32_t offset) {
   return samplers_.emplace_back(std::make_unique<Sampler>(sampler)).get();
 }
 
-absl::Status Bindings::Fault(int lane, const std::string& text,
-                             const std::optional<hardware::BadAccess>& access) {
-  bad_access_ = access;
+absl::Status Bindings::Show(const MemoryAccess& access) {
+  for (const std::unique_ptr<AccessObserver>& check : checks_) {
+    const std::optional<Objection> objection = check->Observe(access);
+    if (!objection) continue;
+    bad_access_ = objection->access;
+    return Fault(access.lane, objection->text);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Bindings::Fault(int lane, const std::string& text) {
   faulting_lane_ = lane;
   return absl::OutOfRangeError(text);
 }

@@ -48,20 +48,22 @@ bool AllowsAtomics(const Image& image) {
          image.format->channel_bytes == 4 && (image.gpu_address | image.pitch_bytes) % 4 == 0;
 }
 
-// The texel, or null; and a fault in place of null when accesses are checked.
+// The texel, or null if there is none.
 absl::StatusOr<std::byte*> FindTexel(const Request& request, Bindings& bindings, const Image& image,
                                      const TexelPosition& at, int lane) {
   std::byte* texel = image.Find(at);
-  if (texel != nullptr || !bindings.dispatch().check_accesses) return texel;
-  return bindings.Fault(
-      lane,
-      FormatText("stray %s of texel (%d, %d, %d) of surface %d, which is %d x %d x %d",
-                 request.message.write ? "write" : "read", at[0], at[1], at[2],
-                 request.message.surface, image.size[0], image.size[1], image.size[2]),
-      hardware::BadAccess{.memory = hardware::BadAccess::Memory::kImage,
-                          .write = request.message.write,
-                          .surface = request.message.surface,
-                          .texel = at});
+  if (!bindings.is_observed()) return texel;
+  const bool atomic = request.message.kind == hardware::MessageKind::kTypedAtomic;
+  RETURN_IF_ERROR(bindings.Show({.space = MemoryAccess::Space::kImage,
+                                 .write = request.message.write || atomic,
+                                 .atomic = atomic,
+                                 .has_memory = texel != nullptr,
+                                 .lane = lane,
+                                 .size_bytes = image.format ? image.format->texel_bytes() : 0,
+                                 .surface = request.message.surface,
+                                 .texel = at,
+                                 .image_size = image.size}));
+  return texel;
 }
 
 }  // namespace

@@ -9,7 +9,6 @@
 namespace cruller::simulator {
 namespace {
 
-using hardware::BadAccess;
 using hardware::Message;
 using hardware::MessageKind;
 namespace header = hardware::header;
@@ -38,12 +37,11 @@ class Port {
   template <typename Stored, typename Held = Stored>
   absl::Status Scatter(uint32_t elements, uint32_t alignment) {
     return request_.ForEachLane([&](int lane) {
-      uint64_t address = LaneAddress(lane);
-      RETURN_IF_ERROR(Align(address, alignment, lane));
+      const uint64_t address = LaneAddress(lane);
       int operand = 0;
       for (uint32_t rest = elements; rest != 0; rest &= rest - 1, ++operand) {
         Stored value = write_ ? static_cast<Stored>(request_.Data<Held>(operand, lane)) : 0;
-        RETURN_IF_ERROR(Move(address + std::countr_zero(rest) * sizeof value, value, lane));
+        RETURN_IF_ERROR(Move(address, alignment, std::countr_zero(rest), value, lane));
         if (!write_) request_.Respond<Held>(operand, lane, value);
       }
       return absl::OkStatus();
@@ -54,18 +52,17 @@ class Port {
   absl::Status Atomic() {
     const int operands = hardware::OperandCount(message_.atomic);
     return request_.ForEachLane([&](int lane) {
-      uint64_t address = LaneAddress(lane);
-      RETURN_IF_ERROR(Align(address, sizeof(T), lane));
+      const uint64_t address = LaneAddress(lane);
+      std::byte* host = Find(address & ~(sizeof(T) - 1), sizeof(T));
+      if (observed_) RETURN_IF_ERROR(Show(address, sizeof(T), sizeof(T), host != nullptr, lane));
       T result = 0;
-      if (std::byte* host = Find(address, sizeof(T), lane)) {
+      if (host != nullptr) {
         if (reinterpret_cast<uintptr_t>(host) % sizeof(T) != 0) {
           return bindings_.Fault(lane, "an atomic on a misaligned buffer");
         }
         result = ApplyAtomic(message_.atomic, host, operands > 0 ? request_.Data<T>(0, lane) : 0,
                              operands > 1 ? request_.Data<T>(1, lane) : 0);
         bytes_written_ += sizeof(T);
-      } else {
-        RETURN_IF_ERROR(Stray(address, sizeof(T), lane));
       }
       if (message_.returns) request_.Respond(0, lane, result);
       return absl::OkStatus();
@@ -73,13 +70,13 @@ class Port {
   }
 
   absl::Status Block() {
-    uint64_t address = BlockAddress();
-    RETURN_IF_ERROR(Align(address, message_.unaligned ? 4 : kOwordBytes, 0));
+    const uint64_t address = BlockAddress();
+    const uint32_t alignment = message_.unaligned ? 4 : kOwordBytes;
     const int first = message_.upper_half ? kOwordBytes / 4 : 0;
     for (int dword = 0; dword < message_.block_bytes / 4; ++dword) {
       if (!MovesDword(first + dword)) continue;
       uint32_t value = write_ ? request_.Data<uint32_t>(0, first + dword) : 0;
-      RETURN_IF_ERROR(Move(address + dword * sizeof value, value, 0));
+      RETURN_IF_ERROR(Move(address, alignment, dword, value, 0));
       if (!write_) request_.Respond(0, first + dword, value);
     }
     return absl::OkStatus();
@@ -122,92 +119,62 @@ class Port {
                 (message_.unaligned ? 1 : kOwordBytes));
   }
 
-  // Silicon ignores the low bits.
-  absl::Status Align(uint64_t& address, uint64_t alignment, int lane) {
-    if ((address & (alignment - 1)) != 0 && bindings_.dispatch().check_accesses) {
-      return bindings_.Fault(lane,
-                             FormatText("%s is not a multiple of %d", Place(address), alignment),
-                             Describe(address, alignment, lane, alignment));
-    }
-    address &= ~(alignment - 1);
-    return absl::OkStatus();
-  }
-
-  // Nothing for spills and for buffers with a surface, which have bounds of their own.
-  std::optional<BadAccess> Describe(uint64_t address, uint32_t bytes, int lane,
-                                    uint32_t missed_alignment = 0) const {
-    const auto at = [&](BadAccess::Memory memory, int64_t place) {
-      return BadAccess{memory, write_, bytes, missed_alignment, place};
-    };
-    if (message_.a64) return at(BadAccess::Memory::kGlobal, address & AddressSpace::kAddressMask);
-    if (message_.surface == hardware::kLocalMemory) return at(BadAccess::Memory::kLocal, address);
-    if (extent_.is_scratch || message_.surface < hardware::kBindingTableEntries) return {};
-    const auto [start, size_bytes] = request_.send.first_private;
-    return at(BadAccess::Memory::kPrivate,
-              static_cast<int32_t>(address - start - lane * size_bytes));
-  }
-
-  bool IsInBounds(const hardware::WalkerBounds& bounds, const BadAccess& access) const {
-    const auto holds = [&](const hardware::Bound& bound) {
-      return bound.Contains(access.address, access.size_bytes);
-    };
-    if (access.memory == BadAccess::Memory::kPrivate) {
-      return holds({0, bounds.first_private.size_bytes});
-    }
-    return std::ranges::any_of(message_.a64 ? bounds.global : bounds.local, holds);
-  }
-
-  std::byte* Find(uint64_t address, uint64_t bytes, int lane) {
-    if (const hardware::WalkerBounds* bounds = bindings_.dispatch().bounds) {
-      const std::optional<BadAccess> access = Describe(address, bytes, lane);
-      if (access && !IsInBounds(*bounds, *access)) return nullptr;
-    }
+  std::byte* Find(uint64_t address, uint64_t bytes) {
     if (std::byte* host = window_.Find(address, bytes)) return host;
     window_ = bindings_.WindowAt(extent_, address, write_);
     return window_.Find(address, bytes);
   }
 
-  // A stray read leaves `value` alone.
+  // Moves one element of those at `start`, whose low bits silicon ignores. A read of bytes with no
+  // memory leaves them alone in `value`.
   template <typename T>
-  absl::Status Move(uint64_t address, T& value, int lane) {
-    if (std::byte* host = Find(address, sizeof value, lane)) {
-      write_ ? std::memcpy(host, &value, sizeof value) : std::memcpy(&value, host, sizeof value);
-      bytes_written_ += write_ ? sizeof value : 0;
+  absl::Status Move(uint64_t start, uint32_t alignment, int element, T& value, int lane) {
+    const uint64_t address = (start & ~uint64_t{alignment - 1}) + element * sizeof value;
+    std::byte* host = Find(address, sizeof value);
+    if (observed_) {
+      // An element may lie across the border of two mappings.
+      const bool has_memory = host || (Find(address, 1) && Find(address + sizeof value - 1, 1));
+      const bool aligned = start % alignment == 0;
+      RETURN_IF_ERROR(aligned ? Show(address, sizeof value, 1, has_memory, lane)
+                              : Show(start, sizeof value, alignment, has_memory, lane));
+    }
+    auto* bytes = reinterpret_cast<std::byte*>(&value);
+    if (host != nullptr) {
+      Copy(host, bytes, sizeof value);
       return absl::OkStatus();
     }
-    if constexpr (sizeof value == 1) {
-      return Stray(address, 1, lane);
-    } else {
-      // It may lie across the end of a mapping.
-      auto bytes = std::bit_cast<std::array<uint8_t, sizeof value>>(value);
-      for (size_t i = 0; i < bytes.size(); ++i) {
-        if (!Move(address + i, bytes[i], lane).ok()) return Stray(address, sizeof value, lane);
-      }
-      value = std::bit_cast<T>(bytes);
-      return absl::OkStatus();
+    for (size_t i = 0; i < sizeof value; ++i) {
+      if (std::byte* one = Find(address + i, 1)) Copy(one, bytes + i, 1);
     }
+    return absl::OkStatus();
   }
 
-  std::string Place(uint64_t address) const {
-    if (message_.a64) return FormatText("address 0x%x", address & AddressSpace::kAddressMask);
-    if (extent_.is_scratch) return FormatText("offset %d of scratch", address);
-    if (message_.surface == hardware::kLocalMemory) {
-      return FormatText("offset %d of local memory", address);
-    }
-    return FormatText("offset %d of surface %d", address, message_.surface);
+  void Copy(std::byte* memory, std::byte* value, size_t size_bytes) {
+    write_ ? std::memcpy(memory, value, size_bytes) : std::memcpy(value, memory, size_bytes);
+    bytes_written_ += write_ ? size_bytes : 0;
   }
 
-  absl::Status Stray(uint64_t address, uint64_t bytes, int lane) {
-    const Dispatch& dispatch = bindings_.dispatch();
-    if (!dispatch.check_accesses) return absl::OkStatus();
-    // With no bounds, a kernel may read the withheld ends of its pages, and finds zeros there.
-    if (!write_ && message_.a64 && !dispatch.bounds && dispatch.memory->Find(address)) {
-      return absl::OkStatus();
-    }
-    return bindings_.Fault(
-        lane,
-        FormatText("stray %s of %d bytes at %s", write_ ? "write" : "read", bytes, Place(address)),
-        Describe(address, bytes, lane));
+  MemoryAccess::Space Space() const {
+    using enum MemoryAccess::Space;
+    if (message_.a64) return kGlobal;
+    if (message_.surface == hardware::kLocalMemory) return kLocal;
+    if (extent_.is_scratch) return kScratch;
+    return message_.surface < hardware::kBindingTableEntries ? kBuffer : kPrivate;
+  }
+
+  absl::Status Show(uint64_t address, uint32_t bytes, uint32_t alignment, bool has_memory,
+                    int lane) {
+    const auto [first_own, own_bytes] = request_.send.first_private;
+    return bindings_.Show({.space = Space(),
+                           .write = write_,
+                           .atomic = message_.kind == MessageKind::kAtomic,
+                           .has_memory = has_memory,
+                           .lane = lane,
+                           .address = address & AddressSpace::kAddressMask,
+                           .size_bytes = bytes,
+                           .alignment_bytes = alignment,
+                           .own_bytes = {first_own + lane * own_bytes, own_bytes},
+                           .surface = message_.surface});
   }
 
   const Request& request_;
@@ -215,6 +182,7 @@ class Port {
   Bindings& bindings_;
   const Extent& extent_;
   const bool write_;
+  const bool observed_ = bindings_.is_observed();
   Window window_;
   uint64_t bytes_written_ = 0;
 };

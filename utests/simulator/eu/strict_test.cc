@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "simulator/eu/math_error.h"
+#include "simulator/eu/meaning/math_error.h"
 #include "utests/simulator/eu/machine.h"
 
 namespace cruller::simulator {
@@ -105,7 +105,7 @@ TEST_F(StrictTest, OnlyTheStrictTierErrs) {
 }
 
 float WorstCase(MathFunction function, float x, float y = 0) {
-  return transcendental::WorstCase<double>(function, x, y);
+  return meaning::WorstCase<double>(function, x, y);
 }
 
 double Ulp(double value) { return std::ldexp(1.0, std::max(std::ilogb(value), -126) - 23); }

@@ -1,37 +1,36 @@
-// The model of `math.exp`, `log`, `sin` and `cos`, written once so that both engines give the same
-// bits. It computes in doubles, to within 2^-30 of the result, for operands that are floats.
-//
-// Real is double, or a type with its arithmetic and with the five functions below.
+// The model of `math.exp`, `log`, `sin` and `cos`. It computes in doubles, to within 2^-30 of the
+// result, for operands that are floats.
 #pragma once
 
 #include <array>
-#include <bit>
-#include <cmath>
-#include <cstdint>
 #include <limits>
 #include <numbers>
 
-namespace cruller::simulator::transcendental {
+#include "simulator/eu/meaning/host_values.h"
+
+namespace cruller::simulator::meaning {
 
 inline constexpr int kFractionBits = std::numeric_limits<double>::digits - 1;
 inline constexpr int kExponentBias = std::numeric_limits<double>::max_exponent - 1;
 // Adding it leaves a small integer in the low bits of a double.
 inline constexpr double kIntegerShift = 0x1p52;
 
-inline double Like(double /*other*/, double constant) { return constant; }
-inline double RoundEven(double x) { return roundeven(x); }
-inline double IfLess(double a, double b, double then, double otherwise) {
-  return a < b ? then : otherwise;
+template <typename Real>
+Real IfLess(Real a, Real b, Real then, Real otherwise) {
+  return Select(a < b, then, otherwise);
 }
-inline double PowerOfTwo(double exponent) {
-  const double shifted = exponent + (kIntegerShift + kExponentBias);
-  return std::bit_cast<double>(std::bit_cast<uint64_t>(shifted) << kFractionBits);
+
+template <typename Real>
+Real PowerOfTwo(Real exponent) {
+  const auto bits = BitsOf(exponent + Like(exponent, kIntegerShift + kExponentBias));
+  return FromBits(bits << Like(bits, kFractionBits));
 }
+
 // Of a positive number.
-inline double ExponentOf(double x) {
-  const uint64_t field = std::bit_cast<uint64_t>(x) >> kFractionBits;
-  return std::bit_cast<double>(field | std::bit_cast<uint64_t>(kIntegerShift)) -
-         (kIntegerShift + kExponentBias);
+template <typename Real>
+Real ExponentOf(Real x) {
+  const auto field = BitsOf(x) >> Like(BitsOf(x), kFractionBits);
+  return FromBits(field | BitsOf(Like(x, kIntegerShift))) - Like(x, kIntegerShift + kExponentBias);
 }
 
 // A NaN stays.
@@ -100,4 +99,4 @@ Real Sine(Real x, double half_turns) {
   return IfLess(Like(x, 0), odd * odd, sine * Like(x, -1), sine);
 }
 
-}  // namespace cruller::simulator::transcendental
+}  // namespace cruller::simulator::meaning

@@ -1,20 +1,14 @@
 // The strict tier's math unit, which is as wrong as the manual allows (Ivy Bridge, volume 4, part
-// 3, pages 192 to 194). Both engines share it. It computes in doubles, for operands that are
-// floats.
-//
-// Real is as in transcendental.h, and also has SquareRoot and RoundToFloat.
+// 3, pages 192 to 194). It computes in doubles, for operands that are floats.
 #pragma once
 
-#include <cmath>
 #include <limits>
 
 #include "hardware/isa/instruction.h"
-#include "simulator/eu/transcendental.h"
+#include "simulator/eu/meaning/host_values.h"
+#include "simulator/eu/meaning/transcendental.h"
 
-namespace cruller::simulator::transcendental {
-
-inline double SquareRoot(double x) { return std::sqrt(x); }
-inline double RoundToFloat(double x) { return static_cast<float>(x); }
+namespace cruller::simulator::meaning {
 
 // The manual gives no bound for the others.
 constexpr bool HasErrorBound(isa::MathFunction function) {
@@ -92,8 +86,8 @@ Real WorstCase(isa::MathFunction function, Real x, Real y) {
     }
     default:
       // A product with the reciprocal, which overflows or loses digits for an extreme divisor.
-      return x * RoundToFloat(ErrByUlps(y, one / y, 1));
+      return x * ToDouble(ToFloat(ErrByUlps(y, one / y, 1)));
   }
 }
 
-}  // namespace cruller::simulator::transcendental
+}  // namespace cruller::simulator::meaning

@@ -1,0 +1,55 @@
+// The one interface through which a check sees what kernels do to memory.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "hardware/batch_checks.h"
+
+namespace cruller::simulator {
+
+// One lane's read, write or atomic, of one element or texel.
+struct MemoryAccess {
+  enum class Space : uint8_t {
+    kGlobal,   // `address` is a GPU address.
+    kLocal,    // It is an offset in the group's local memory.
+    kPrivate,  // It is an offset in the general state heap, where the lane has `own_bytes`.
+    kScratch,  // It is an offset in the thread's slot. Compilers spill there.
+    kBuffer,   // It is an offset in `surface`.
+    kImage,    // `texel` is a position in `surface`.
+  };
+
+  Space space = Space::kGlobal;
+  bool write = false;  // Also true of an atomic.
+  bool atomic = false;
+  bool has_memory = false;  // If not, silicon reads zeros and drops a write.
+  int lane = 0;
+
+  uint64_t address = 0;  // As the kernel gave it, with the low bits that silicon ignores.
+  uint32_t size_bytes = 0;
+  uint32_t alignment_bytes = 1;  // What the message needs.
+  hardware::Bound own_bytes;
+
+  uint8_t surface = 0;  // The index in the binding table.
+  std::array<int32_t, 3> texel = {};
+  std::array<uint32_t, 3> image_size = {};
+};
+
+// Why an access stops the dispatch: in words, and in numbers for a driver that has better words.
+struct Objection {
+  std::string text;
+  std::optional<hardware::BadAccess> access;
+};
+
+// Each host thread has its own for a dispatch, and runs one work-group at a time.
+class AccessObserver {
+ public:
+  virtual ~AccessObserver() = default;
+
+  // Called before the access happens. It does not happen if there is an objection.
+  virtual std::optional<Objection> Observe(const MemoryAccess& access) = 0;
+};
+
+}  // namespace cruller::simulator
