@@ -1,46 +1,34 @@
-"""Runs a conformance suite through the shim. Each macro returns what it declares, for a test_suite."""
+"""Runs a conformance suite through the shim."""
 
-INTEL_DRIVER = "/usr/lib/x86_64-linux-gnu/intel-opencl/libigdrcl.so"
 SHIM = "//simulator:libi915_shim.so"
 
-def _shim_test(name, suite, driver, env, slow, args = [], tags = []):
+PARTS = {"gemini_lake": "0x3185", "kaby_lake": "0x5916"}
+
+# What on_shim.sh needs for each driver.
+DRIVER_FILES = {
+    "cruller": ["//driver:libcruller.so"],
+    "intel": ["known_failures/intel.txt", "@installed//:intel_driver"],
+    "rusticl": ["known_failures/rusticl.txt", ":libclc_in_root.so", "@installed//:rusticl"],
+}
+
+def shim_test(name, suite, driver, part, engine, slow):
+    """Cruller runs in the strict tier, and the witnesses in the first. Returns the test's name."""
+    name = "_".join([name, driver, part, engine, "test"])
     native.sh_test(
         name = name,
         srcs = ["on_shim.sh"],
-        args = ["$(rootpath %s)" % SHIM, driver, "$(rootpath %s)" % suite] + args,
-        data = [SHIM, suite],
-        env = env,
-        tags = tags + (["manual"] if slow else []),
-        timeout = "long" if slow else "moderate",
+        args = [driver, "$(rootpath %s)" % suite],
+        data = [SHIM, suite] + DRIVER_FILES[driver],
+        env = {
+            "CRULLER_SIM_ENGINE": engine,
+            "CRULLER_SIM_PCI_ID": PARTS[part],
+            "CRULLER_SIM_STRICT": "1" if driver == "cruller" else "0",
+        },
+        tags = (["manual"] if slow else []) + {
+            "cruller": [],
+            "intel": ["intel_driver"],
+            "rusticl": ["unsanitized"],
+        }[driver],
+        timeout = "eternal" if slow else "long",
     )
     return name
-
-def strict_tests(name, suite, slow = False):
-    """Cruller's i915 device under the strict tier, as Kaby Lake and as Gemini Lake."""
-    return [
-        _shim_test(
-            name = "%s_strict_%s_test" % (name, part),
-            suite = suite,
-            driver = "driver/libcruller.so",
-            env = {
-                # The interpreter tracks every read, and is the quicker for many small kernels.
-                "CRULLER_SIM_ENGINE": "auto" if slow else "interpreter",
-                "CRULLER_SIM_PCI_ID": pci_id,
-                "CRULLER_SIM_STRICT": "1",
-            },
-            slow = slow,
-        )
-        for part, pci_id in [("kaby_lake", "0x5916"), ("gemini_lake", "0x3185")]
-    ]
-
-def intel_test(name, suite, filter, engine, slow = False):
-    """Intel's driver. Where it is not installed, the test's report says that it was skipped."""
-    return _shim_test(
-        name = "%s_intel_%s_test" % (name, engine),
-        suite = suite,
-        driver = INTEL_DRIVER,
-        env = {"CRULLER_SIM_ENGINE": engine},
-        args = ["'--gtest_filter=%s'" % filter],
-        slow = slow,
-        tags = ["intel_driver"],
-    )

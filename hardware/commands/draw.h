@@ -50,6 +50,14 @@ enum class PrimitiveTopology : uint8_t { kRectangleList = 15 };
 CRULLER_3D_STATE(VertexTopology, "3DSTATE_VF_TOPOLOGY", 2, 75);
 #undef CRULLER_FIELDS
 
+// Puts the number of the instance in one component of one vertex element.
+#define CRULLER_FIELDS(F)                 \
+  F(uint32_t, element, Bits(1, 21, 16))   \
+  F(uint32_t, component, Bits(1, 30, 29)) \
+  F(bool, enable, Bit(1, 31))
+CRULLER_3D_STATE(InstanceNumber, "3DSTATE_VF_SGVS", 2, 74);
+#undef CRULLER_FIELDS
+
 #define CRULLER_FIELDS(F) F(bool, enable, Bit(7, 0))
 CRULLER_3D_STATE(VertexShader, "3DSTATE_VS", 9, 16);
 #undef CRULLER_FIELDS

@@ -196,7 +196,7 @@ void TypedAtomicFields(Codec& c, Message& m) {
 void MediaBlockFields(Codec& c, Message& /*m*/) { c.Constant({10, 8}, 0); }
 
 void RenderTargetFields(Codec& c, Message& m) {
-  c.Constant({11, 8}, 0);   // One colour for each of 16 pixels.
+  c.Choice({11, 8}, m.one_color, {0, 1});
   c.Constant({12, 12}, 1);  // The thread's last render target.
   c.Implies(m.lanes, 16);
   c.Implies(m.channels, 15);

@@ -152,7 +152,7 @@ MessageLayout LayoutOf(const Message& m) {
       break;
     case MessageKind::kRenderTarget:
       per_lane(0, 4);
-      moves(4);
+      layout.data = m.one_color ? 1 : 4 * layout.data_operand;
       break;
     case MessageKind::kFence:
     case MessageKind::kBarrier:

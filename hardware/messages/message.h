@@ -101,6 +101,7 @@ struct Message {
   uint8_t elements = 1;
   uint8_t channels = 0;  // Bit 0 enables x or red.
   uint8_t coordinates = 0;
+  bool one_color = false;    // A render target write has one register, for all its pixels.
   bool upper_slots = false;  // A typed message's lanes are bits 8-15 of the header's pixel mask.
 
   uint16_t block_bytes = 0;

@@ -25,6 +25,7 @@ using Vector = std::array<float, 4>;
 
 constexpr uint32_t kRectangleVertices = 3;
 constexpr uint32_t kPositionElement = 1;  // Element 0 is the vertex's header.
+constexpr InstanceNumber kInstanceIsLayer = {.element = 0, .component = 1, .enable = true};
 constexpr uint32_t kFirstSetupRegister = 2;
 
 absl::Status CheckModelled(const Primitive& primitive, const DrawState& state) {
@@ -36,8 +37,10 @@ absl::Status CheckModelled(const Primitive& primitive, const DrawState& state) {
       {primitive.predicated || primitive.indirect_parameters || primitive.indexed,
        "a predicated, indirect or indexed draw"},
       {state.Get<VertexTopology>().topology != PrimitiveTopology::kRectangleList ||
-           primitive.vertices != kRectangleVertices || primitive.instances != 1,
+           primitive.vertices != kRectangleVertices,
        "a draw of anything but one rectangle"},
+      {primitive.instances > 1 && state.Get<InstanceNumber>() != kInstanceIsLayer,
+       "instances that are not layers"},
       {state.Get<VertexShader>().enable, "a vertex shader"},
       {setup.swizzle ||
            std::cmp_less(std::countr_one(setup.constant_attributes), setup.attributes) ||
@@ -129,7 +132,7 @@ absl::StatusOr<Dispatch> ResolveDraw(const Primitive& primitive, const ContextSt
   dispatch.threads_per_group = 1;
   dispatch.simd_width = PixelRectangle::kLanes;
   dispatch.pixels = pixels;
-  dispatch.group_end[2] = 1;
+  dispatch.group_end[2] = primitive.instances;
   for (size_t axis = 0; axis < pixels.start.size(); ++axis) {
     const uint32_t block = PixelRectangle::kBlock[axis];
     dispatch.group_start[axis] = pixels.start[axis] / block;

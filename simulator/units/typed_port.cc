@@ -28,7 +28,9 @@ void WriteTexel(const Request& request, const Image& image, std::byte* texel, in
   Color color = {};
   int operand = 0;
   for (uint32_t rest = request.message.channels; rest != 0; rest &= rest - 1) {
-    color[std::countr_zero(rest)] = request.Data<uint32_t>(operand++, lane);
+    const int channel = std::countr_zero(rest);
+    color[channel] = request.message.one_color ? request.Data<uint32_t>(0, channel)
+                                               : request.Data<uint32_t>(operand++, lane);
   }
   EncodeTexel(*image.format, image.swizzle, color, request.message.channels, texel);
 }
@@ -110,7 +112,12 @@ absl::Status RunRenderTarget(Request& request, Bindings& bindings) {
   if (image->format == nullptr) return absl::OkStatus();
   return request.ForEachLane([&](int lane) {
     const auto [x, y] = PixelRectangle::PixelOf(request.send.group, lane);
-    if (std::byte* texel = image->Find({int32_t(x), int32_t(y), int32_t(image->drawn_slice)})) {
+    TexelPosition at = {int32_t(x), int32_t(y), 0};
+    // The group's third coordinate is the layer or slice.
+    if (image->axes > std::min(image->spatial_axes, 2)) {
+      at[image->axes - 1] = int32_t(image->drawn_slice + request.send.group[2]);
+    }
+    if (std::byte* texel = image->Find(at)) {
       WriteTexel(request, *image, texel, lane);
       bindings.footprint().bytes_written += image->format->texel_bytes();
     }

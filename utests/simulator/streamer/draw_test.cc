@@ -83,8 +83,8 @@ class DrawTest : public testing::Test {
     EmitState(PixelBindingTable{kTableOffset});
   }
 
-  std::string Draw() {
-    rig_.Emit(Primitive{.vertices = 3, .instances = 1});
+  std::string Draw(uint32_t instances = 1) {
+    rig_.Emit(Primitive{.vertices = 3, .instances = instances});
     const std::string fault = rig_.Run();
     return fault.substr(0, fault.find(" ("));
   }
@@ -100,6 +100,25 @@ TEST_F(DrawTest, ShadesExactlyThePixelsOfTheRectangle) {
       const bool inside = x >= 3 && x < 13 && y >= 1 && y < 4;
       EXPECT_EQ(rig_.data.dwords()[y * kWidth + x], inside ? 0x10000 + 256 * y + x : 0);
     }
+  }
+}
+
+TEST_F(DrawTest, EachInstanceFillsALayerWithOneColour) {
+  Put(kShaderOffset, isa::Assemble(isa::ParseProgram(R"(
+    (W) mov (4) r127:ud r2.3<4;1,0>:ud
+    sendc (16) null r127 0x5 0x02031100 {EOT})"),
+                                   isa::Compaction::kOff)
+                         .value());
+  auto surface = Unpack<SurfaceState>(rig_.heap.bytes + kSurfaceOffset);
+  surface.is_array = true;
+  surface.qpitch = kHeight;
+  surface.depth = 3;
+  Put(kSurfaceOffset, Packed(surface));
+  EmitState(InstanceNumber{.component = 1, .enable = true});
+  ASSERT_EQ(Draw(/*instances=*/2), "");
+  for (uint32_t layer = 0; layer < surface.depth; ++layer) {
+    const uint32_t* texels = &rig_.data.dwords()[size_t{layer} * kWidth * kHeight];
+    EXPECT_EQ(std::count(texels, texels + size_t{kWidth} * kHeight, 1), layer < 2 ? 10 * 3 : 0);
   }
 }
 

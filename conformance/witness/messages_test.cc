@@ -1,6 +1,4 @@
-// Kernels that lead Intel's compiler to send the messages that Cruller's does, so that the
-// simulator has a second witness for each. Left alone it prefers binding tables, and one SIMD
-// width.
+// Leads the witnesses to send the messages that Cruller does.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -8,39 +6,13 @@
 #include <cstring>
 #include <numeric>
 
+#include "conformance/harness/features.h"
 #include "conformance/harness/harness.h"
 #include "conformance/harness/model.h"
+#include "conformance/witness/at_simd_width.h"
 
 namespace cruller::conformance {
 namespace {
-
-constexpr size_t kItems = 32;
-
-// Neighbouring work-items are apart in memory, or the compiler would move blocks.
-size_t Scattered(size_t item) { return item * 5 % kItems; }
-
-class AtSimdWidth : public testing::TestWithParam<int> {
- protected:
-  Program Build(const std::string& source) {
-    const std::string preamble = "#define KERNEL kernel __attribute__((intel_reqd_sub_group_size(" +
-                                 std::to_string(GetParam()) +
-                                 ")))"
-                                 R"(
-      #define ID get_local_id(0)
-      #define SCATTERED (ID * 5 % 32)
-    )";
-    return BuildProgram(preamble + source, "-cl-intel-greater-than-4GB-buffer-required");
-  }
-
-  template <typename... Arguments>
-  void Run(cl_program program, const std::string& name, const Arguments&... arguments) {
-    const Kernel kernel = MakeKernel(program, name);
-    SetArguments(kernel, arguments...);
-    Launch(kernel, {kItems}, {kItems});
-  }
-
-  Random random_;
-};
 
 TEST_P(AtSimdWidth, ElementsOfEverySizeMoveThroughEachAddressSpace) {
   const std::pair<std::string, size_t> kTypes[] = {{"uchar", 1}, {"ushort", 2},   {"uint", 4},
@@ -57,6 +29,12 @@ TEST_P(AtSimdWidth, ElementsOfEverySizeMoveThroughEachAddressSpace) {
         shared[SCATTERED] = own[ID + 2 * zero];                                \
         barrier(CLK_LOCAL_MEM_FENCE);                                          \
         out[SCATTERED] = shared[31 - SCATTERED];                               \
+      }                                                                        \
+      KERNEL void move_one_##T(global const T* in, global T* out, uint zero) { \
+        local T shared[32];                                                    \
+        for (uint i = zero; i < 32; ++i) shared[i] = in[i];                    \
+        barrier(CLK_LOCAL_MEM_FENCE);                                          \
+        for (uint i = zero; i < 32; ++i) out[i] = shared[31 - i];              \
       }
   )";
   for (const auto& [type, size] : kTypes) source += "MOVE(" + type + ")\n";
@@ -67,9 +45,11 @@ TEST_P(AtSimdWidth, ElementsOfEverySizeMoveThroughEachAddressSpace) {
     for (size_t i = 0; i < kItems; ++i) {
       std::memcpy(&want[i * size], &in[(kItems - 1 - i) * size], size);
     }
-    const Memory out = MakeBuffer(in.size());
-    Run(program, "move_" + type, MakeBuffer(in), out, cl_uint{0});
-    EXPECT_EQ(Difference(ReadBuffer(out, want.size()), want), "") << type;
+    for (const std::string& name : {"move_" + type, "move_one_" + type}) {
+      const Memory out = MakeBuffer(in.size());
+      Run(program, name, MakeBuffer(in), out, cl_uint{0});
+      EXPECT_EQ(Difference(ReadBuffer(out, want.size()), want), "") << name;
+    }
   }
 }
 
@@ -208,6 +188,85 @@ TEST_P(AtSimdWidth, AnImageLoadReturnsOnlyTheChannelsInUse) {
       const Memory sampled = MakeBuffer(kItems * sizeof(uint32_t));
       Run(program, "sample_" + std::to_string(axes), image.memory, sampled);
       EXPECT_EQ(ReadBuffer<uint32_t>(sampled, kItems), want) << axes;
+    }
+  }
+}
+
+TEST_P(AtSimdWidth, MoreValuesThanRegistersAreSpilled) {
+  constexpr size_t kValues = 140;
+  const auto check = [&]<typename T>(const std::string& type, T) {
+    // Each value is needed again in the next round, of which the compiler does not know the number.
+    const Program program = Build("typedef " + type + R"( T;
+      KERNEL void spill(global T* cells, uint rounds) {
+        T values[VALUES];
+        _Pragma("unroll") for (int i = 0; i < VALUES; ++i) values[i] = cells[32 * i + SCATTERED];
+        while (rounds-- > 0) {
+          _Pragma("unroll") for (int i = 1; i < VALUES; ++i) values[i] ^= values[i - 1] >> 1;
+        }
+        _Pragma("unroll") for (int i = 0; i < VALUES; ++i) cells[32 * i + SCATTERED] = values[i];
+      })", "-DVALUES=" + std::to_string(kValues));
+    std::vector<T> want(kValues * kItems);
+    for (T& value : want) value = random_.Next();
+    const Memory cells = MakeBuffer(want);
+    constexpr cl_uint kRounds = 2;
+    for (cl_uint round = 0; round < kRounds; ++round) {
+      for (size_t i = kItems; i < want.size(); ++i) want[i] ^= want[i - kItems] >> 1;
+    }
+    Run(program, "spill", cells, kRounds);
+    EXPECT_EQ(ReadBuffer<T>(cells, want.size()), want) << type;
+  };
+  check("uint", uint32_t{});
+  check("ulong", uint64_t{});
+}
+
+TEST_P(AtSimdWidth, SubGroupsMoveBlocksOfEverySize) {
+  REQUIRE_EXTENSION("cl_intel_subgroups");
+  const Program program = Build(R"(
+    #define COPY(NAME, N, COUNT)                                                      \
+      KERNEL void NAME(global const uint* in, global uint* out) {                     \
+        size_t first = get_sub_group_id() * WIDTH * COUNT;                            \
+        intel_sub_group_block_write##N(out + first, intel_sub_group_block_read##N(in + first) + 1); \
+      }
+    COPY(copy1, , 1) COPY(copy2, 2, 2) COPY(copy4, 4, 4) COPY(copy8, 8, 8)
+  )");
+  for (const size_t count : {1, 2, 4, 8}) {
+    std::vector<uint32_t> in(count * kItems), want(in.size());
+    std::iota(in.begin(), in.end(), 0);
+    std::iota(want.begin(), want.end(), 1);
+    const Memory out = MakeBuffer(want.size() * sizeof(uint32_t));
+    Run(program, "copy" + std::to_string(count), MakeBuffer(in), out);
+    EXPECT_EQ(ReadBuffer<uint32_t>(out, want.size()), want) << count;
+  }
+}
+
+TEST_P(AtSimdWidth, WholeTexelsAreReadAndWrittenInEachDimension) {
+  const Program program = Build(R"(
+    #pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable
+    constant sampler_t nearest = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_REPEAT | CLK_FILTER_NEAREST;
+    #define COPY(D, AT, REAL)                                                        \
+      KERNEL void load_##D(read_only image##D##d_t from, write_only image##D##d_t to) { \
+        write_imageui(to, AT, read_imageui(from, AT));                               \
+      }                                                                              \
+      KERNEL void sample_##D(read_only image##D##d_t from, write_only image##D##d_t to) { \
+        write_imageui(to, AT, read_imageui(from, nearest, (REAL(AT) + 0.5f) / 32));  \
+      }
+    COPY(1, (int)SCATTERED, convert_float)
+    COPY(2, (int2)(SCATTERED, 0), convert_float2)
+    COPY(3, (int4)(SCATTERED, 0, 0, 0), convert_float4)
+  )");
+  const cl_mem_object_type kTypes[] = {CL_MEM_OBJECT_IMAGE1D, CL_MEM_OBJECT_IMAGE2D,
+                                       CL_MEM_OBJECT_IMAGE3D};
+  for (int axes = 1; axes <= 3; ++axes) {
+    for (const std::string name : {"load_", "sample_"}) {
+      const Size3 extent = {kItems, 1, axes > 2 ? 2U : 1U};
+      const auto make = [&] {
+        return ModelImage(kTypes[axes - 1], {CL_RGBA, CL_UNSIGNED_INT8}, extent,
+                          random_.Data(4 * Volume(extent)));
+      };
+      ModelImage from = make(), to = make();
+      Run(program, name + std::to_string(axes), from.memory, to.memory);
+      CopyBox(from.At({0, 0, 0}), to.At({0, 0, 0}), from.InBytes({kItems, 1, 1}));
+      EXPECT_EQ(to.Difference(), "") << name << axes;
     }
   }
 }
