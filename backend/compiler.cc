@@ -152,6 +152,11 @@ void Fail(program::BuildReply& reply, BuildOutcome outcome, const absl::Status& 
 
 program::BuildReply Build(const program::BuildRequest& request, Output output,
                           std::string_view source_name) {
+  if (request.action == BuildAction::kAskSpirvVersion) {
+    const absl::StatusOr<uint32_t> version = spirv::LatestMinorVersion(request.spirv_reader);
+    if (!version.ok()) return {.log = std::string(version.status().message())};
+    return {.outcome = BuildOutcome::kSuccess, .program = std::to_string(*version)};
+  }
   program::BuildReply reply = {.outcome = BuildOutcome::kSuccess,
                                .dependencies = {.are_complete = true}};
   const absl::StatusOr<frontend::Options> options = frontend::ParseOptions(

@@ -5,8 +5,9 @@
 
 namespace cruller::driver {
 
-// Without the variable: the real GPUs, or the simulator if the machine has none. A GPU that cannot
-// be opened is a problem, and the simulator does not stand in for it.
+// Without the variable: the real GPUs. If the machine has none, the simulator is the device where
+// the installation offers it by default, or where the variable is `any`. A GPU that cannot be
+// opened is a problem, and the simulator does not stand in for it.
 hal::Discovery DiscoverDevices();
 
 }  // namespace cruller::driver

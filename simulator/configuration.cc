@@ -8,6 +8,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "support/own_folder.h"
 
 namespace cruller::simulator {
 namespace {
@@ -92,7 +93,7 @@ constexpr Variable kVariables[] = {
 }  // namespace
 
 absl::StatusOr<Configuration> ConfigurationFromEnvironment() {
-  Configuration configuration;
+  Configuration configuration = {.generator_path = OwnFolder() + "/code_generator"};
   for (const Variable& variable : kVariables) {
     // A privileged program must not write a report where its caller says.
     const char* value = secure_getenv(variable.name);

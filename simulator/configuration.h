@@ -41,12 +41,14 @@ struct Configuration {
   double instruction_seconds = 0;       // CRULLER_SIM_INSTRUCTION_TIME=0.001: see `Clock`.
   uint32_t preempt_timeout_ms = 640;    // CRULLER_SIM_PREEMPT_TIMEOUT_MS=7500
   std::string report_path;              // CRULLER_SIM_REPORT=file
+  std::string generator_path;  // The translator's program. Without one, kernels are interpreted.
 
   // As on Linux, a forked child shares its parent's files and objects. Otherwise it gets a copy.
   bool shares_with_children = false;
 };
 
-// An unset or empty variable leaves the default. A bad value's error names the variable.
+// An unset or empty variable leaves the default. A bad value's error names the variable. The
+// generator is the one beside the caller's library.
 absl::StatusOr<Configuration> ConfigurationFromEnvironment();
 
 }  // namespace cruller::simulator

@@ -12,9 +12,10 @@
 namespace cruller::program {
 
 enum class BuildAction : uint8_t {
-  kBuild = 0,    // `source` or `spirv` to an executable.
-  kCompile = 1,  // `source` and `headers`, or `spirv`, to an object.
-  kLink = 2,     // `inputs` to an executable, or to a library under -create-library.
+  kBuild = 0,            // `source` or `spirv` to an executable.
+  kCompile = 1,          // `source` and `headers`, or `spirv`, to an object.
+  kLink = 2,             // `inputs` to an executable, or to a library under -create-library.
+  kAskSpirvVersion = 3,  // The latest minor version that `spirv_reader` takes, in digits.
 };
 
 struct Header {

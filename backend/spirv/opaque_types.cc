@@ -1,8 +1,8 @@
-// The translator spells an image, a sampler or an event as a pointer to a named structure, and LLVM
-// now drops the name as it reads. So the types are taken from the functions' signatures while they
-// are read, and spread from there to every value that holds the same thing.
+// The translator spells an image, a sampler or an event as a pointer. So the types are taken from
+// the functions' signatures, and spread from there to every value that holds the same thing.
 #include <vector>
 
+#include "backend/library/builtin.h"
 #include "backend/spirv/steps.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/AttributeMask.h"
@@ -10,7 +10,6 @@
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
-#include "llvm/IR/ValueHandle.h"
 #include "llvm/IR/Verifier.h"
 #include "support/status.h"
 
@@ -21,15 +20,11 @@ using llvm::Function;
 using llvm::Type;
 using llvm::Value;
 
-// Clang's type for a structure such as opencl.image2d_array_ro_t, or null.
-Type* OpaqueTypeFor(const Type* pointee) {
-  const auto* structure = llvm::dyn_cast_or_null<llvm::StructType>(pointee);
-  llvm::StringRef name = structure && structure->hasName() ? structure->getName() : "";
-  if (!name.consume_front("opencl.")) return nullptr;
-  llvm::LLVMContext& context = pointee->getContext();
-  if (name.starts_with("sampler_t")) return llvm::TargetExtType::get(context, "spirv.Sampler");
-  if (name.starts_with("event_t")) return llvm::TargetExtType::get(context, "spirv.Event");
-  if (!name.consume_front("image")) return nullptr;
+// Clang's type for a name such as ocl_image2d_array_ro, or null.
+Type* OpaqueTypeFor(llvm::StringRef name, llvm::LLVMContext& context) {
+  if (name == "ocl_sampler") return llvm::TargetExtType::get(context, "spirv.Sampler");
+  if (name == "ocl_event") return llvm::TargetExtType::get(context, "spirv.Event");
+  if (!name.consume_front("ocl_image") || name.contains('*')) return nullptr;
   // The operands of OpTypeImage.
   constexpr unsigned kBufferDimension = 5;
   const unsigned dimension = name.contains("buffer")  ? kBufferDimension
@@ -39,6 +34,29 @@ Type* OpaqueTypeFor(const Type* pointee) {
   return llvm::TargetExtType::get(context, "spirv.Image", {Type::getVoidTy(context)},
                                   {dimension, name.contains("depth"), name.contains("array"),
                                    name.contains("msaa"), 0, 0, access});
+}
+
+// The symbol of a built-in function spells its parameters, and few return such a type.
+std::vector<std::string> SignatureOfBuiltIn(llvm::StringRef symbol) {
+  if (symbol == "__translate_sampler_initializer") return {"ocl_sampler"};
+  library::Prototype prototype = library::Prototype::Of(symbol);
+  prototype.parameters.insert(prototype.parameters.begin(),
+                              prototype.name.starts_with("async_work_group") ? "ocl_event" : "");
+  return prototype.parameters;
+}
+
+llvm::FunctionType* TypeOf(const Function& function, const Signatures& signatures) {
+  const auto found = signatures.find(function.getName().str());
+  const std::vector<std::string> names = found != signatures.end() ? found->second
+                                         : function.isDeclaration()
+                                             ? SignatureOfBuiltIn(function.getName())
+                                             : std::vector<std::string>();
+  std::vector<Type*> types = function.getFunctionType()->subtypes();
+  for (auto [type, name] : llvm::zip(types, names)) {
+    Type* const opaque = OpaqueTypeFor(name, function.getContext());
+    if (opaque != nullptr && type->isPointerTy()) type = opaque;
+  }
+  return llvm::FunctionType::get(types[0], llvm::ArrayRef(types).drop_front(), function.isVarArg());
 }
 
 // Gives `type` to a pointer, and to all that its value comes from or goes to within its function.
@@ -160,30 +178,16 @@ absl::Status Verify(llvm::Module& module) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<llvm::Module>> ParseWithOpaqueTypes(std::string_view bitcode,
+                                                                   const Signatures& signatures,
                                                                    llvm::LLVMContext& context) {
-  // The handles are weak, since LLVM replaces some intrinsics' declarations.
-  std::vector<std::pair<llvm::WeakVH, llvm::FunctionType*>> signatures;
-  llvm::ParserCallbacks callbacks;
-  callbacks.ValueType = [&](Value* value, unsigned id, const llvm::GetTypeByIDTy& type_of,
-                            const llvm::GetContainedTypeIDTy& part_of) {
-    llvm::FunctionType* declared = llvm::cast<Function>(value)->getFunctionType();
-    std::vector<Type*> types(declared->subtype_begin(), declared->subtype_end());
-    for (unsigned i = 0; i < types.size(); ++i) {
-      if (!types[i]->isPointerTy()) continue;
-      if (Type* opaque = OpaqueTypeFor(type_of(part_of(part_of(id, i), 0)))) types[i] = opaque;
-    }
-    auto* type =
-        llvm::FunctionType::get(types[0], llvm::ArrayRef(types).drop_front(), declared->isVarArg());
-    if (type != declared) signatures.emplace_back(value, type);
-  };
-  auto module =
-      llvm::parseBitcodeFile(llvm::MemoryBufferRef(bitcode, "<SPIR-V>"), context, callbacks);
+  auto module = llvm::parseBitcodeFile(llvm::MemoryBufferRef(bitcode, "<SPIR-V>"), context);
   if (!module) return absl::InvalidArgumentError(llvm::toString(module.takeError()));
   RETURN_IF_ERROR(Verify(**module));
 
   for (Function& function : **module) RemoveIdleCasts(function);
-  for (const auto& [function, type] : signatures) {
-    if (function) Retype(*llvm::cast<Function>(function), type);
+  for (Function& function : llvm::make_early_inc_range(**module)) {
+    llvm::FunctionType* const type = TypeOf(function, signatures);
+    if (type != function.getFunctionType()) Retype(function, type);
   }
   for (Function& function : **module) llvm::for_each(llvm::instructions(function), RetypeConstants);
   RETURN_IF_ERROR(Verify(**module));

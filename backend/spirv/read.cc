@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <optional>
 
+#include "backend/spirv/newer_bitcode.h"
 #include "backend/spirv/steps.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -43,19 +44,16 @@ class MemoryFile {
 };
 
 // The limits on the compiler's time and memory hold for the translator too.
-absl::StatusOr<std::string> Translate(const std::string& translator, const std::string& module) {
+absl::StatusOr<std::string> Run(llvm::ArrayRef<llvm::StringRef> command) {
   // The application may have ignored it, and then there would be no exit status to wait for.
   std::signal(SIGCHLD, SIG_DFL);
   llvm::sys::Process::PreventCoreFiles();
   setenv("LLVM_DISABLE_SYMBOLIZATION", "1", /*overwrite=*/1);
-  const MemoryFile input(module), output, errors;
+  const MemoryFile output, errors;
   std::string failure;
-  const int status =
-      llvm::sys::ExecuteAndWait(translator,
-                                {translator, "-r", "--spirv-target-env=CL2.0",
-                                 "--spirv-gen-kernel-arg-name-md", input.path(), "-o", "-"},
-                                std::nullopt, {llvm::StringRef(), output.path(), errors.path()},
-                                /*SecondsToWait=*/0, /*MemoryLimit=*/0, &failure);
+  const int status = llvm::sys::ExecuteAndWait(command.front(), command, std::nullopt,
+                                               {llvm::StringRef(), output.path(), errors.path()},
+                                               /*SecondsToWait=*/0, /*MemoryLimit=*/0, &failure);
   if (status == 0) return output.Contents();
   // After its reason, a crash asks for a report to LLVM and dumps the stack.
   const std::string text = errors.Contents();
@@ -65,15 +63,31 @@ absl::StatusOr<std::string> Translate(const std::string& translator, const std::
                                                    : reason.str());
 }
 
+absl::StatusOr<std::string> Translate(const std::string& translator, const std::string& module) {
+  const MemoryFile input(module);
+  return Run({translator, "-r", "--spirv-target-env=CL2.0", "--spirv-gen-kernel-arg-name-md",
+              input.path(), "-o", "-"});
+}
+
 }  // namespace
+
+absl::StatusOr<uint32_t> LatestMinorVersion(const std::string& translator) {
+  // They are the values of --spirv-max-version.
+  ASSIGN_OR_RETURN(const std::string help, Run({translator, "--help"}));
+  uint32_t latest = 0;
+  while (help.find("=1." + std::to_string(latest + 1) + " ") != std::string::npos) ++latest;
+  return latest;
+}
 
 absl::StatusOr<std::unique_ptr<llvm::Module>> Read(const program::BuildRequest& request,
                                                    const frontend::Options& options,
                                                    llvm::LLVMContext& context) {
   auto read = [&]() -> absl::StatusOr<std::unique_ptr<llvm::Module>> {
-    ASSIGN_OR_RETURN(const std::string words, RewriteForTranslator(request.spirv));
-    ASSIGN_OR_RETURN(const std::string bitcode, Translate(request.spirv_reader, words));
-    ASSIGN_OR_RETURN(auto module, ParseWithOpaqueTypes(bitcode, context));
+    ASSIGN_OR_RETURN(std::string words, RewriteForTranslator(request.spirv));
+    const Signatures signatures = NameAndFindSignatures(words);
+    ASSIGN_OR_RETURN(std::string bitcode, Translate(request.spirv_reader, words));
+    DropUnknownAttributes(bitcode);
+    ASSIGN_OR_RETURN(auto module, ParseWithOpaqueTypes(bitcode, signatures, context));
     llvm::for_each(*module, KeepAggregatesInMemory);
     RETURN_IF_ERROR(Normalize(*module, options));
     return module;

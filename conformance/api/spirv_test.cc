@@ -97,21 +97,27 @@ class Spirv : public testing::Test {
   // Bazel's machine has the translator. One that runs the bundle may not.
   void SetUp() override {
     if (HasExtension("cl_khr_il_program")) return;
-    ASSERT_EQ(std::getenv("TEST_WORKSPACE"), nullptr) << "llvm-spirv-15 is not installed";
-    GTEST_SKIP() << "The device reads no SPIR-V. Cruller needs llvm-spirv-15 for that.";
+    ASSERT_EQ(std::getenv("TEST_WORKSPACE"), nullptr) << "llvm-spirv is not installed";
+    GTEST_SKIP() << "The device reads no SPIR-V. Cruller needs llvm-spirv for that.";
   }
 };
 
-TEST_F(Spirv, EveryListedVersionRuns) {
-  const spv_target_env versions[] = {SPV_ENV_UNIVERSAL_1_0, SPV_ENV_UNIVERSAL_1_1,
-                                     SPV_ENV_UNIVERSAL_1_2, SPV_ENV_UNIVERSAL_1_3,
-                                     SPV_ENV_UNIVERSAL_1_4};
+TEST_F(Spirv, EveryListedVersionRunsAndNoOther) {
+  const spv_target_env versions[] = {
+      SPV_ENV_UNIVERSAL_1_0, SPV_ENV_UNIVERSAL_1_1, SPV_ENV_UNIVERSAL_1_2, SPV_ENV_UNIVERSAL_1_3,
+      SPV_ENV_UNIVERSAL_1_4, SPV_ENV_UNIVERSAL_1_5, SPV_ENV_UNIVERSAL_1_6};
   for (size_t i = 0; i < std::size(versions); ++i) {
-    EXPECT_NE(DeviceText(CL_DEVICE_IL_VERSION).find("SPIR-V_1." + std::to_string(i)),
-              std::string::npos);
     Module module = kTriple;
     module.version = versions[i];
-    EXPECT_EQ(RunOn(Build(module), {1, 2, 3}, 3), (Integers{3, 6, 9}));
+    if (DeviceText(CL_DEVICE_IL_VERSION).find("SPIR-V_1." + std::to_string(i)) !=
+        std::string::npos) {
+      EXPECT_EQ(RunOn(Build(module), {1, 2, 3}, 3), (Integers{3, 6, 9}));
+      continue;
+    }
+    EXPECT_GT(i, 4);
+    const Words words = module.Assemble();
+    EXPECT_EQ(CreationError(clCreateProgramWithIL, TheContext(), words.data(), words.size() * 4),
+              CL_INVALID_VALUE);
   }
 }
 

@@ -15,6 +15,7 @@
 #include "driver/api/platform.h"
 #include "driver/core/program/compiler.h"
 #include "driver/core/program/spirv_module.h"
+#include "driver/core/program/spirv_reader.h"
 #include "driver/core/queue/printf.h"
 #include "support/build_id.h"
 #include "support/version.h"
@@ -55,9 +56,7 @@ std::vector<cl_name_version> LanguageVersions() {
 
 std::vector<cl_name_version> SpirvVersions() {
   std::vector<cl_name_version> list;
-  if (core::SpirvReaderPath().empty()) return list;
-  for (uint32_t minor_version = 0; minor_version <= core::kLatestSpirvMinorVersion;
-       ++minor_version) {
+  for (uint32_t minor_version = 0; core::ReadsSpirv(minor_version); ++minor_version) {
     list.push_back(NameVersion("SPIR-V", CL_MAKE_VERSION(1, minor_version, 0)));
   }
   return list;

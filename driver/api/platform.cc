@@ -14,6 +14,7 @@
 #include "driver/api/external_memory.h"
 #include "driver/api/handles.h"
 #include "driver/core/program/compiler.h"
+#include "driver/core/program/spirv_reader.h"
 #include "support/mutex.h"
 #include "support/standard_streams.h"
 #include "support/status.h"

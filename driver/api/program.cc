@@ -11,6 +11,7 @@
 #include "driver/api/handles.h"
 #include "driver/api/platform.h"
 #include "driver/core/program/compiler.h"
+#include "driver/core/program/spirv_reader.h"
 #include "support/status.h"
 
 namespace cruller::api {
@@ -52,7 +53,7 @@ absl::StatusOr<cl_program> CreateProgramWithSource(cl_context handle, cl_uint co
 
 absl::Status CheckSpirvIsReadable() {
   if (!core::SpirvReaderPath().empty()) return absl::OkStatus();
-  return Error(CL_INVALID_OPERATION, "SPIR-V needs llvm-spirv-15, which is not installed");
+  return Error(CL_INVALID_OPERATION, "SPIR-V needs llvm-spirv, which is not installed");
 }
 
 absl::StatusOr<cl_program> CreateProgramWithIl(cl_context handle, const void* bytes, size_t size) {
@@ -60,7 +61,9 @@ absl::StatusOr<cl_program> CreateProgramWithIl(cl_context handle, const void* by
   auto spirv = [&]() -> absl::StatusOr<core::SpirvModule> {
     RETURN_IF_ERROR(CheckSpirvIsReadable());
     if (!bytes) return Error(CL_INVALID_VALUE, "the module is null");
-    return core::SpirvModule::Read({static_cast<const char*>(bytes), size});
+    auto module = core::SpirvModule::Read({static_cast<const char*>(bytes), size});
+    if (!module.ok() || core::ReadsSpirv(module->minor_version())) return module;
+    return Error(CL_INVALID_VALUE, "the module's version of SPIR-V is not in CL_DEVICE_IL_VERSION");
   }();
   context.Report(spirv.status());
   RETURN_IF_ERROR(spirv.status());

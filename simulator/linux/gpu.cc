@@ -1,6 +1,8 @@
 // Runs requests, and resets a context whose batch faults as Linux does one that hangs.
 #include "simulator/linux/gpu.h"
 
+#include <unistd.h>
+
 #include <new>
 #include <tuple>
 #include <utility>
@@ -44,6 +46,10 @@ absl::StatusOr<std::shared_ptr<Gpu>> Gpu::Create(const Configuration& configurat
   if (part == nullptr) {
     return absl::InvalidArgumentError(
         FormatText("CRULLER_SIM_PCI_ID: %#06x is not a Gen9 part", configuration.pci_id));
+  }
+  if (const std::string& path = configuration.generator_path;
+      !path.empty() && access(path.c_str(), X_OK) != 0) {
+    return absl::NotFoundError("the simulator lacks its program " + path);
   }
   std::unique_ptr<Report> report;
   if (!configuration.report_path.empty()) {
@@ -106,7 +112,11 @@ absl::Status Gpu::Execute(const Request& request, const std::atomic<bool>& cance
   ForgetInterruptedExecutor();
   executing_ = true;
   const absl::Cleanup done = [this] { executing_ = false; };
-  if (!executor_) executor_ = std::make_unique<Executor>(CreateTranslator());
+  if (!executor_) {
+    const std::string& generator = configuration_.generator_path;
+    executor_ =
+        std::make_unique<Executor>(generator.empty() ? nullptr : CreateTranslator(generator));
+  }
   const RenderEngine engine = {configuration_, part_, clock_, *executor_, report_.get()};
   absl::Status status = RunBatch(engine, request.context->hardware_state_, request.memory,
                                  request.start_address, request.checks.get(), timer, cancelled);

@@ -48,7 +48,7 @@ struct alignas(kCacheLineBytes) Context {
   Worker* worker;
   std::array<ImageParameters, kMostImages> images;
   std::array<Color, kMostSamplers> borders;
-  Thread spare;  // The registers of an instruction that is left to Assist.
+  Thread stored_registers;  // The registers of an instruction that is left to Assist.
 };
 
 inline constexpr size_t kLocalMemoryOffset = sizeof(Context);
@@ -81,11 +81,15 @@ inline constexpr uint32_t kYielded = 1U << 29;
 using Pass = uint32_t (*)(Context* context, uint32_t go, uint32_t group_x, uint32_t group_y,
                           uint32_t group_z);
 
-struct Code {
-  Pass pass = nullptr;
+// What follows the Context, for one translation.
+struct ContextLayout {
   std::vector<Site> sites;
   size_t frames_offset = 0;
   size_t frame_bytes = 0;
+};
+
+struct Code : ContextLayout {
+  Pass pass = nullptr;
   std::shared_ptr<void> memory;  // Frees the machine code.
 };
 

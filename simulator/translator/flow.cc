@@ -210,19 +210,19 @@ class Analysis {
     for (uint32_t step = block.last + 1; step-- > block.first;) {
       const Touches& touches = touches_[step];
       const auto write = [&](const std::vector<Touch>& list) {
-        bool keeps = false;
+        bool masked = false;
         for (const Touch& touch : list) {
           const bool always =
               touch.channel == kAny || (all_active && touch.channel < specialization_.simd_width);
           for (int byte = touch.first_byte; byte < touch.first_byte + touch.size_bytes; ++byte) {
             const bool own = readers[byte] == kDead || readers[byte] == ReaderOf(touch);
-            keeps = keeps || !own || for_waiting[byte];
+            masked = masked || !own || for_waiting[byte];
             if (touches.certain && (own || always)) readers[byte] = kDead;
           }
         }
-        return keeps;
+        return masked;
       };
-      flow_.keeps[step] = {write(touches.writes), write(touches.flag_writes)};
+      flow_.masked[step] = {write(touches.writes), write(touches.flag_writes)};
       for (const Touch& touch : touches.reads) {
         for (int byte = touch.first_byte; byte < touch.first_byte + touch.size_bytes; ++byte) {
           readers[byte] = Either(readers[byte], ReaderOf(touch));
@@ -241,7 +241,7 @@ class Analysis {
         touches_[step] = TouchesOf(operations_[step]);
       }
     }
-    flow_.keeps.resize(operations_.size());
+    flow_.masked.resize(operations_.size());
     live_in_.resize(flow_.blocks.size());
     live_sets_.resize(flow_.blocks.size());
     for (bool changed = true; changed;) {

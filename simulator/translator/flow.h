@@ -17,7 +17,7 @@ namespace cruller::simulator::jit {
 using meaning::Branch;
 
 // Whether a step's writes must keep the values of the channels that are not active.
-struct Keeps {
+struct MaskedWrites {
   bool destination = false;
   bool flags = false;
 };
@@ -44,8 +44,8 @@ struct Flow {
   static absl::StatusOr<Flow> Of(const Outline& outline, const Specialization& specialization);
 
   std::vector<Block> blocks;
-  std::vector<int> order;    // Reverse postorder of the reachable blocks.
-  std::vector<Keeps> keeps;  // By step.
+  std::vector<int> order;            // Reverse postorder of the reachable blocks.
+  std::vector<MaskedWrites> masked;  // By step.
 };
 
 }  // namespace cruller::simulator::jit

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include "simulator/eu/engine.h"
 
 namespace cruller::simulator {
 
-// It starts LLVM only when it first translates. One host thread at a time may call it.
-std::unique_ptr<Translator> CreateTranslator();
+// The code generator is a program of its own, since LLVM ends its process when memory runs out. It
+// is started at the first translation. One host thread at a time may call the result.
+std::unique_ptr<Translator> CreateTranslator(const std::string& generator_path);
 
 }  // namespace cruller::simulator

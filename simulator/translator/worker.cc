@@ -170,8 +170,8 @@ void Worker::Assist(uint32_t site, uint32_t lanes) try {
   if (outline_.operations[step].message) {
     if (lanes != 0) status = Send(site, lanes);
   } else {
-    context_->spare.active = lanes;
-    if (outline_.interpreter.Execute(step, context_->spare, group_) == Stop::kFaulted)
+    context_->stored_registers.active = lanes;
+    if (outline_.interpreter.Execute(step, context_->stored_registers, group_) == Stop::kFaulted)
       status = group_.fault;
   }
   if (!status.ok()) {

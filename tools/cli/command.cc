@@ -10,6 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "simulator/library.h"
 
 namespace cruller::cli {
 
@@ -61,12 +62,22 @@ std::filesystem::path OwnFile(const std::string& relative_path) {
          relative_path;
 }
 
+bool SimulatorIsInstalled() { return exists(OwnFile(simulator::kLibraryPath)); }
+
+bool SimulatorIsOnlyOnRequest() {
+  return SimulatorIsInstalled() && !exists(OwnFile(simulator::kDefaultMarkerPath));
+}
+
 absl::Status UseOwnDriver(const std::string& devices) {
   for (const absl::string_view kind : absl::StrSplit(devices, ',', absl::SkipEmpty())) {
     if (kind == "i915" || kind == "cuda" || kind == "sim") continue;
     return absl::InvalidArgumentError(absl::StrCat("'", kind, "' is not i915, cuda or sim"));
   }
   if (!devices.empty()) setenv("CRULLER_DEVICES", devices.c_str(), 1);
+  const char* const chosen = std::getenv("CRULLER_DEVICES");
+  if ((chosen == nullptr || *chosen == '\0') && SimulatorIsOnlyOnRequest()) {
+    setenv("CRULLER_DEVICES", "any", 1);
+  }
   const std::filesystem::path driver = OwnFile("driver/libcruller.so");
   if (!exists(driver)) return absl::NotFoundError(driver.string() + " is missing");
   // ocl-icd loads the library that the first names. Khronos's loader loads the second, and finds no

@@ -48,7 +48,7 @@ struct Command {
   enum { kPassesNothingOn, kPassesOnAfterDashes, kPassesOnOperands } passing = kPassesNothingOn;
 };
 
-extern const Command kBench, kCompile, kDevices, kRun, kSelftest;
+extern const Command kBench, kCompile, kDevices, kRegister, kRun, kSelftest;
 
 // `words` starts with the command's name.
 absl::StatusOr<Arguments> Parse(const Command& command, std::vector<char*> words);
@@ -56,8 +56,12 @@ absl::StatusOr<Arguments> Parse(const Command& command, std::vector<char*> words
 // A file of this Cruller, by its path in `bazel-bin`. An installation has the same layout.
 std::filesystem::path OwnFile(const std::string& relative_path);
 
+bool SimulatorIsInstalled();
+// As in the tarball: it is there, but a program that does not ask for it sees no device.
+bool SimulatorIsOnlyOnRequest();
+
 // Makes Cruller the only driver of this process and its children. `devices` is as in
-// CRULLER_DEVICES, and leaves that alone if empty.
+// CRULLER_DEVICES. If both are empty, they get the GPUs, or else any simulator that is installed.
 absl::Status UseOwnDriver(const std::string& devices = "");
 
 absl::Status WriteFile(const std::filesystem::path& path, const std::string& bytes);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <stdexcept>
+#include <string_view>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
@@ -46,8 +47,9 @@ std::string DriverProblems() {
 Obstacle Explain(const PciGpu& gpu) {
   const bool has_libcuda = gpu.Kind() == "cuda" && dlopen("libcuda.so.1", RTLD_LAZY);
   if (const auto obstacle = FindObstacle(gpu, has_libcuda)) return *obstacle;
-  if (const char* kinds = std::getenv("CRULLER_DEVICES");
-      kinds && *kinds && !absl::StrContains(kinds, gpu.Kind())) {
+  if (const char* kinds = std::getenv("CRULLER_DEVICES"); kinds && *kinds &&
+                                                          kinds != std::string_view("any") &&
+                                                          !absl::StrContains(kinds, gpu.Kind())) {
     return {"CRULLER_DEVICES leaves it out", "unset the variable, or add " + gpu.Kind()};
   }
   if (gpu.Kind() == "cuda") {
@@ -89,8 +91,16 @@ std::string Inventory::ToText() const {
                             milliseconds == 0 ? "none" : absl::StrFormat("%d ms", milliseconds),
                             timeout->path);
     }
+    if (device.pci_address.empty() && SimulatorIsOnlyOnRequest()) {
+      text += "  Programs see it under `cruller run`, or with CRULLER_DEVICES=sim.\n";
+    }
   }
-  if (devices.empty()) text += "There is no device. CRULLER_DEVICES=sim gives the simulator.\n";
+  if (devices.empty()) {
+    text +=
+        SimulatorIsInstalled()
+            ? "There is no device. CRULLER_DEVICES=sim gives the simulator.\n"
+            : "There is no device. For a simulated GPU: sudo apt install ./cruller-simulator.deb\n";
+  }
   for (const auto& [gpu, obstacle] : unused) {
     absl::StrAppendFormat(&text, "\nNot used: %s, PCI %s\n  Why: %s\n  What to do: %s\n",
                           gpu.Name(), gpu.address, obstacle.reason, obstacle.remedy);

@@ -10,7 +10,7 @@
 namespace cruller::cli {
 namespace {
 
-const Command* const kCommands[] = {&kDevices, &kRun, &kCompile, &kSelftest, &kBench};
+const Command* const kCommands[] = {&kDevices, &kRun, &kCompile, &kSelftest, &kBench, &kRegister};
 
 void PrintUsage(std::FILE* stream) {
   std::fputs("usage: cruller COMMAND [OPTION...]\n       cruller --version\n\n", stream);

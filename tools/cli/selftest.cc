@@ -2,16 +2,19 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <cstdlib>
 #include <string_view>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "conformance/harness/harness.h"
 #include "support/status.h"
 #include "tools/cli/command.h"
 #include "tools/cli/inventory.h"
 #include "tools/cli/json.h"
+#include "tools/cli/machine_report.h"
 #include "tools/cli/process.h"
 #include "tools/cli/tally.h"
 
@@ -19,15 +22,18 @@ namespace cruller::cli {
 namespace {
 
 struct Suite {
-  std::string name;
+  std::string folder, name;
   const char* subject;
 };
 
 // Each needs only what those before it have checked. BUILD.bazel lists them too.
 const Suite kSuites[] = {
-    {"blit", "Copies and fills"}, {"images", "Images and samplers"},
-    {"language", "OpenCL C"},     {"groups", "Sub-groups"},
-    {"api", "The API"},
+    {"blit", "blit", "Copies and fills"},
+    {"images", "images", "Images and samplers"},
+    {"language", "language", "OpenCL C"},
+    {"groups", "groups", "Sub-groups"},
+    {"api", "api", "The API"},
+    {"api", "spirv", "SPIR-V"},
 };
 
 std::string Summary(const Tally& tally) {
@@ -47,7 +53,7 @@ absl::StatusOr<Tally> RunSuite(const Suite& suite, size_t device, const std::str
   };
   ASSIGN_OR_RETURN(
       const Finished finished,
-      RunProgram({OwnFile(absl::StrCat("conformance/", suite.name, "/", suite.name, "_test")),
+      RunProgram({OwnFile(absl::StrCat("conformance/", suite.folder, "/", suite.name, "_test")),
                   absl::StrCat("--device=", device), "--gtest_filter=" + filter, "--gtest_brief=0",
                   "--gtest_color=no"},
                  Errors::kWithOutput, follow));
@@ -66,6 +72,15 @@ std::string DescribeMachine(const Inventory& inventory) {
   for (char** variable = environ; *variable; ++variable) {
     if (std::string_view(*variable).starts_with("CRULLER_"))
       absl::StrAppend(&text, *variable, "\n");
+  }
+  absl::StrAppend(&text, DescribeSystem("/"));
+  for (size_t device = 0; device < inventory.devices.size(); ++device) {
+    conformance::SelectDevice(device);
+    absl::StrAppend(&text, "\nDevice ", device, "\n");
+    for (const cl_device_info name :
+         {CL_DRIVER_VERSION, CL_DEVICE_IL_VERSION, CL_DEVICE_EXTENSIONS}) {
+      absl::StrAppend(&text, "  ", conformance::DeviceText(name), "\n");
+    }
   }
   return text;
 }
@@ -106,8 +121,10 @@ absl::StatusOr<ExitStatus> Run(const Arguments& arguments) {
       // Written first, so that a machine which hangs leaves the name of the suite.
       absl::StrAppend(&report, "\n== ", name, ": ", suite.name, "\n");
       RETURN_IF_ERROR(WriteFile(path, report));
+      const auto start = std::chrono::steady_clock::now();
       ASSIGN_OR_RETURN(const Tally tally, RunSuite(suite, device, arguments.Get("filter", "*")));
-      absl::StrAppend(&report, Summary(tally), "\n");
+      const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+      absl::StrAppendFormat(&report, "%s, in %.1f s\n", Summary(tally), time.count());
       Json failed = Json::array();
       for (const Tally::Failure& failure : tally.failures) {
         absl::StrAppend(&report, "\n-- ", failure.test, "\n", failure.output);
@@ -123,6 +140,7 @@ absl::StatusOr<ExitStatus> Run(const Arguments& arguments) {
                          {"failed", failed}});
     }
   }
+  absl::StrAppend(&report, "\n== Linux's record of the GPUs\n", DescribeGpuErrors("/"));
   RETURN_IF_ERROR(WriteFile(path, report));
 
   const bool passed = all.passed > 0 && all.failures.empty();
@@ -141,15 +159,16 @@ const Command kSelftest = {
     "checks each device for about a minute, and writes a report",
     R"(usage: cruller selftest [--device D] [--filter PATTERN] [--report FILE] [--json]
 
-Checks copies, fills, images, OpenCL C, sub-groups and the API on each device.
+Checks copies, fills, images, OpenCL C, sub-groups, the API and SPIR-V on each device.
 
   --device D        i915, cuda or sim, or a list with commas
   --filter PATTERN  only the tests that match, as in 'Printf.*'
   --report FILE     where the report goes; the default is a new cruller-selftest*.txt
   --json            print the results as JSON
 
-The report has the devices, the version of Linux, Cruller's variables and each failure. The exit
-status is 1 if a check fails or none ran.
+The report has the devices, the system, the GPU drivers' settings, Cruller's variables and each
+failure. As root it also gets what Linux has recorded of hangs. The exit status is 1 if a check fails
+or none ran.
 )",
     {{"device", true}, {"filter", true}, {"report", true}, {"json"}},
     Run,

@@ -47,23 +47,6 @@ void SetCompilerPath(std::string path) {
   compiler_path = new std::string(std::move(path));
 }
 
-const std::string& SpirvReaderPath() {
-  static const std::string* const found = [] {
-    const std::string& compiler = *compiler_path;
-    for (const std::string& folder : {compiler.substr(0, compiler.rfind('/')), {"/usr/bin"}}) {
-      const std::string path = folder + "/llvm-spirv-15";
-      if (access(path.c_str(), X_OK) == 0) return new std::string(path);
-    }
-    return new std::string;
-  }();
-  return *found;
-}
-
-const std::string& CompilerId() {
-  static const std::string* const id = new std::string(ReadBuildId(*compiler_path));
-  return *id;
-}
-
 program::BuildReply Compile(const program::BuildRequest& request) {
   return CompileOrRecall(request, CompilerId(), [&]() -> program::BuildReply {
     absl::StatusOr<program::BuildReply> reply = Ask(request);

@@ -14,6 +14,7 @@
 #include "backend/program/format.h"
 #include "driver/core/error.h"
 #include "driver/core/program/compiler.h"
+#include "driver/core/program/spirv_reader.h"
 #include "driver/core/trace.h"
 #include "support/status.h"
 

@@ -42,9 +42,8 @@ absl::StatusOr<SpirvModule> SpirvModule::Read(std::string_view bytes) {
   }
   if (words[0] != spv::MagicNumber) return Malformed("the module is not SPIR-V");
   const auto version = std::bit_cast<Version>(words[1]);
-  if (version.major_version != 1 || version.minor_version > kLatestSpirvMinorVersion) {
-    return Malformed("the module's version of SPIR-V is not in CL_DEVICE_IL_VERSION");
-  }
+  if (version.major_version != 1) return Malformed("the module's version of SPIR-V is unknown");
+  module.minor_version_ = version.minor_version;
   RETURN_IF_ERROR(module.Scan());
   return module;
 }

@@ -13,9 +13,6 @@
 
 namespace cruller::core {
 
-// Every version from 1.0 to this is accepted.
-inline constexpr uint32_t kLatestSpirvMinorVersion = 4;
-
 class SpirvModule {
  public:
   // Fails with CL_INVALID_VALUE unless it is a sequence of whole instructions for a 64-bit OpenCL
@@ -24,6 +21,7 @@ class SpirvModule {
 
   // As the application gave it.
   const std::string& bytes() const { return bytes_; }
+  uint32_t minor_version() const { return minor_version_; }
   // Fails with the error codes of clSetProgramSpecializationConstant.
   absl::Status Specialize(uint32_t id, size_t size_bytes, const void* value);
   // With the values set so far as its defaults, in the host's byte order.
@@ -39,6 +37,7 @@ class SpirvModule {
 
   std::string bytes_;
   std::vector<uint32_t> words_;
+  uint32_t minor_version_ = 0;
   std::multimap<uint32_t, Constant> constants_;  // By specialization ID.
 };
 

@@ -182,7 +182,7 @@ class Engines : public testing::Test, public Bench {
   std::array<uint16_t, 64> local_ids_ = {};
   std::mt19937_64 random_{1};
   std::atomic<bool> cancel_ = false;
-  Executor executor_{CreateTranslator(), 1};
+  Executor executor_{CreateTranslator("simulator/code_generator"), 1};
 };
 
 TEST_F(Engines, AgreeOnRandomArithmetic) { CompareRandomKernels(12, 40, 0); }

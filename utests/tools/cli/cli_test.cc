@@ -6,6 +6,7 @@
 
 #include <fstream>
 
+#include "tools/cli/machine_report.h"
 #include "tools/cli/survey.h"
 #include "tools/cli/tally.h"
 
@@ -47,6 +48,25 @@ TEST_F(SurveyTest, FindsOnlyGpus) {
   ASSERT_EQ(gpus.size(), 2u);
   EXPECT_THAT(gpus[0].Name(), HasSubstr("HD Graphics 620"));
   EXPECT_EQ(gpus[1].Name(), "NVIDIA GPU [10de:2330]");
+}
+
+TEST_F(SurveyTest, ReportsTheSystemAndItsHangsButNoBuffers) {
+  const auto write = [&](const fs::path& path, const char* text) {
+    create_directories((root_ / path).parent_path());
+    std::ofstream(root_ / path) << text;
+  };
+  Add("0000:00:02.0", "0x030000", "0x8086", "0x5916", "i915");
+  write("sys/bus/pci/devices/0000:00:02.0/revision", "0x02\n");
+  write("sys/bus/pci/devices/0000:00:02.0/drm/card0/engine/rcs0/preempt_timeout_ms", "640\n");
+  write("sys/module/i915/parameters/enable_guc", "2\n");
+  write("etc/os-release", "ID=debian\nPRETTY_NAME=\"Debian 13\"\n");
+  write("sys/class/drm/card0/error",
+        "GPU HANG: ecode 9:1:8ed9fff2\n:secret\n  IPEHR: 0x7a000004\n");
+  for (const char* fact : {"Debian 13", "HD Graphics 620", "revision: 0x02",
+                           "rcs0/preempt_timeout_ms: 640", "enable_guc: 2"}) {
+    EXPECT_THAT(DescribeSystem(root_), HasSubstr(fact));
+  }
+  EXPECT_THAT(DescribeGpuErrors(root_), HasSubstr("ecode 9:1:8ed9fff2\n  IPEHR"));
 }
 
 TEST_F(SurveyTest, NamesAnotherGeneration) {

@@ -74,6 +74,18 @@ gives 1 cruller-selftest-2.txt selftest --filter NoSuchTest
 CRULLER_BUILD_OPTIONS=-cl-nonsense gives 1 '0 passed' selftest --filter 'Printf.*' --report failed.txt
 grep -F 'cl-nonsense' failed.txt | grep -v CRULLER_BUILD_OPTIONS
 
+gives 0 'Wrote icd/new/cruller.icd' register --folder icd/new
+gives 0 Wrote register --folder icd/new
+OCL_ICD_VENDORS=icd/new clinfo -l | grep Cruller
+gives 0 Removed register --undo --folder icd/new
+[[ ! -e icd/new/cruller.icd ]]
+echo /moved/away/libcruller.so >icd/cruller.icd
+gives 0 Wrote register --folder icd
+echo "$cruller" >icd/cruller.icd
+gives 1 'names another Cruller' register --folder icd
+gives 1 'names another Cruller' register --undo --folder icd
+[[ $(<icd/cruller.icd) == "$cruller" ]]
+
 mkdir vendors
 echo /absent/libnothing.so >vendors/broken.icd
 clang-19 -x c -shared -o noisy.so - <<'C'

@@ -1,11 +1,13 @@
 // Masks, context fields and calls into the run-time library.
-#include "simulator/translator/emitter.h"
+#include "simulator/translator/generator/emitter.h"
 
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/IntrinsicsX86.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/PatternMatch.h"
+
+#include "simulator/translator/request.h"
 
 namespace cruller::simulator::jit {
 
@@ -185,6 +187,14 @@ Values Emitter::Choose(Value* likely, llvm::function_ref<Values()> usual,
   return results;
 }
 
+Value* Emitter::ConstantTable(llvm::StringRef name, llvm::ArrayRef<float> values) {
+  llvm::Constant* contents = llvm::ConstantDataArray::get(b.getContext(), values);
+  return module_.getOrInsertGlobal(name, contents->getType(), [&] {
+    return new llvm::GlobalVariable(module_, contents->getType(), /*isConstant=*/true,
+                                    llvm::GlobalValue::PrivateLinkage, contents, name);
+  });
+}
+
 uint32_t Emitter::AddSite(const Site& site) {
   sites.push_back(site);
   return sites.size() - 1;
@@ -201,8 +211,7 @@ llvm::Function* Emitter::AssistFunction() {
   const Builder::InsertPointGuard guard(b);
   b.SetInsertPoint(llvm::BasicBlock::Create(b.getContext(), "", assist_));
   LeaveVectorCode();
-  b.CreateCall(type,
-               b.CreateIntToPtr(b.getInt64(reinterpret_cast<uintptr_t>(&Assist)), b.getPtrTy()),
+  b.CreateCall(module_.getOrInsertFunction(kAssistName, type),
                {assist_->getArg(0), assist_->getArg(1), assist_->getArg(2)});
   b.CreateRetVoid();
   return assist_;

@@ -1,5 +1,5 @@
 // Builds the value that an operand's bytes make, in the form that LLVM lowers best.
-#include "simulator/translator/register_map.h"
+#include "simulator/translator/generator/register_map.h"
 
 #include <algorithm>
 #include <bit>

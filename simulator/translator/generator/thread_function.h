@@ -2,7 +2,7 @@
 #pragma once
 
 #include "absl/status/statusor.h"
-#include "simulator/translator/emitter.h"
+#include "simulator/translator/generator/emitter.h"
 
 namespace cruller::simulator::jit {
 

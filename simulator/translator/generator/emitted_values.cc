@@ -1,5 +1,5 @@
 // Emits the IR for each operation on a meaning's values.
-#include "simulator/translator/emitted_values.h"
+#include "simulator/translator/generator/emitted_values.h"
 
 #include <cstdint>
 

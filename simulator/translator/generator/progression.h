@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "simulator/translator/register_map.h"
+#include "simulator/translator/generator/register_map.h"
 
 namespace cruller::simulator::jit {
 

@@ -1,7 +1,7 @@
-// What needs the registers in memory, and so passes them through the context's spare Thread.
+// What needs the registers in memory, and so passes them through the context's `stored_registers`.
 #pragma once
 
-#include "simulator/translator/emitter.h"
+#include "simulator/translator/generator/emitter.h"
 
 namespace cruller::simulator::jit {
 

@@ -1,5 +1,5 @@
 // Redoes vector address arithmetic on a scalar base and constant lane offsets.
-#include "simulator/translator/progression.h"
+#include "simulator/translator/generator/progression.h"
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // What the code for all messages shares, and the call to the units for those that have none.
-#include "simulator/translator/message_site.h"
+#include "simulator/translator/generator/message_site.h"
 
 #include "llvm/Analysis/VectorUtils.h"
 
@@ -73,7 +73,7 @@ void EmitUnitsCall(MessageSite& site) {
 
 }  // namespace
 
-MessageSite::MessageSite(Emitter& emitter, uint32_t step_index, Keeps keeps)
+MessageSite::MessageSite(Emitter& emitter, uint32_t step_index, MaskedWrites masked)
     : e(emitter),
       step(step_index),
       instruction(e.outline.operations[step].step.instruction),
@@ -83,7 +83,7 @@ MessageSite::MessageSite(Emitter& emitter, uint32_t step_index, Keeps keeps)
       lanes(operands.lanes()),
       group_lanes(std::min(lanes, kGroupLanes)),
       enabled(e.Enabled(instruction)),
-      response_mask_(keeps.destination ? enabled : e.Predicate(instruction)) {}
+      response_mask_(masked.destination ? enabled : e.Predicate(instruction)) {}
 
 Value* MessageSite::Header(int dword, int size_bytes) {
   return e.registers.Read(Consecutive(operands.PayloadByte(0) + 4 * dword, size_bytes, 1));
@@ -266,8 +266,8 @@ void Scatter(Emitter& e, llvm::ArrayRef<Value*> pointers, Value* lane_major) {
   }
 }
 
-void EmitMessage(Emitter& e, uint32_t step, Keeps keeps) {
-  MessageSite site(e, step, keeps);
+void EmitMessage(Emitter& e, uint32_t step, MaskedWrites masked) {
+  MessageSite site(e, step, masked);
   if (site.message.kind == hardware::MessageKind::kFence) {
     // Only the data port's atomics order a store before a later load, and x86's are full fences.
     e.b.CreateFence(llvm::AtomicOrdering::AcquireRelease);

@@ -1,5 +1,5 @@
 // Walks the flow graph in order, and keeps the registers and the channel masks in SSA form.
-#include "simulator/translator/thread_function.h"
+#include "simulator/translator/generator/thread_function.h"
 
 #include <algorithm>
 #include <map>
@@ -248,14 +248,14 @@ class Walk {
   // A thread waits for the others at its `wait`, so the barrier message itself does nothing.
   void EmitStep(uint32_t step) {
     const Operation& op = e_.outline.operations[step];
-    if (op.kind == Operation::Kind::kArithmetic) EmitArithmetic(e_, step, flow_.keeps[step]);
+    if (op.kind == Operation::Kind::kArithmetic) EmitArithmetic(e_, step, flow_.masked[step]);
     if (op.kind == Operation::Kind::kWait) Suspend(kAtBarrier);
     if (op.kind != Operation::Kind::kSend || op.message->kind == hardware::MessageKind::kBarrier)
       return;
     if (op.message->kind == hardware::MessageKind::kEndOfThread) {
       b_.CreateRet(b_.getInt32(kEnded));
     } else {
-      EmitMessage(e_, step, flow_.keeps[step]);
+      EmitMessage(e_, step, flow_.masked[step]);
     }
   }
 

@@ -6,7 +6,7 @@
 #include "llvm/ADT/STLFunctionalExtras.h"
 #include "simulator/translator/context.h"
 #include "simulator/translator/flow.h"
-#include "simulator/translator/register_map.h"
+#include "simulator/translator/generator/register_map.h"
 
 namespace cruller::simulator::jit {
 
@@ -23,6 +23,9 @@ class Emitter {
   llvm::Value* Load(llvm::Type* type, size_t offset);
   llvm::Value* LoadInvariant(llvm::Type* type, size_t offset);
   void Store(llvm::Value* value, size_t offset);
+
+  // The address of a copy in the generated code, which is made once for each name.
+  llvm::Value* ConstantTable(llvm::StringRef name, llvm::ArrayRef<float> values);
 
   llvm::Value* MaskOf(llvm::Value* conditions);
   llvm::Value* Conditions(llvm::Value* mask);
@@ -77,9 +80,9 @@ class Emitter {
 };
 
 // Leaves to the interpreter what it has no code for.
-void EmitArithmetic(Emitter& e, uint32_t step, Keeps keeps);
+void EmitArithmetic(Emitter& e, uint32_t step, MaskedWrites masked);
 
 // Any message but a barrier or an end of thread.
-void EmitMessage(Emitter& e, uint32_t step, Keeps keeps);
+void EmitMessage(Emitter& e, uint32_t step, MaskedWrites masked);
 
 }  // namespace cruller::simulator::jit

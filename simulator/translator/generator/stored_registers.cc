@@ -1,8 +1,8 @@
 // Stores only the registers that an instruction can reach.
-#include "simulator/translator/spare_thread.h"
+#include "simulator/translator/generator/stored_registers.h"
 
 #include "llvm/IR/ConstantRange.h"
-#include "simulator/translator/message_site.h"
+#include "simulator/translator/generator/message_site.h"
 
 namespace cruller::simulator::jit {
 namespace {
@@ -62,7 +62,7 @@ void Interpret(Emitter& e, uint32_t step) {
   };
   // A row of the flags is one byte of the Thread.
   const auto offset_of = [](int row) {
-    return offsetof(Context, spare) +
+    return offsetof(Context, stored_registers) +
            (row < kFlagsByte ? row : offsetof(Thread, flags) + (row - kFlagsByte) / kRow);
   };
   for (int row = 0; row < kStateBytes; row += kRow) {
@@ -106,10 +106,10 @@ Value* ReadIndirect(Emitter& e, const Access& access, int channels) {
     const Elements dwords = Consecutive(row, 4, kRow / 4);
     const ConstantRange bytes(llvm::APInt(16, row), llvm::APInt(16, row + kRow));
     if (!range.intersectWith(bytes).isEmptySet() && !e.registers.IsUndefined(dwords))
-      e.Store(e.registers.Read(dwords), offsetof(Context, spare) + row);
+      e.Store(e.registers.Read(dwords), offsetof(Context, stored_registers) + row);
   }
   Value* offsets = b.CreateAnd(sums, Thread::kGrfBytes - access.size_bytes);
-  return Gather(e, Pointers(e, e.Field(offsetof(Context, spare)), offsets, nullptr, 0),
+  return Gather(e, Pointers(e, e.Field(offsetof(Context, stored_registers)), offsets, nullptr, 0),
                 b.getIntNTy(8 * access.size_bytes), 1);
 }
 

@@ -1,8 +1,8 @@
 // One send in the making: its operands as values, and the ways of moving lanes to and from memory.
 #pragma once
 
-#include "simulator/translator/emitter.h"
-#include "simulator/translator/progression.h"
+#include "simulator/translator/generator/emitter.h"
+#include "simulator/translator/generator/progression.h"
 
 namespace cruller::simulator::jit {
 
@@ -17,7 +17,7 @@ inline constexpr int kTiledAheadBytes = 2 * hardware::kTileBytes;
 
 class MessageSite {
  public:
-  MessageSite(Emitter& emitter, uint32_t step_index, Keeps keeps);
+  MessageSite(Emitter& emitter, uint32_t step_index, MaskedWrites masked);
 
   llvm::Value* Header(int dword, int size_bytes = 4);
   // Zero for an operand that is not sent.

@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "llvm/Transforms/Utils/LowerAtomic.h"
-#include "simulator/translator/message_site.h"
+#include "simulator/translator/generator/message_site.h"
 
 namespace cruller::simulator::jit {
 namespace {

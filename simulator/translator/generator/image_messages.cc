@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "simulator/translator/message_site.h"
+#include "simulator/translator/generator/message_site.h"
 
 namespace cruller::simulator::jit {
 namespace {
@@ -254,8 +254,7 @@ class Texels {
       case Numeric::kSnorm:
         return BitsOf(AtLeast(Divide(stored, AllOnes() >> 1), -1));
       case Numeric::kSrgb: {
-        Value* table = b_.CreateIntToPtr(
-            b_.getInt64(reinterpret_cast<uintptr_t>(SrgbTable().data())), b_.getPtrTy());
+        Value* table = e_.ConstantTable("srgb", SrgbTable());
         return Gather(e_, Pointers(e_, table, b_.CreateShl(stored, 2), nullptr, 0), b_.getInt32Ty(),
                       1);
       }

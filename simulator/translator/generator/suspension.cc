@@ -5,7 +5,7 @@
 #include "llvm/IR/Module.h"
 
 #include "llvm/Support/MathExtras.h"
-#include "simulator/translator/thread_function.h"
+#include "simulator/translator/generator/thread_function.h"
 
 namespace cruller::simulator::jit {
 namespace {

@@ -10,9 +10,9 @@
 #include "llvm/Analysis/VectorUtils.h"
 #include "simulator/eu/meaning/operands.h"
 #include "simulator/eu/meaning/results.h"
-#include "simulator/translator/emitted_values.h"
-#include "simulator/translator/emitter.h"
-#include "simulator/translator/spare_thread.h"
+#include "simulator/translator/generator/emitted_values.h"
+#include "simulator/translator/generator/emitter.h"
+#include "simulator/translator/generator/stored_registers.h"
 
 namespace cruller::simulator::jit {
 namespace {
@@ -27,12 +27,12 @@ using llvm::Value;
 template <typename Lanes>
 class Arithmetic {
  public:
-  Arithmetic(Emitter& e, const Operation& op, Keeps keeps)
+  Arithmetic(Emitter& e, const Operation& op, MaskedWrites masked)
       : e_(e),
         b_(e.b),
         op_(op),
         in_(op.step.instruction),
-        keeps_(keeps),
+        masked_(masked),
         count_(in_.execution_size) {}
 
   // False if the instruction is left to the interpreter.
@@ -130,8 +130,8 @@ class Arithmetic {
     return in_.predicate != isa::Predicate::kNone && in_.opcode != Opcode::kSel;
   }
 
-  Value* WriteMask(bool keeps) {
-    return e_.And(keeps ? e_.Active(in_) : nullptr, IsPredicated() ? e_.Predicate(in_) : nullptr);
+  Value* WriteMask(bool masked) {
+    return e_.And(masked ? e_.Active(in_) : nullptr, IsPredicated() ? e_.Predicate(in_) : nullptr);
   }
 
   bool IsCopy() {
@@ -141,7 +141,7 @@ class Arithmetic {
            !in_.src[0].absolute && source.kind != Access::Kind::kImmediate &&
            source.kind != Access::Kind::kIndirect && !IsFlags(source) && !IsFlags(op_.dst) &&
            op_.dst.kind != Access::Kind::kNone && op_.dst.size_bytes == source.size_bytes &&
-           WriteMask(keeps_.destination) == nullptr;
+           WriteMask(masked_.destination) == nullptr;
   }
 
   // Picks the narrowest integers that give the right result. False if 64 bits are too few.
@@ -332,8 +332,8 @@ class Arithmetic {
 
   // The masks are taken first, since the instruction may write the flags that they come from.
   void Finish(Value* stored, Value* accumulator, Value* conditions) {
-    Value* mask = WriteMask(keeps_.destination);
-    Value* flag_mask = conditions ? WriteMask(keeps_.flags) : nullptr;
+    Value* mask = WriteMask(masked_.destination);
+    Value* flag_mask = conditions ? WriteMask(masked_.flags) : nullptr;
     if (accumulator != nullptr) e_.Write(ElementsOf(op_.accumulator, count_), accumulator, mask);
     if (IsFlags(op_.dst)) {
       const Elements flags = FlagsAt(op_.dst.base, op_.dst.size_bytes);
@@ -351,7 +351,7 @@ class Arithmetic {
   Builder& b_;
   const Operation& op_;
   const isa::Instruction& in_;
-  const Keeps keeps_;
+  const MaskedWrites masked_;
   const int count_;
   uint64_t control_ = 0;
   int bits_ = 0;  // Of the integers that the instruction computes in.
@@ -362,14 +362,14 @@ class Arithmetic {
 
 }  // namespace
 
-void EmitArithmetic(Emitter& e, uint32_t step, Keeps keeps) {
+void EmitArithmetic(Emitter& e, uint32_t step, MaskedWrites masked) {
   const Operation& op = e.outline.operations[step];
   const bool has_effect =
       op.dst.kind != Access::Kind::kNone || op.writes_flag || op.step.instruction.write_accumulator;
   if (!has_effect) return;
   const bool emitted = !op.reads_clock_or_ip &&
-                       (isa::IsFloat(op.src[0].type) ? Arithmetic<Reals>(e, op, keeps).Emit()
-                                                     : Arithmetic<Integers>(e, op, keeps).Emit());
+                       (isa::IsFloat(op.src[0].type) ? Arithmetic<Reals>(e, op, masked).Emit()
+                                                     : Arithmetic<Integers>(e, op, masked).Emit());
   if (!emitted) Interpret(e, step);
 }
 

@@ -1,0 +1,46 @@
+// What the simulator sends to the generator's process, and what it gets back.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "simulator/translator/context.h"
+#include "simulator/translator/specialization.h"
+
+namespace cruller::simulator::jit {
+
+// A function in the simulator's process that generated code may call.
+struct HostFunction {
+  std::string name;
+  uint64_t address = 0;
+};
+
+inline constexpr char kAssistName[] = "Assist";
+
+struct Request {
+  std::string kernel_code;
+  bool is_strict = false;  // The math unit then errs as much as it may.
+  Specialization specialization;
+  std::vector<HostFunction> host_functions;
+};
+
+// Code and constants that run at any page-aligned address, and are never written.
+struct LinkedImage {
+  std::string bytes;
+  uint64_t entry_offset = 0;
+};
+
+struct Reply {
+  LinkedImage image;
+  ContextLayout layout;
+};
+
+std::string Serialize(const Request& request);
+std::string Serialize(const absl::StatusOr<Reply>& reply);
+absl::StatusOr<Request> DeserializeRequest(std::string_view bytes);
+absl::StatusOr<Reply> DeserializeReply(std::string_view bytes);
+
+}  // namespace cruller::simulator::jit
