@@ -18,7 +18,7 @@ using program::Target;
 
 constexpr char kUsage[] =
     R"(usage: clc --target=gen9|gen9lp|ptx [--strip-ir] [--emit=program|llvm|lowered|code]
-           -o OUTPUT FILE.cl [-- BUILD OPTIONS]
+           [--compute-capability=90] -o OUTPUT FILE.cl [-- BUILD OPTIONS]
        clc --serve
 )";
 
@@ -27,6 +27,7 @@ enum ExitStatus { kSuccess = 0, kFailure = 1, kBadUsage = 2 };
 struct Command {
   std::optional<Target> target;
   std::optional<Output> output = Output::kProgram;
+  uint32_t compute_capability = 0;
   llvm::StringRef input_path;
   llvm::StringRef output_path;
   std::vector<llvm::StringRef> build_options;
@@ -54,6 +55,8 @@ std::optional<Command> ParseCommand(llvm::ArrayRef<char*> words) {
                            .Case("lowered", Output::kLowered)
                            .Case("code", Output::kCode)
                            .Default(std::nullopt);
+    } else if (word.consume_front("--compute-capability=")) {
+      if (word.getAsInteger(10, command.compute_capability)) return std::nullopt;
     } else if (word == "--strip-ir") {
       strip_ir = true;
     } else if (word == "-o" && i + 1 < words.size()) {
@@ -90,7 +93,8 @@ ExitStatus CompileFile(const Command& command) {
   const program::BuildRequest request = {.target = *command.target,
                                          .options = JoinOptions(command),
                                          .directory = ".",
-                                         .source = (*source)->getBuffer().str()};
+                                         .source = (*source)->getBuffer().str(),
+                                         .compute_capability = command.compute_capability};
   const program::BuildReply reply = Build(request, *command.output, command.input_path);
   llvm::errs() << reply.log;
   if (reply.outcome != BuildOutcome::kSuccess) return kFailure;

@@ -30,8 +30,9 @@ lowering::TargetInfo InfoOf(program::Target target) {
 }
 
 absl::Status CompileKernel(lowering::LoweredKernel& lowered, program::Target target,
-                           const frontend::Options& options, std::string* steps) {
-  if (target == program::Target::kPtx) return ptx::Compile(lowered);
+                           const frontend::Options& options, const ptx::Options& ptx_options,
+                           std::string* steps) {
+  if (target == program::Target::kPtx) return ptx::Compile(lowered, ptx_options);
   return gen::Compile(lowered, {target, options.simd_width, options.register_count, steps});
 }
 
@@ -55,6 +56,8 @@ class Job {
   absl::StatusOr<std::string> Run(std::string_view source_name) {
     BuildDump dump(request_, log_);
     ASSIGN_OR_RETURN(const std::unique_ptr<llvm::Module> module, MakeModule(source_name));
+    for (const auto& [setting, value] : options_.nvidia_settings)
+      SetSetting(*module, setting, value);
     dump.Write(".ll", [&] { return Print(*module); });
     if (output_ == Output::kLlvm) return Print(*module);
 
@@ -72,6 +75,8 @@ class Job {
     program.forced_simd_width = options_.simd_width;
     program.compute_capability = request_.compute_capability;
 
+    ptx_options_ = ptx::OptionsFor(*module, request_.compute_capability);
+    if (request_.target == program::Target::kPtx) ptx::Prepare(*module, ptx_options_);
     ASSIGN_OR_RETURN(std::vector<lowering::LoweredKernel> kernels,
                      lowering::Lower(*module, InfoOf(request_.target), program));
     std::string listing;
@@ -109,8 +114,8 @@ class Job {
   absl::Status Generate(lowering::LoweredKernel& lowered, const llvm::Function& origin,
                         BuildDump& dump) {
     std::string steps;
-    const absl::Status status =
-        CompileKernel(lowered, request_.target, options_, dump.is_on() ? &steps : nullptr);
+    const absl::Status status = CompileKernel(lowered, request_.target, options_, ptx_options_,
+                                              dump.is_on() ? &steps : nullptr);
     if (!steps.empty()) dump.Write("." + lowered.kernel.name + ".mir", [&] { return steps; });
     if (status.ok() && !has_llvm_error_) return absl::OkStatus();
     return frontend::ErrorAt(origin, "cannot compile kernel " + frontend::QuotedName(origin) +
@@ -140,6 +145,7 @@ class Job {
   std::string& log_;
   program::Dependencies& dependencies_;
   llvm::LLVMContext context_;
+  ptx::Options ptx_options_;
   bool has_llvm_error_ = false;
 };
 

@@ -14,6 +14,11 @@ const char* FlagName(Property property) {
   return property == Property::kOptimize ? "cruller.optimize" : "cruller.argument_info";
 }
 
+const char* FlagName(Setting setting) {
+  if (setting == Setting::kMaxRegisters) return "cruller.max_registers";
+  return setting == Setting::kVerbose ? "cruller.verbose" : "cruller.optimization_level";
+}
+
 }  // namespace
 
 void SetProperty(llvm::Module& module, Property property, bool value) {
@@ -24,6 +29,17 @@ bool HasProperty(const llvm::Module& module, Property property) {
   const auto* flag = llvm::mdconst::dyn_extract_or_null<llvm::ConstantInt>(
       module.getModuleFlag(FlagName(property)));
   return flag != nullptr && !flag->isZero();
+}
+
+void SetSetting(llvm::Module& module, Setting setting, uint32_t value) {
+  module.setModuleFlag(llvm::Module::Max, FlagName(setting), value);
+}
+
+std::optional<uint32_t> GetSetting(const llvm::Module& module, Setting setting) {
+  const auto* flag = llvm::mdconst::dyn_extract_or_null<llvm::ConstantInt>(
+      module.getModuleFlag(FlagName(setting)));
+  if (flag == nullptr) return std::nullopt;
+  return flag->getZExtValue();
 }
 
 void SetLocation(llvm::GlobalObject& object, std::string_view location) {

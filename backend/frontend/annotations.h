@@ -1,6 +1,8 @@
 // What the front end records in a module, so that it outlives separate compilation.
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -18,6 +20,12 @@ enum class Property { kOptimize, kArgumentInfo };
 
 void SetProperty(llvm::Module& module, Property property, bool value);
 bool HasProperty(const llvm::Module& module, Property property);
+
+// The -cl-nv-* options. A linked module has the greatest value that any of its parts has.
+enum class Setting { kMaxRegisters, kOptimizationLevel, kVerbose };
+
+void SetSetting(llvm::Module& module, Setting setting, uint32_t value);
+std::optional<uint32_t> GetSetting(const llvm::Module& module, Setting setting);
 
 // `location` is "file:line:column".
 void SetLocation(llvm::GlobalObject& object, std::string_view location);

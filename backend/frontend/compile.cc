@@ -8,6 +8,7 @@
 #include "backend/frontend/base_header.h"
 #include "backend/frontend/dialect.h"
 #include "backend/frontend/expansion_limit.h"
+#include "backend/frontend/ptx_constraints.h"
 #include "backend/frontend/recording_disk.h"
 #include "clang/AST/Decl.h"
 #include "clang/AST/Expr.h"
@@ -69,6 +70,7 @@ std::vector<std::string> ClangArguments(const Options& options, program::Target 
   llvm::append_range(arguments, LanguageArguments(options.version, target));
   if (program::HasIntelSubGroups(target))
     arguments.insert(arguments.end(), {"-include", kIntelHeader});
+  if (program::HasInlinePtx(target)) arguments.emplace_back("-Dasm=__asm__");
   llvm::append_range(arguments, options.clang_arguments);
   arguments.emplace_back("-I.");
   return arguments;
@@ -110,17 +112,36 @@ class WatchClock : public clang::PPCallbacks {
 
 class GenerateModule : public clang::ASTFrontendAction {
  public:
-  GenerateModule(llvm::LLVMContext& context, program::Dependencies& dependencies)
-      : context_(context), dependencies_(dependencies) {}
+  GenerateModule(program::Target target, llvm::LLVMContext& context,
+                 program::Dependencies& dependencies)
+      : target_(target), context_(context), dependencies_(dependencies) {}
 
   std::unique_ptr<llvm::Module> TakeModule() { return std::move(module_); }
 
  private:
+  bool BeginInvocation(clang::CompilerInstance& compiler) override {
+    if (program::HasInlinePtx(target_)) AcceptPtxConstraints(compiler);
+    return true;
+  }
+
   // OpenCL C reserves `long long`, and Clang gives it 128 bits. Kernels that write 1ULL mean 64.
   bool BeginSourceFileAction(clang::CompilerInstance& compiler) override {
     clang::TargetInfo& target = compiler.getTarget();
     target.LongLongWidth = target.LongLongAlign = 64;
+    DeclareNvidiaPragmas(compiler.getPreprocessor());
     return true;
+  }
+
+  // Programs enable these by a pragma, and Clang would warn that it does not know them.
+  void DeclareNvidiaPragmas(clang::Preprocessor& preprocessor) const {
+    std::string text = preprocessor.getPredefines();
+    for (const std::string_view name : program::LanguageExtensions(target_)) {
+      if (!name.starts_with("cl_nv_")) continue;
+      for (const char* step : {"begin", "end"}) {
+        text.append("#pragma OPENCL EXTENSION ").append(name).append(" : ").append(step) += '\n';
+      }
+    }
+    preprocessor.setPredefines(text);
   }
 
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
@@ -198,6 +219,7 @@ class GenerateModule : public clang::ASTFrontendAction {
     }
   }
 
+  const program::Target target_;
   llvm::LLVMContext& context_;
   program::Dependencies& dependencies_;
   clang::CodeGenerator* generator_ = nullptr;  // Owned by the compiler instance.
@@ -233,7 +255,7 @@ std::unique_ptr<llvm::Module> Compile(const Source& source, const Options& optio
   compiler.createDiagnostics(&printer, /*ShouldOwnClient=*/false);
   compiler.createFileManager(MakeFileSystem(source, dependencies));
 
-  GenerateModule action(context, dependencies);
+  GenerateModule action(source.target, context, dependencies);
   if (!compiler.ExecuteAction(action)) return nullptr;
   std::unique_ptr<llvm::Module> module = action.TakeModule();
   SetProperty(*module, Property::kOptimize, options.optimize);

@@ -70,6 +70,7 @@ constexpr llvm::StringLiteral kTuningPrefixes[] = {
 constexpr llvm::StringLiteral kTuningWithValue[] = {
     "-cl-intel-num-thread-per-eu",
     "-cl-intel-reqd-eu-thread-count",
+    "-cl-nv-arch",
     "-igc_opts",
 };
 
@@ -131,6 +132,24 @@ bool ApplySetting(llvm::StringRef word, Options& options) {
   return false;
 }
 
+// NVIDIA's options take their number after an equals sign, or as the next word.
+bool ApplyNvidiaSetting(llvm::StringRef word, llvm::ArrayRef<llvm::StringRef>& rest,
+                        Options& options) {
+  if (word == "-cl-nv-verbose") {
+    options.nvidia_settings[Setting::kVerbose] = 1;
+    return true;
+  }
+  const auto [name, attached] = word.split('=');
+  if (name != "-cl-nv-maxrregcount" && name != "-cl-nv-opt-level") return false;
+  const bool follows = name == word && !rest.empty();
+  uint32_t value = 0;
+  if ((follows ? rest.front() : attached).getAsInteger(10, value)) return false;
+  if (follows) rest = rest.drop_front();
+  options.nvidia_settings[name == "-cl-nv-opt-level" ? Setting::kOptimizationLevel
+                                                     : Setting::kMaxRegisters] = value;
+  return true;
+}
+
 // Applies the option at the front of `words`, and drops it with its value.
 absl::Status ApplyOption(llvm::ArrayRef<llvm::StringRef>& words, Options& options) {
   const auto take = [&] { return std::exchange(words, words.drop_front()).front(); };
@@ -155,7 +174,7 @@ absl::Status ApplyOption(llvm::ArrayRef<llvm::StringRef>& words, Options& option
   } else if (word.starts_with("-W") && !word.contains(',')) {
     options.clang_arguments.push_back(word.str());
   } else if (!ApplyFlag(word, options) && !ApplySetting(word, options) &&
-             !starts_with_any(word, kTuningPrefixes)) {
+             !ApplyNvidiaSetting(word, words, options) && !starts_with_any(word, kTuningPrefixes)) {
     return Invalid("invalid option '" + word + "'");
   }
   return absl::OkStatus();

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "backend/frontend/annotations.h"
 #include "backend/program/language.h"
 
 namespace cruller::frontend {
@@ -20,6 +22,7 @@ struct Options {
   bool optimize = true;
   bool argument_info = false;
   bool create_library = false;
+  std::map<Setting, uint32_t> nvidia_settings;
 
   // For tests of the Gen back end.
   uint32_t simd_width = 0;  // 0 leaves the choice to it.

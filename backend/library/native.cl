@@ -25,3 +25,19 @@ BUILTIN float half_log2(float x) { return log2(x); }
 BUILTIN float half_powr(float x, float y) { return powr(x, y); }
 BUILTIN float half_sin(float x) { return sin(x); }
 BUILTIN float half_tan(float x) { return tan(x); }
+
+// For a target whose approximations meet the bounds of -cl-unsafe-math-optimizations.
+static float SignedPower(float x, float y, bool is_odd) {
+  const float magnitude = y == 0.0f ? 1.0f : native_powr(fabs(x), y);
+  return is_odd ? copysign(magnitude, x) : magnitude;
+}
+
+BUILTIN float __relaxed_pow(float x, float y) {
+  return SignedPower(x, y, 0.5f * y != trunc(0.5f * y));
+}
+BUILTIN float __relaxed_pown(float x, int n) { return SignedPower(x, n, n & 1); }
+
+BUILTIN float __relaxed_sincos(float x, float* cosine) {
+  *cosine = native_cos(x);
+  return native_sin(x);
+}

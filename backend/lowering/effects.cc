@@ -82,7 +82,8 @@ void FindEffects(const llvm::Function& function, program::Kernel& kernel) {
       if (slot.kind != program::SlotKind::kValue) continue;
     }
     if (MakesUnknownPointer(instruction)) unknown.push_back(&instruction);
-    if (call != nullptr && call->isInlineAsm() && call->mayReadOrWriteMemory()) indirect = {};
+    if (OperationOf(instruction) == Operation::kAssembly && call->mayReadOrWriteMemory())
+      indirect = {};
   }
   Merge(indirect, Follow(unknown, kNoEffects));
   kernel.indirect_effects = indirect;

@@ -63,12 +63,17 @@ absl::Status CheckCallees(const Function& function) {
   return absl::OkStatus();
 }
 
+bool IsAssemblyWithEffects(const llvm::Instruction& instruction) {
+  return OperationOf(instruction) == Operation::kAssembly && instruction.mayWriteToMemory();
+}
+
 // Other work-items write to a `restrict` pointer's memory, and LLVM would not expect that of a
 // barrier or an atomic.
 void DropRestrictIfShared(Function& function) {
   const bool synchronizes =
       Calls(function, Operation::kBarrier) || Calls(function, Operation::kSubGroupBarrier) ||
       Calls(function, Operation::kFence) ||
+      llvm::any_of(llvm::instructions(function), IsAssemblyWithEffects) ||
       llvm::any_of(llvm::instructions(function), std::mem_fn(&llvm::Instruction::isAtomic));
   if (!synchronizes) return;
   for (llvm::Argument& parameter : function.args()) parameter.removeAttr(llvm::Attribute::NoAlias);

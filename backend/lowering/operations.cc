@@ -62,6 +62,7 @@ constexpr Description kDescriptions[] = {
     {Operation::kBlockStore, "sub_group.store", Effect::kWritesBuffer, true, true},
     {Operation::kImageBlockLoad, "sub_group.image_load", Effect::kReadsImage, true, true},
     {Operation::kImageBlockStore, "sub_group.image_store", Effect::kWritesImage, true, true},
+    {Operation::kAssembly, "assembly", Effect::kOrdersMemory},
 };
 
 const Description& DescriptionOf(Operation operation) {

@@ -61,6 +61,7 @@ enum class Operation : uint8_t {
   kBlockStore,
   kImageBlockLoad,
   kImageBlockStore,
+  kAssembly,
 };
 
 // A reduction's or a scan's COMBINER.

@@ -43,6 +43,9 @@ inline constexpr std::string_view kLanguageExtensions[] = {
 };
 
 constexpr bool HasIntelSubGroups(Target target) { return target != Target::kPtx; }
+constexpr bool HasInlinePtx(Target target) { return target == Target::kPtx; }
+// Whether one instruction does a dot product of four bytes.
+constexpr bool HasDotInstruction(uint32_t compute_capability) { return compute_capability >= 61; }
 
 // Those of every target, and then its own.
 inline std::vector<std::string_view> LanguageExtensions(Target target) {
@@ -51,6 +54,11 @@ inline std::vector<std::string_view> LanguageExtensions(Target target) {
   if (HasIntelSubGroups(target)) {
     names.insert(names.end(), {"cl_intel_required_subgroup_size", "cl_intel_subgroups",
                                "cl_intel_subgroups_short"});
+  }
+  // Programs that see these use inline PTX too.
+  if (HasInlinePtx(target)) {
+    names.insert(names.end(),
+                 {"cl_nv_compiler_options", "cl_nv_device_attribute_query", "cl_nv_pragma_unroll"});
   }
   return names;
 }

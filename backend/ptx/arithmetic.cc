@@ -33,7 +33,8 @@ bool IgnoresNanBits(const llvm::User* user) {
 // Each visit returns the instruction's replacement, or null to keep it.
 class ArithmeticLowering : public llvm::InstVisitor<ArithmeticLowering, Value*> {
  public:
-  explicit ArithmeticLowering(llvm::Instruction& instruction) : b_(&instruction) {}
+  ArithmeticLowering(llvm::Instruction& instruction, bool has_half_arithmetic)
+      : has_half_arithmetic_(has_half_arithmetic), b_(&instruction) {}
 
   Value* visitInstruction(llvm::Instruction&) { return nullptr; }
 
@@ -43,7 +44,7 @@ class ArithmeticLowering : public llvm::InstVisitor<ArithmeticLowering, Value*> 
       case intrinsic::sqrt:
         return MayApproximate(call, 3) ? Ptx("sqrt.approx.f32 $0, $1;", Arguments(call)) : nullptr;
       case intrinsic::fma:
-        return type->isHalfTy() ? HalfFma(call) : nullptr;
+        return type->isHalfTy() && !has_half_arithmetic_ ? HalfFma(call) : nullptr;
       // NVPTX would expand these into three shifts.
       case intrinsic::fshl:
         return type->isIntegerTy(32) ? Ptx("shf.l.wrap.b32 $0, $2, $1, $3;", Arguments(call))
@@ -73,7 +74,9 @@ class ArithmeticLowering : public llvm::InstVisitor<ArithmeticLowering, Value*> 
 
   Value* visitFDiv(llvm::BinaryOperator& division) {
     if (!MayApproximate(division, 2)) return nullptr;
-    return Ptx("div.full.f32 $0, $1, $2;", {division.getOperand(0), division.getOperand(1)});
+    // The faster one is as exact, but only for divisors up to 2^126.
+    return Ptx(division.hasApproxFunc() ? "div.approx.f32 $0, $1, $2;" : "div.full.f32 $0, $1, $2;",
+               {division.getOperand(0), division.getOperand(1)});
   }
 
   Value* visitFPToSIInst(llvm::FPToSIInst& conversion) { return NanToZero(conversion); }
@@ -139,15 +142,17 @@ class ArithmeticLowering : public llvm::InstVisitor<ArithmeticLowering, Value*> 
                            b_.Insert(conversion.clone()));
   }
 
+  const bool has_half_arithmetic_;
   Builder b_;
 };
 
 }  // namespace
 
-void LowerArithmetic(llvm::Function& function) {
+void LowerArithmetic(llvm::Function& function, bool has_half_arithmetic) {
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
     if (instruction.getType()->isVectorTy()) continue;
-    if (Value* replacement = ArithmeticLowering(instruction).visit(instruction)) {
+    if (Value* replacement =
+            ArithmeticLowering(instruction, has_half_arithmetic).visit(instruction)) {
       instruction.replaceAllUsesWith(replacement);
       instruction.eraseFromParent();
     }

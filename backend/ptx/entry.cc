@@ -70,7 +70,8 @@ class AddressSpaceMapper : public llvm::ValueMapTypeRemapper {
 
 }  // namespace
 
-llvm::Function& CreateEntry(llvm::Function& function, program::Kernel& kernel) {
+llvm::Function& CreateEntry(llvm::Function& function, program::Kernel& kernel,
+                            uint32_t max_registers) {
   std::vector<std::pair<llvm::CallInst*, uint32_t>> reads;
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
     if (lowering::OperationOf(instruction) != lowering::Operation::kSlot) continue;
@@ -82,6 +83,7 @@ llvm::Function& CreateEntry(llvm::Function& function, program::Kernel& kernel) {
 
   function.setName("");  // The kernel may have the entry's name.
   llvm::Function& entry = DeclareEntry(*function.getParent(), kernel);
+  if (max_registers != 0) Annotate(entry, "maxnreg", max_registers);
   entry.splice(entry.end(), &function);
   function.eraseFromParent();
 

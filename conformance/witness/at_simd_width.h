@@ -1,5 +1,5 @@
-// The fixture for kernels that lead a witness's compiler to emit the forms that Cruller's does. Left
-// alone, Intel's compiler prefers binding tables and one SIMD width.
+// The fixture for kernels that lead a witness's compiler to emit the forms that Cruller's does.
+// Left alone, Intel's compiler prefers binding tables and one SIMD width.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -27,8 +27,9 @@ class AtSimdWidth : public testing::TestWithParam<int> {
       #pragma OPENCL EXTENSION cl_khr_fp64 : enable
     )";
     const bool is_intels = HasExtension("cl_intel_required_subgroup_size");
-    return BuildProgram(preamble + source,
-                        is_intels ? options + " -cl-intel-greater-than-4GB-buffer-required" : options);
+    return BuildProgram(
+        preamble + source,
+        is_intels ? options + " -cl-intel-greater-than-4GB-buffer-required" : options);
   }
 
   template <typename... Arguments>

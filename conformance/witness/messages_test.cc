@@ -204,7 +204,8 @@ TEST_P(AtSimdWidth, MoreValuesThanRegistersAreSpilled) {
           _Pragma("unroll") for (int i = 1; i < VALUES; ++i) values[i] ^= values[i - 1] >> 1;
         }
         _Pragma("unroll") for (int i = 0; i < VALUES; ++i) cells[32 * i + SCATTERED] = values[i];
-      })", "-DVALUES=" + std::to_string(kValues));
+      })",
+                                  "-DVALUES=" + std::to_string(kValues));
     std::vector<T> want(kValues * kItems);
     for (T& value : want) value = random_.Next();
     const Memory cells = MakeBuffer(want);

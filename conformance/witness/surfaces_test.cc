@@ -13,7 +13,8 @@ namespace {
 void ExpectToKeep(const cl_image_desc& description, const Size3& origin, const Size3& region) {
   constexpr cl_image_format kFormat = {CL_R, CL_UNSIGNED_INT8};
   cl_int creating_image = CL_SUCCESS;
-  const Memory image(clCreateImage(TheContext(), 0, &kFormat, &description, nullptr, &creating_image));
+  const Memory image(
+      clCreateImage(TheContext(), 0, &kFormat, &description, nullptr, &creating_image));
   CHECK_CL(creating_image);
   const Bytes want = Random().Data(Volume(region));
   Bytes got(want.size());

@@ -214,6 +214,35 @@ std::vector<Number> Numbers(const core::Device& device) {
   };
 }
 
+// cl_nv_device_attribute_query. The headers lack the names of the last four.
+std::vector<Number> NvidiaNumbers(const hal::DeviceInfo& info) {
+  if (!info.nvidia) return {};
+  constexpr cl_device_info kCopyEngineCount = 0x4007, kPciBus = 0x4008, kPciSlot = 0x4009,
+                           kPciDomain = 0x400A;
+  constexpr size_t kUint = sizeof(cl_uint), kBool = sizeof(cl_bool);
+  return {
+      {CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, kUint, info.compute_capability / 10},
+      {CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, kUint, info.compute_capability % 10},
+      {CL_DEVICE_REGISTERS_PER_BLOCK_NV, kUint, info.nvidia->registers_per_group},
+      {CL_DEVICE_WARP_SIZE_NV, kUint, program::SubGroupSizes(info.target).back()},
+      {CL_DEVICE_GPU_OVERLAP_NV, kBool, info.nvidia->copy_engines > 0},
+      {CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV, kBool, info.nvidia->has_watchdog},
+      {CL_DEVICE_INTEGRATED_MEMORY_NV, kBool, info.nvidia->is_integrated},
+      {kCopyEngineCount, kUint, info.nvidia->copy_engines},
+      {kPciBus, kUint, info.pci_address.bus},
+      {kPciSlot, kUint, info.pci_address.device * 8 + info.pci_address.function},
+      {kPciDomain, kUint, info.pci_address.domain},
+  };
+}
+
+cl_device_integer_dot_product_acceleration_properties_khr DotProductAcceleration(
+    const hal::DeviceInfo& info) {
+  const cl_bool has_instruction = program::HasDotInstruction(info.compute_capability);
+  return {.signed_accelerated = has_instruction,
+          .unsigned_accelerated = has_instruction,
+          .mixed_signedness_accelerated = has_instruction};
+}
+
 absl::Status GetDeviceInfo(cl_device_id handle, cl_device_info name, size_t capacity, void* value,
                            size_t* size) {
   LOOK_UP(device, handle);
@@ -266,7 +295,8 @@ absl::Status GetDeviceInfo(cl_device_id handle, cl_device_info name, size_t capa
     }
     case CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR:
     case CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR:
-      return answer.Value<cl_device_integer_dot_product_acceleration_properties_khr>({});
+      return answer.Value<cl_device_integer_dot_product_acceleration_properties_khr>(
+          DotProductAcceleration(info));
     case CL_DEVICE_IL_VERSION:
       return answer.Text(JoinWithVersions(SpirvVersions()));
     case CL_DEVICE_ILS_WITH_VERSION:
@@ -278,8 +308,10 @@ absl::Status GetDeviceInfo(cl_device_id handle, cl_device_info name, size_t capa
       return answer.Bytes(nullptr, 0);
   }
   static_assert(std::endian::native == std::endian::little);
-  for (const Number& number : Numbers(device)) {
-    if (number.name == name) return answer.Bytes(&number.value, number.size_bytes);
+  for (const std::vector<Number>& numbers : {Numbers(device), NvidiaNumbers(info)}) {
+    for (const Number& number : numbers) {
+      if (number.name == name) return answer.Bytes(&number.value, number.size_bytes);
+    }
   }
   return Error(CL_INVALID_VALUE, "the query is unknown");
 }

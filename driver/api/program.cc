@@ -295,7 +295,7 @@ absl::Status GetProgramBuildInfo(cl_program handle, cl_device_id device_handle,
     case CL_PROGRAM_BUILD_OPTIONS:
       return answer.Text(build->options);
     case CL_PROGRAM_BUILD_LOG:
-      return answer.Text(build->log);
+      return answer.Text(build->log + (build->executable ? build->executable->Log() : ""));
     case CL_PROGRAM_BINARY_TYPE:
       return answer.Value<cl_program_binary_type>(BinaryType(build->binary));
     case CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE:

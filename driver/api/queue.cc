@@ -44,8 +44,10 @@ absl::StatusOr<cl_command_queue> CreateQueue(
   auto device_queue = device.hal().CreateQueue();
   context.Report(device_queue.status());
   RETURN_IF_ERROR(device_queue.status());
-  return Publish<cl_command_queue>(std::make_shared<core::Queue>(
-      context, core::Stream(device, *std::move(device_queue)), flags, *std::move(properties)));
+  auto queue = std::make_shared<core::Queue>(
+      context, core::Stream(device, *std::move(device_queue)), flags, *std::move(properties));
+  context.AddQueue(queue);
+  return Publish<cl_command_queue>(std::move(queue));
 }
 
 absl::StatusOr<cl_command_queue> CreateCommandQueue(cl_context context, cl_device_id device,

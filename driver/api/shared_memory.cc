@@ -1,5 +1,5 @@
-// Entry points for coarse-grained shared virtual memory. The host and the devices use the same
-// pages, so to map, unmap or migrate them is only to wait.
+// Entry points for coarse-grained shared virtual memory. Where the host and the devices use the
+// same pages, to map or unmap them is only to wait.
 #include <bit>
 #include <cstring>
 #include <vector>
@@ -63,6 +63,7 @@ absl::StatusOr<core::SharedPlace> Locate(core::Context& context, const void* sta
 struct SharedRange {
   std::shared_ptr<core::Memory> allocation;
   core::ByteRange range;
+  bool is_mirrored = false;
 
   core::Position position() const { return {{range.begin}}; }
 };
@@ -73,7 +74,12 @@ absl::StatusOr<SharedRange> ReadRange(core::Context& context, const void* start,
   const uint64_t end = place.offset_bytes + size_bytes;
   return SharedRange{
       core::Memory::CreateAlias(context, {}, *place.allocation, {0, end}, place.poison),
-      {place.offset_bytes, end}};
+      {place.offset_bytes, end},
+      place.is_mirrored()};
+}
+
+core::Mapping MappingOf(const SharedRange& shared, void* start, cl_map_flags flags) {
+  return {shared.position(), {shared.range.size()}, {static_cast<std::byte*>(start)}, flags};
 }
 
 absl::Status EnqueueSvmFree(cl_command_queue queue_handle, cl_uint count, void** pointers,
@@ -145,16 +151,36 @@ absl::Status EnqueueSvmMap(cl_command_queue queue_handle, cl_bool blocking, cl_m
   if (size_bytes == 0) return Error(CL_INVALID_VALUE, "the size is 0");
   RETURN_IF_ERROR(CheckMapFlags(flags));
   ASSIGN_OR_RETURN(const SharedRange shared, ReadRange(queue.context(), start, size_bytes));
-  return Enqueue(queue, CL_COMMAND_SVM_MAP,
-                 core::SharedMapWork(*shared.allocation, shared.range, flags),
-                 {wait_count, wait_list, event}, blocking);
+  const EventParameters events = {wait_count, wait_list, event};
+  if (!shared.is_mirrored) {
+    return Enqueue(queue, CL_COMMAND_SVM_MAP,
+                   core::SharedMapWork(*shared.allocation, shared.range, flags), events, blocking);
+  }
+  core::SharedMemory& shared_memory = queue.context().shared_memory();
+  auto work = core::MapWork(*shared.allocation, MappingOf(shared, start, flags));
+  shared_memory.AddMapping(start, {size_bytes, flags});
+  absl::Status status = Enqueue(queue, CL_COMMAND_SVM_MAP, std::move(work), events, blocking);
+  if (!status.ok()) shared_memory.RemoveMapping(start);
+  return status;
 }
 
 absl::Status EnqueueSvmUnmap(cl_command_queue queue_handle, void* start, cl_uint wait_count,
                              const cl_event* wait_list, cl_event* event) {
   LOOK_UP(queue, queue_handle);
   RETURN_IF_ERROR(Locate(queue.context(), start, 0).status());
-  return Enqueue(queue, CL_COMMAND_SVM_UNMAP, nullptr, {wait_count, wait_list, event});
+  const EventParameters events = {wait_count, wait_list, event};
+  core::SharedMemory& shared_memory = queue.context().shared_memory();
+  const std::optional<core::SharedMapping> mapped = shared_memory.RemoveMapping(start);
+  if (!mapped) return Enqueue(queue, CL_COMMAND_SVM_UNMAP, nullptr, events);
+  absl::Status status = core::CatchExceptions([&]() -> absl::Status {
+    ASSIGN_OR_RETURN(const SharedRange shared,
+                     ReadRange(queue.context(), start, mapped->size_bytes));
+    return Enqueue(queue, CL_COMMAND_SVM_UNMAP,
+                   core::UnmapWork(*shared.allocation, MappingOf(shared, start, mapped->flags)),
+                   events);
+  });
+  if (!status.ok()) shared_memory.AddMapping(start, *mapped);
+  return status;
 }
 
 absl::Status EnqueueSvmMigrateMem(cl_command_queue queue_handle, cl_uint count,

@@ -1,6 +1,7 @@
 #include "driver/blit/blitter.h"
 
 #include <array>
+#include <atomic>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -8,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "backend/program/format.h"
 #include "driver/blit/plan.h"
+#include "driver/blit/probe.h"
 #include "kernels/blobs.h"
 #include "support/status.h"
 
@@ -47,10 +49,14 @@ hal::Argument ByValue(const T& value) {
   return std::as_bytes(std::span(&value, 1));
 }
 
+// How kernels may access an image.
+enum class ImageAccess { kByBlock, kByTexel, kUnknown };
+
 class KernelBlitter final : public Blitter {
  public:
-  explicit KernelBlitter(std::shared_ptr<hal::Executable> executable)
-      : executable_(std::move(executable)) {
+  KernelBlitter(hal::Device& device, std::shared_ptr<hal::Executable> executable,
+                ImageAccess access)
+      : device_(device), executable_(std::move(executable)), image_access_(access) {
     uint32_t index = 0;
     for (const program::Kernel& kernel : executable_->program().kernels) {
       kernel_indices_[kernel.name] = index++;
@@ -86,8 +92,26 @@ class KernelBlitter final : public Blitter {
   }
 
  private:
+  // The probe loads several kernels, so a program without images is spared it. Two threads may both
+  // run it.
+  absl::Status LimitAccess(Side& side) {
+    if (!side.image) return absl::OkStatus();
+    if (image_access_ == ImageAccess::kUnknown) {
+      KernelBlitter by_block(device_, executable_, ImageAccess::kByBlock);
+      KernelBlitter by_texel(device_, executable_, ImageAccess::kByTexel);
+      ASSIGN_OR_RETURN(const bool agree, AgreeOnImages(device_, by_block, by_texel));
+      image_access_ = agree ? ImageAccess::kByBlock : ImageAccess::kByTexel;
+    }
+    if (image_access_ == ImageAccess::kByTexel) {
+      side.access_bytes = side.image->description().format.texel_bytes();
+    }
+    return absl::OkStatus();
+  }
+
   absl::Status Run(hal::Queue& queue, Side source, std::span<const std::byte> pattern,
-                   Side destination, const Region& region) const {
+                   Side destination, const Region& region) {
+    RETURN_IF_ERROR(LimitAccess(source));
+    RETURN_IF_ERROR(LimitAccess(destination));
     return Plan(executable_->program().target, std::move(source), std::move(destination), region,
                 [&](const Step& step) {
                   return Record(queue, KernelName(step), step,
@@ -114,7 +138,9 @@ class KernelBlitter final : public Blitter {
                          .group_size = step.group_size});
   }
 
+  hal::Device& device_;
   std::shared_ptr<hal::Executable> executable_;
+  std::atomic<ImageAccess> image_access_;
   std::unordered_map<std::string, uint32_t> kernel_indices_;
 };
 
@@ -124,7 +150,9 @@ absl::StatusOr<std::unique_ptr<Blitter>> Blitter::Create(hal::Device& device) {
   ASSIGN_OR_RETURN(program::Program program, program::Deserialize(Blob(device.info().target)));
   ASSIGN_OR_RETURN(auto executable,
                    device.Load(std::make_shared<const program::Program>(std::move(program))));
-  return std::make_unique<KernelBlitter>(std::move(executable));
+  return std::make_unique<KernelBlitter>(
+      device, std::move(executable),
+      device.info().needs_image_probe ? ImageAccess::kUnknown : ImageAccess::kByBlock);
 }
 
 }  // namespace cruller::blit

@@ -106,8 +106,9 @@ void ChooseGrains(Step& step, const Region& region) {
   uint64_t all_bits = region.width_bytes;
   uint64_t image_bits = region.width_bytes;
   for (const Side* side : {&step.source, &step.destination}) {
-    all_bits |= RowStartBits(*side, region);
-    if (side->image) image_bits |= RowStartBits(*side, region);
+    const uint64_t bits = RowStartBits(*side, region) | side->access_bytes;
+    all_bits |= bits;
+    if (side->image) image_bits |= bits;
   }
   const uint32_t alignment = Alignment(all_bits);
   const uint32_t buffer_grain = alignment == kBlockBytes ? kBlockBytes : alignment >= 4 ? 4 : 1;
@@ -123,7 +124,9 @@ void ChooseGrains(Step& step, const Region& region) {
 }
 
 // A block is moved whole if it ends within the box, and within the source image's last whole block.
-uint32_t BlockLimit(const Side& source, uint64_t width_bytes) {
+uint32_t BlockLimit(const Step& step, uint64_t width_bytes) {
+  const Side& source = step.source;
+  if ((source.access_bytes | step.destination.access_bytes) % kBlockBytes != 0) return 0;
   int64_t end_bytes = width_bytes;
   if (source.image) {
     const hal::ImageDescription& image = source.image->description();
@@ -198,7 +201,7 @@ void ChooseBlockRange(Step& step, const Region& region, const Shape& shape) {
   const uint64_t row_steps = EvenSteps(bands, steps / block_steps);
 
   step.walk = {.width_bytes = int(region.width_bytes),
-               .block_limit_bytes = BlockLimit(step.source, region.width_bytes),
+               .block_limit_bytes = BlockLimit(step, region.width_bytes),
                .rows = uint32_t(region.rows),
                .block_steps = int(block_steps),
                .row_steps = int(row_steps),

@@ -18,6 +18,7 @@ struct Side {
   std::shared_ptr<hal::Image> image;  // Opaque: a view counts as its buffer.
   kernels::Place place = {};
   uint32_t pattern_bytes = 0;  // Of a fill's source.
+  uint32_t access_bytes = 0;   // PTX: if not 0, the one size at which the image may be accessed.
 };
 
 Side ToSide(const Box& box);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <utility>
@@ -14,8 +15,11 @@
 #include "driver/core/device.h"
 #include "driver/core/memory/shared_memory.h"
 #include "driver/core/object.h"
+#include "support/mutex.h"
 
 namespace cruller::core {
+
+class Queue;
 
 class Context final : public Object {
  public:
@@ -27,6 +31,7 @@ class Context final : public Object {
       : devices_(std::move(devices)),
         properties_(std::move(properties)),
         listener_(std::move(listener)) {}
+  ~Context();
 
   std::span<Device* const> devices() const { return devices_; }
   std::span<const cl_context_properties> properties() const { return properties_; }
@@ -37,6 +42,10 @@ class Context final : public Object {
     return std::find(devices_.begin(), devices_.end(), &device) - devices_.begin();
   }
   bool Has(const Device& device) const { return IndexOf(device) < devices_.size(); }
+
+  void AddQueue(const std::shared_ptr<Queue>& queue);
+  // Waits for what the queues have given their devices, but not for any command that is held back.
+  void AwaitCommandsInFlight();
 
   // Tells the application the reason for a failure, which its error code cannot carry.
   void Report(const absl::Status& status) const {
@@ -49,6 +58,9 @@ class Context final : public Object {
   const Listener listener_;
   DestructorCallbacks destructor_callbacks_;
   SharedMemory shared_memory_;
+
+  Mutex mutex_;
+  std::vector<std::weak_ptr<Queue>> queues_;
 };
 
 }  // namespace cruller::core

@@ -30,6 +30,7 @@ class Device final : public Object {
 
   hal::Device& hal() const { return *hal_; }
   const hal::DeviceInfo& info() const { return info_; }
+  bool is_discrete() const { return !info_.shares_host_memory; }
   StagingPool& staging() { return staging_; }
   StagingPool& printf_buffers() { return printf_buffers_; }
 

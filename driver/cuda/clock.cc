@@ -46,7 +46,11 @@ absl::StatusOr<std::shared_ptr<const Clock::Anchor>> Clock::RecentAnchor() {
   const std::lock_guard lock(mutex_);
   if (anchor_ == nullptr || HostClock::now() - anchor_->time > kAnchorLifetime) {
     ASSIGN_OR_RETURN(OwnedEvent event, RecordEvent(context_, context_.setup_stream(), 0));
-    RETURN_IF_ERROR(CUDA_CALL(context_.library(), cuEventSynchronize, event.get()));
+    // Waking from one of CUDA's own waits would add to every timestamp.
+    Result result;
+    while ((result = context_.library().cuEventQuery(event.get())) == Result::kNotReady) {
+    }
+    RETURN_IF_ERROR(context_.library().ToStatus(result, "cuEventQuery"));
     anchor_ = std::make_shared<Anchor>(Anchor{std::move(event), HostClock::now()});
   }
   return anchor_;

@@ -8,7 +8,8 @@ absl::StatusOr<std::unique_ptr<Context>> Context::Create(const Library& library,
                                                          DeviceHandle device) {
   std::unique_ptr<Context> context(new Context(library));
   RETURN_IF_ERROR(CUDA_CALL(library, cuCtxCreate, &context->handle_,
-                            kContextMapHost | kContextKeepLocalMemory, device));
+                            kContextBlockingWaits | kContextMapHost | kContextKeepLocalMemory,
+                            device));
   Library::CloseAtExit();
   ContextHandle popped;  // Creating a context pushes it.
   RETURN_IF_ERROR(CUDA_CALL(library, cuCtxPopCurrent, &popped));

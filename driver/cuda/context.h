@@ -35,6 +35,7 @@ class Context {
   };
 
   const Library& library() const { return library_; }
+  ContextHandle handle() const { return handle_; }
   // For preparing new resources, without waiting behind a queue's commands.
   StreamHandle setup_stream() const { return setup_stream_; }
 

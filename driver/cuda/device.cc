@@ -1,4 +1,5 @@
 // The CUDA device, and the search for it.
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "driver/cuda/executable.h"
 #include "driver/cuda/image.h"
 #include "driver/cuda/memory.h"
+#include "driver/cuda/pools.h"
 #include "driver/cuda/properties.h"
 #include "driver/cuda/queue.h"
 #include "support/mutex.h"
@@ -18,6 +20,21 @@
 
 namespace cruller::cuda {
 namespace {
+
+// A context, and what all its resources share.
+struct Session {
+  Session(std::unique_ptr<Context> created, uint64_t memory_bytes)
+      : context(std::move(created)),
+        pools(*context, memory_bytes),
+        allocator(pools),
+        clock(*context) {}
+
+  const std::unique_ptr<Context> context;
+  Pools pools;
+  Allocator allocator;
+  Clock clock;
+  std::shared_ptr<Memory> zeros;
+};
 
 class Device : public hal::Device {
  public:
@@ -28,53 +45,61 @@ class Device : public hal::Device {
 
   absl::StatusOr<std::shared_ptr<hal::Memory>> Allocate(uint64_t size_bytes,
                                                         hal::Placement placement) override {
-    RETURN_IF_ERROR(Start());
-    return AllocateMemory(*context_, size_bytes, placement);
+    ASSIGN_OR_RETURN(Session * session, Start());
+    if (placement == hal::Placement::kDevice) return session->allocator.OnDevice(size_bytes);
+    if (placement == hal::Placement::kMirrored) return session->allocator.Mirrored(size_bytes);
+    return session->allocator.OnHost(size_bytes, placement == hal::Placement::kHost);
   }
 
   absl::StatusOr<std::shared_ptr<hal::Image>> CreateImage(
       const hal::ImageDescription& description) override {
-    RETURN_IF_ERROR(Start());
-    return Image::Create(*context_, description, *zeros_);
+    ASSIGN_OR_RETURN(Session * session, Start());
+    return Image::Create(session->pools, description, *session->zeros);
   }
 
-  absl::StatusOr<std::shared_ptr<hal::Memory>> Import(std::span<std::byte>, bool) override {
-    return absl::UnimplementedError("pinning memory takes longer than staging it");
+  absl::StatusOr<std::shared_ptr<hal::Memory>> Import(std::span<std::byte> host, bool) override {
+    ASSIGN_OR_RETURN(Session * session, Start());
+    if (auto pinned = session->allocator.FindPinned(host)) return pinned;
+    return absl::UnimplementedError("");  // Pinning it would take longer than staging it.
   }
 
   absl::StatusOr<std::shared_ptr<hal::Memory>> Share(std::shared_ptr<std::byte> pages,
                                                      uint64_t size_bytes) override {
-    RETURN_IF_ERROR(Start());
-    return SharePages(*context_, std::move(pages), size_bytes);
+    ASSIGN_OR_RETURN(Session * session, Start());
+    return session->allocator.Share(std::move(pages), size_bytes);
   }
 
   absl::StatusOr<std::shared_ptr<hal::Memory>> ImportDmaBuffer(int, bool) override {
     return absl::UnimplementedError("an NVIDIA GPU cannot import a dma-buf");
   }
 
+  void FreeSpareMemory() override {
+    if (Session* const session = started_) session->pools.FreeSpares();
+  }
+
   absl::StatusOr<std::shared_ptr<hal::Executable>> Load(
       std::shared_ptr<const program::Program> program) override {
-    RETURN_IF_ERROR(Start());
-    return Executable::Create(*context_, std::move(program));
+    ASSIGN_OR_RETURN(Session * session, Start());
+    return Executable::Create(session->pools, info(), std::move(program));
   }
 
   absl::StatusOr<std::unique_ptr<hal::Queue>> CreateQueue() override {
-    RETURN_IF_ERROR(Start());
-    return cuda::CreateQueue(*context_, *clock_, properties_.max_grid);
+    ASSIGN_OR_RETURN(Session * session, Start());
+    return cuda::CreateQueue(session->pools, session->clock, properties_.max_grid);
   }
 
  private:
   // A context takes time and much of the GPU's memory, so a GPU that is only listed has none.
-  absl::Status Start() {
+  absl::StatusOr<Session*> Start() {
+    if (Session* const session = started_) return session;
     const std::lock_guard lock(mutex_);
-    if (context_ != nullptr) return absl::OkStatus();
+    if (session_ != nullptr) return session_.get();
     const StandardStreamGuard guard;  // NVIDIA's library opens its devices now.
     ASSIGN_OR_RETURN(auto context, Context::Create(library_, handle_));
-    ASSIGN_OR_RETURN(zeros_,
-                     AllocateMemory(*context, Image::kZeroSourceBytes, hal::Placement::kDevice));
-    clock_ = std::make_unique<Clock>(*context);
-    context_ = std::move(context);
-    return absl::OkStatus();
+    auto session = std::make_unique<Session>(std::move(context), info().memory_bytes);
+    ASSIGN_OR_RETURN(session->zeros, session->allocator.OnDevice(Image::kZeroSourceBytes));
+    session_ = std::move(session);
+    return started_ = session_.get();
   }
 
   const Library library_;
@@ -82,9 +107,8 @@ class Device : public hal::Device {
   const Properties properties_;
 
   Mutex mutex_;
-  std::unique_ptr<Context> context_;
-  std::unique_ptr<Clock> clock_;
-  std::shared_ptr<hal::Memory> zeros_;
+  std::unique_ptr<Session> session_;
+  std::atomic<Session*> started_ = nullptr;  // The same, for reading without the lock.
 };
 
 absl::StatusOr<int> CountDevices(const Library& library) {

@@ -1,65 +1,93 @@
 #include "driver/cuda/executable.h"
 
-#include <array>
+#include <mutex>
 #include <utility>
 #include <vector>
 
-#include "driver/cuda/memory.h"
+#include "absl/strings/str_cat.h"
 #include "driver/hal/argument_block.h"
 #include "support/status.h"
-#include "support/text.h"
 
 namespace cruller::cuda {
+namespace {
+
+// What a kernel may have without asking for more.
+constexpr uint64_t kDefaultLocalBytes = 48 << 10;
+
+}  // namespace
 
 absl::StatusOr<std::shared_ptr<Executable>> Executable::Create(
-    const Context& context, std::shared_ptr<const program::Program> program) {
+    Pools& pools, const hal::DeviceInfo& device, std::shared_ptr<const program::Program> program) {
   if (program->target != program::Target::kPtx) {
     return absl::InvalidArgumentError("the program was not compiled for an NVIDIA GPU");
   }
-  std::shared_ptr<Executable> executable(new Executable(context, std::move(program)));
+  std::shared_ptr<Executable> executable(new Executable(pools, device, program));
+  const Context::Scope scope(pools.context());
   RETURN_IF_ERROR(executable->LoadData());
+  for (uint32_t i = 0; i < program->kernels.size(); ++i) {
+    if (!NeedsLoadingAtBuild(program->kernels[i].code)) continue;
+    RETURN_IF_ERROR(executable->Function(i).status());
+  }
   return executable;
 }
 
-Executable::Executable(const Context& context, std::shared_ptr<const program::Program> program)
-    : context_(context), program_(std::move(program)) {
-  for (size_t i = 0; i < program_->kernels.size(); ++i) kernels_.emplace_back(context);
+Executable::Executable(Pools& pools, const hal::DeviceInfo& device,
+                       std::shared_ptr<const program::Program> program)
+    : pools_(pools), context_(pools.context()), device_(device), program_(std::move(program)) {
+  for (size_t i = 0; i < program_->kernels.size(); ++i) kernels_.emplace_back(context_);
 }
 
 absl::Status Executable::LoadData() {
   if (program_->data.empty()) return absl::OkStatus();
   std::vector<std::byte> data(program_->data.size());
-  ASSIGN_OR_RETURN(data_, AllocateMemory(context_, data.size(), hal::Placement::kDevice));
+  ASSIGN_OR_RETURN(data_, pools_.TakeDeviceBlock(data.size()));
   hal::RelocateProgramData(*program_, data_address(), data);
-  const Context::Scope scope(context_);
   RETURN_IF_ERROR(CUDA_CALL(context_.library(), cuMemcpyHtoDAsync, data_address(), data.data(),
                             data.size(), context_.setup_stream()));
   return CUDA_CALL(context_.library(), cuStreamSynchronize, context_.setup_stream());
 }
 
-absl::Status Executable::LoadModule(const program::Kernel& kernel, ModuleHandle* module) const {
-  std::array<char, 1024> log = {};
-  std::array options = {JitOption::kErrorLog, JitOption::kErrorLogBytes};
-  std::array<uintptr_t, 2> values = {reinterpret_cast<uintptr_t>(log.data()), log.size() - 1};
-  const absl::Status status =
-      CUDA_CALL(context_.library(), cuModuleLoadDataEx, module, kernel.code.c_str(), options.size(),
-                options.data(), values.data());
-  if (status.ok()) return status;
-  return absl::Status(status.code(),
-                      FormatText("kernel %s: %s\n%s", kernel.name, status.message(), log.data()));
+absl::Status Executable::Load(const program::Kernel& kernel, LoadedKernel& loaded) const {
+  const Library& cuda = context_.library();
+  if (loaded.module.get() == ModuleHandle{}) {
+    RETURN_IF_ERROR(
+        LoadModule(pools_, device_.compute_capability, kernel.code, loaded.module, loaded.log));
+  }
+  FunctionHandle function = {};
+  RETURN_IF_ERROR(
+      CUDA_CALL(cuda, cuModuleGetFunction, &function, loaded.module.get(), program::kPtxEntryName));
+  if (device_.local_memory_bytes > kDefaultLocalBytes) {
+    // Inline PTX may declare shared memory of its own.
+    int static_bytes = 0;
+    RETURN_IF_ERROR(CUDA_CALL(cuda, cuFuncGetAttribute, &static_bytes,
+                              FunctionAttribute::kStaticSharedBytes, function));
+    RETURN_IF_ERROR(CUDA_CALL(cuda, cuFuncSetAttribute, function,
+                              FunctionAttribute::kMaxDynamicSharedBytes,
+                              device_.local_memory_bytes - static_bytes));
+  }
+  loaded.function = function;
+  return absl::OkStatus();
 }
 
 absl::StatusOr<FunctionHandle> Executable::Function(uint32_t kernel_index) {
-  LoadedKernel& kernel = kernels_[kernel_index];
-  const std::lock_guard lock(kernel.mutex);
-  if (kernel.module.get() == ModuleHandle{}) {
-    RETURN_IF_ERROR(LoadModule(program_->kernels[kernel_index], kernel.module.receive()));
+  const program::Kernel& kernel = program_->kernels[kernel_index];
+  LoadedKernel& loaded = kernels_[kernel_index];
+  const std::lock_guard lock(loaded.mutex);
+  if (loaded.function != FunctionHandle{}) return loaded.function;
+  const absl::Status status = Load(kernel, loaded);
+  if (status.ok()) return loaded.function;
+  loaded.log = std::string(status.message());
+  return absl::Status(status.code(), absl::StrCat("kernel ", kernel.name, ": ", loaded.log));
+}
+
+std::string Executable::Log() {
+  std::string log;
+  for (size_t i = 0; i < kernels_.size(); ++i) {
+    const std::lock_guard lock(kernels_[i].mutex);
+    if (kernels_[i].log.empty()) continue;
+    absl::StrAppend(&log, "kernel ", program_->kernels[i].name, ": ", kernels_[i].log, "\n");
   }
-  if (kernel.function == FunctionHandle{}) {
-    RETURN_IF_ERROR(CUDA_CALL(context_.library(), cuModuleGetFunction, &kernel.function,
-                              kernel.module.get(), program::kPtxEntryName));
-  }
-  return kernel.function;
+  return log;
 }
 
 absl::StatusOr<hal::KernelLimits> Executable::Limits(uint32_t kernel_index) {

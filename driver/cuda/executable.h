@@ -4,10 +4,11 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
-#include <mutex>
+#include <string>
 
-#include "driver/cuda/context.h"
-#include "driver/hal/resources.h"
+#include "driver/cuda/module.h"
+#include "driver/cuda/pools.h"
+#include "driver/hal/device.h"
 #include "support/mutex.h"
 
 namespace cruller::cuda {
@@ -15,31 +16,36 @@ namespace cruller::cuda {
 class Executable : public hal::Executable {
  public:
   static absl::StatusOr<std::shared_ptr<Executable>> Create(
-      const Context& context, std::shared_ptr<const program::Program> program);
+      Pools& pools, const hal::DeviceInfo& device, std::shared_ptr<const program::Program> program);
 
   const program::Program& program() const override { return *program_; }
   absl::StatusOr<hal::KernelLimits> Limits(uint32_t kernel_index) override;
+  std::string Log() override;
 
   // The context must be current.
   absl::StatusOr<FunctionHandle> Function(uint32_t kernel_index);
-  DeviceAddress data_address() const { return data_ ? data_->device_address() : 0; }
+  DeviceAddress data_address() const { return data_ ? data_->get() : 0; }
 
  private:
   struct LoadedKernel {
     explicit LoadedKernel(const Context& context) : module(context) {}
 
     Mutex mutex;
-    Owned<ModuleHandle, &Library::cuModuleUnload> module;
+    OwnedModule module;
     FunctionHandle function = {};
+    std::string log;
   };
 
-  Executable(const Context& context, std::shared_ptr<const program::Program> program);
+  Executable(Pools& pools, const hal::DeviceInfo& device,
+             std::shared_ptr<const program::Program> program);
   absl::Status LoadData();
-  absl::Status LoadModule(const program::Kernel& kernel, ModuleHandle* module) const;
+  absl::Status Load(const program::Kernel& kernel, LoadedKernel& loaded) const;
 
+  Pools& pools_;
   const Context& context_;
+  const hal::DeviceInfo& device_;
   const std::shared_ptr<const program::Program> program_;
-  std::shared_ptr<hal::Memory> data_;
+  std::shared_ptr<DeviceBlock> data_;
   std::deque<LoadedKernel> kernels_;
 };
 

@@ -1,6 +1,7 @@
 #include "driver/cuda/image.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "support/status.h"
 
@@ -70,36 +71,38 @@ TextureDescriptor DescribeTexture(const hal::ImageDescription& image,
   return texture;
 }
 
+// 1D images and 1D arrays are 2D in CUDA too: its layered 1D arrays are slow to copy.
+ArrayDescriptor DescribeArray(const hal::ImageDescription& image) {
+  const auto [width, height, depth] = image.extent;
+  const bool is_layered = image.geometry == Geometry::k2dArray;
+  return {.width_texels = width,
+          .height_texels = height,
+          .depth_texels = CoordinateCount(image.geometry) == 3 ? depth : 0,
+          .format = ArrayFormatOf(image.format.type),
+          .channel_count = image.format.channel_count(),
+          .flags = ArrayDescriptor::kSurfaceAccess | (is_layered ? ArrayDescriptor::kLayered : 0)};
+}
+
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<Image>> Image::Create(const Context& context,
+absl::StatusOr<std::shared_ptr<Image>> Image::Create(Pools& pools,
                                                      const hal::ImageDescription& description,
-                                                     const hal::Memory& zeros) {
-  std::shared_ptr<Image> image(new Image(context, description));
+                                                     Memory& zeros) {
+  std::shared_ptr<Image> image(new Image(pools.context(), description, zeros));
   if (description.is_view()) return image;
-  const Context::Scope scope(context);
-  RETURN_IF_ERROR(image->CreateArray());
-  RETURN_IF_ERROR(image->Clear(zeros));
+  const auto [width, height, depth] = description.extent;
+  const uint64_t size_bytes = width * height * depth * description.format.texel_bytes();
+  ASSIGN_OR_RETURN(image->array_, pools.TakeArray(DescribeArray(description), size_bytes));
   return image;
 }
 
-// 1D images and 1D arrays are 2D in CUDA too: its layered 1D arrays are slow to copy.
-absl::Status Image::CreateArray() {
-  const auto [width, height, depth] = description_.extent;
-  const bool is_layered = description_.geometry == Geometry::k2dArray;
-  const ArrayDescriptor array = {
-      .width_texels = width,
-      .height_texels = height,
-      .depth_texels = CoordinateCount(description_.geometry) == 3 ? depth : 0,
-      .format = ArrayFormatOf(description_.format.type),
-      .channel_count = description_.format.channel_count(),
-      .flags = ArrayDescriptor::kSurfaceAccess | (is_layered ? ArrayDescriptor::kLayered : 0)};
-  RETURN_IF_ERROR(CUDA_CALL(context_.library(), cuArray3DCreate, array_.receive(), &array));
-  const ResourceDescriptor resource = DescribeResource();
-  return CUDA_CALL(context_.library(), cuSurfObjectCreate, surface_.receive(), &resource);
+absl::Status Image::PrepareFor(StreamHandle stream) {
+  if (!array_) return static_cast<Memory&>(*description_.view.memory).PrepareFor(stream);
+  return clear_.Precede(stream, [&] { return Clear(stream); });
 }
 
-absl::Status Image::Clear(const hal::Memory& zeros) {
+absl::Status Image::Clear(StreamHandle stream) {
+  RETURN_IF_ERROR(zeros_.PrepareFor(stream));
   const auto [width, height, depth] = description_.extent;
   const uint64_t row_bytes = width * description_.format.texel_bytes();
   const uint64_t rows = std::min(kZeroSourceBytes / row_bytes, height);
@@ -107,26 +110,26 @@ absl::Status Image::Clear(const hal::Memory& zeros) {
   for (uint64_t z = 0; z < depth; z += slices) {
     for (uint64_t y = 0; y < height; y += rows) {
       const Copy3d copy = {.source = {.type = Copy3d::MemoryType::kDevice,
-                                      .address = zeros.device_address(),
+                                      .address = zeros_.device_address(),
                                       .row_pitch_bytes = row_bytes,
                                       .rows_per_slice = rows},
                            .destination = {.y = y,
                                            .z = z,
                                            .type = Copy3d::MemoryType::kArray,
-                                           .array = array_.get()},
+                                           .array = array_->handle.get()},
                            .width_bytes = row_bytes,
                            .rows = std::min(rows, height - y),
                            .slices = std::min(slices, depth - z)};
-      RETURN_IF_ERROR(
-          CUDA_CALL(context_.library(), cuMemcpy3DAsync, &copy, context_.setup_stream()));
+      RETURN_IF_ERROR(CUDA_CALL(context_.library(), cuMemcpy3DAsync, &copy, stream));
     }
   }
-  return CUDA_CALL(context_.library(), cuStreamSynchronize, context_.setup_stream());
+  return absl::OkStatus();
 }
 
 ResourceDescriptor Image::DescribeResource() const {
   if (!description_.is_view()) {
-    return {.type = ResourceDescriptor::Type::kArray, .array_or_address = uint64_t(array_.get())};
+    return {.type = ResourceDescriptor::Type::kArray,
+            .array_or_address = uint64_t(array_->handle.get())};
   }
   const hal::BufferRef& view = description_.view;
   ResourceDescriptor resource = {

@@ -4,9 +4,10 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <mutex>
 
-#include "driver/cuda/context.h"
+#include "driver/cuda/deferred_clear.h"
+#include "driver/cuda/memory.h"
+#include "driver/cuda/pools.h"
 #include "driver/hal/resources.h"
 #include "support/mutex.h"
 
@@ -18,28 +19,31 @@ class Image : public hal::Image {
   static constexpr uint64_t kZeroSourceBytes = 8 << 20;
 
   // An opaque image is cleared by copying from `zeros`, since CUDA cannot fill an array.
-  static absl::StatusOr<std::shared_ptr<Image>> Create(const Context& context,
+  static absl::StatusOr<std::shared_ptr<Image>> Create(Pools& pools,
                                                        const hal::ImageDescription& description,
-                                                       const hal::Memory& zeros);
+                                                       Memory& zeros);
 
   const hal::ImageDescription& description() const override { return description_; }
   // Null for a view.
-  SurfaceHandle surface() const { return surface_.get(); }
-  // Made on first use, and kept as long as the image. The context must be current.
+  SurfaceHandle surface() const { return array_ ? array_->surface.get() : SurfaceHandle{}; }
+
+  // These need the context to be current. The first must precede each use in `stream`.
+  absl::Status PrepareFor(StreamHandle stream);
+  // Made on first use, and kept as long as the image.
   absl::StatusOr<TextureHandle> Texture(const program::Sampler& sampler);
 
  private:
-  Image(const Context& context, const hal::ImageDescription& description)
-      : context_(context), description_(description), array_(context), surface_(context) {}
+  Image(const Context& context, const hal::ImageDescription& description, Memory& zeros)
+      : context_(context), description_(description), zeros_(zeros), clear_(context) {}
 
-  absl::Status CreateArray();
-  absl::Status Clear(const hal::Memory& zeros);
+  absl::Status Clear(StreamHandle stream);
   ResourceDescriptor DescribeResource() const;
 
   const Context& context_;
   const hal::ImageDescription description_;
-  Owned<ArrayHandle, &Library::cuArrayDestroy> array_;
-  Owned<SurfaceHandle, &Library::cuSurfObjectDestroy> surface_;
+  Memory& zeros_;
+  std::shared_ptr<Array> array_;
+  DeferredClear clear_;
 
   Mutex mutex_;
   std::map<uint32_t, Owned<TextureHandle, &Library::cuTexObjectDestroy>> textures_by_sampler_;

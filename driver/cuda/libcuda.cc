@@ -15,15 +15,18 @@ namespace {
 
 std::atomic<bool> is_closed = false;
 std::atomic<int> calls_in_progress = 0;
+thread_local std::atomic<bool> is_in_call = false;  // A signal handler may read it.
 
 // Points the member `kMember`, which is `function`, at a guarded call of `symbol`.
 template <auto kMember, typename... Parameters>
 absl::Status Resolve(void* handle, const char* symbol, Result (*&function)(Parameters...)) {
   static const auto unguarded = reinterpret_cast<Result (*)(Parameters...)>(dlsym(handle, symbol));
   function = [](Parameters... arguments) {
+    is_in_call = true;
     ++calls_in_progress;
     const Result result = is_closed ? Result::kDeinitialized : unguarded(arguments...);
     --calls_in_progress;
+    is_in_call = false;
     return result;
   };
   if (unguarded != nullptr) return absl::OkStatus();
@@ -76,6 +79,9 @@ void Library::CloseAtExit() {
   static const pid_t process = getpid();
   std::atexit([] {
     is_closed = true;
+    // A signal handler that exits has interrupted a call for good, and other calls may need its
+    // locks.
+    if (is_in_call) return;
     // A forked child has the count, but not the threads.
     while (calls_in_progress != 0 && getpid() == process) std::this_thread::yield();
   });
@@ -85,8 +91,11 @@ absl::Status Library::ToStatus(Result result, const char* name) const {
   if (result == Result::kSuccess) return absl::OkStatus();
   const char* text = nullptr;
   cuGetErrorString(result, &text);
-  return absl::Status(CodeOf(result), FormatText("%s: %s (CUDA error %d)", name,
-                                                 text ? text : "unknown", int(result)));
+  const absl::StatusCode code = CodeOf(result);
+  const bool is_fault = code == absl::StatusCode::kAborted && result != Result::kDeinitialized;
+  return absl::Status(
+      code, FormatText("%s: %s (CUDA error %d)%s", name, text ? text : "unknown", int(result),
+                       is_fault ? "; NVIDIA's driver runs no more work for this process" : ""));
 }
 
 }  // namespace cruller::cuda

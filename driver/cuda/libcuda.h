@@ -57,9 +57,12 @@ enum class DeviceAttribute : int {
   kMaxGridY = 6,
   kMaxGridZ = 7,
   kMaxSharedBytesPerBlock = 8,
+  kMaxRegistersPerBlock = 12,
   kClockKhz = 13,
   kTextureAlignment = 14,
   kMultiprocessorCount = 16,
+  kHasWatchdog = 17,
+  kIsIntegrated = 18,
   kComputeMode = 20,
   kMaxTexture2dWidth = 22,
   kMaxTexture2dHeight = 23,
@@ -72,6 +75,7 @@ enum class DeviceAttribute : int {
   kPciBus = 33,
   kPciDevice = 34,
   kL2CacheBytes = 38,
+  kCopyEngineCount = 40,
   kPciDomain = 50,
   kTexturePitchAlignment = 51,
   kMaxSurface2dWidth = 56,
@@ -87,20 +91,34 @@ enum class DeviceAttribute : int {
   kMaxTexture2dLinearHeight = 71,
   kComputeCapabilityMajor = 75,
   kComputeCapabilityMinor = 76,
+  kMaxSharedBytesPerBlockOnRequest = 97,
 };
 inline constexpr int kComputeModeProhibited = 2;
 
-enum class FunctionAttribute : int { kMaxThreadsPerBlock = 0, kLocalBytes = 3 };
-enum class JitOption : int { kErrorLog = 5, kErrorLogBytes = 6 };
+enum class FunctionAttribute : int {
+  kMaxThreadsPerBlock = 0,
+  kStaticSharedBytes = 1,
+  kLocalBytes = 3,
+  kMaxDynamicSharedBytes = 8,
+};
+enum class JitOption : int {
+  kInfoLog = 3,
+  kInfoLogBytes = 4,
+  kErrorLog = 5,
+  kErrorLogBytes = 6,
+  kOptimizationLevel = 7,
+  kVerbose = 12,
+};
 
+// CUDA's own waits sleep. They are then slower to end, but no command relies on one.
+inline constexpr unsigned kContextBlockingWaits = 0x04;
 inline constexpr unsigned kContextMapHost = 0x08;
 // Keeps private memory once it has grown, where the default would reallocate it for each launch.
 inline constexpr unsigned kContextKeepLocalMemory = 0x10;
 inline constexpr unsigned kStreamNonBlocking = 0x01;
 inline constexpr unsigned kEventDisableTiming = 0x02;
-inline constexpr unsigned kHostAllocationMapped = 0x02;
-inline constexpr unsigned kRegistrationPortable = 0x01;
-inline constexpr unsigned kRegistrationMapped = 0x02;
+inline constexpr unsigned kPinnedPortable = 0x01;
+inline constexpr unsigned kPinnedMapped = 0x02;
 
 // The `extra` list of a launch that passes its parameters as one buffer.
 struct LaunchParameters {
@@ -198,6 +216,7 @@ static_assert(sizeof(Copy3d) == 200);
 // clang-format off
 #define CRULLER_CUDA_FUNCTIONS(X)                                                                  \
   X(cuInit, "", unsigned flags)                                                                    \
+  X(cuDriverGetVersion, "", int*)                                                                  \
   X(cuGetErrorString, "", Result, const char**)                                                    \
   X(cuDeviceGetCount, "", int*)                                                                    \
   X(cuDeviceGet, "", DeviceHandle*, int ordinal)                                                   \
@@ -209,14 +228,16 @@ static_assert(sizeof(Copy3d) == 200);
   X(cuCtxDestroy, "_v2", ContextHandle)                                                            \
   X(cuCtxPushCurrent, "_v2", ContextHandle)                                                        \
   X(cuCtxPopCurrent, "_v2", ContextHandle*)                                                        \
+  X(cuCtxEnablePeerAccess, "", ContextHandle peer, unsigned flags)                                 \
   X(cuMemAlloc, "_v2", DeviceAddress*, size_t size_bytes)                                          \
   X(cuMemFree, "_v2", DeviceAddress)                                                               \
   X(cuMemHostAlloc, "", void**, size_t size_bytes, unsigned flags)                                 \
-  X(cuMemHostGetDevicePointer, "_v2", DeviceAddress*, void*, unsigned flags)                       \
   X(cuMemFreeHost, "", void*)                                                                      \
+  X(cuMemHostGetDevicePointer, "_v2", DeviceAddress*, void*, unsigned flags)                       \
   X(cuMemHostRegister, "_v2", void*, size_t size_bytes, unsigned flags)                            \
   X(cuMemHostUnregister, "", void*)                                                                \
   X(cuMemsetD8Async, "", DeviceAddress, unsigned char, size_t size_bytes, StreamHandle)            \
+  X(cuMemcpyAsync, "", DeviceAddress to, DeviceAddress from, size_t size_bytes, StreamHandle)      \
   X(cuMemcpyHtoDAsync, "_v2", DeviceAddress, const void*, size_t size_bytes, StreamHandle)         \
   X(cuMemcpy3DAsync, "_v2", const Copy3d*, StreamHandle)                                           \
   X(cuArray3DCreate, "_v2", ArrayHandle*, const ArrayDescriptor*)                                  \
@@ -231,9 +252,11 @@ static_assert(sizeof(Copy3d) == 200);
   X(cuModuleUnload, "", ModuleHandle)                                                              \
   X(cuModuleGetFunction, "", FunctionHandle*, ModuleHandle, const char* name)                      \
   X(cuFuncGetAttribute, "", int*, FunctionAttribute, FunctionHandle)                               \
+  X(cuFuncSetAttribute, "", FunctionHandle, FunctionAttribute, int)                                \
   X(cuStreamCreate, "", StreamHandle*, unsigned flags)                                             \
   X(cuStreamDestroy, "_v2", StreamHandle)                                                          \
   X(cuStreamSynchronize, "", StreamHandle)                                                         \
+  X(cuStreamWaitEvent, "", StreamHandle, EventHandle, unsigned flags)                              \
   X(cuLaunchKernel, "", FunctionHandle, unsigned grid_x, unsigned grid_y, unsigned grid_z,         \
     unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes, StreamHandle,     \
     void** parameters, LaunchParameters* extra)                                                    \
@@ -241,7 +264,6 @@ static_assert(sizeof(Copy3d) == 200);
   X(cuEventDestroy, "_v2", EventHandle)                                                            \
   X(cuEventRecord, "", EventHandle, StreamHandle)                                                  \
   X(cuEventQuery, "", EventHandle)                                                                 \
-  X(cuEventSynchronize, "", EventHandle)                                                           \
   X(cuEventElapsedTime, "", float* milliseconds, EventHandle start, EventHandle end)
 // clang-format on
 

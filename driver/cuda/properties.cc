@@ -13,10 +13,17 @@ namespace {
 
 constexpr uint32_t kNvidiaVendorId = 0x10DE;
 constexpr std::pair<uint32_t, uint32_t> kOldestCapability = {3, 5};  // What backend/ptx emits for.
+constexpr uint32_t kTestedCapability = 90;
 constexpr uint32_t kCacheLineBytes = 128;
 constexpr uint32_t kEventResolutionNs = 500;
 // Half of a launch's 4 KiB, which leaves room for padding and hidden arguments.
 constexpr uint32_t kMaxArgumentBytes = 2048;
+
+// All but what a context takes for itself, which grows with the GPU's size.
+uint64_t MaxAllocationBytes(uint64_t memory_bytes) {
+  constexpr uint64_t kLeastReserveBytes = 512 << 20;
+  return memory_bytes - std::min(std::max(memory_bytes / 64, kLeastReserveBytes), memory_bytes / 2);
+}
 
 void ListFormats(hal::DeviceInfo& info) {
   using enum program::ChannelOrder;
@@ -69,10 +76,11 @@ absl::StatusOr<Properties> QueryProperties(const Library& cuda, DeviceHandle dev
                .max_argument_bytes = kMaxArgumentBytes,
                .timer_resolution_ns = kEventResolutionNs,
                .memory_bytes = memory_bytes,
-               .max_allocation_bytes = memory_bytes / 4,
+               .max_allocation_bytes = MaxAllocationBytes(memory_bytes),
                .cache_bytes = get(kL2CacheBytes),
                .cache_line_bytes = kCacheLineBytes,
-               .local_memory_bytes = get(kMaxSharedBytesPerBlock),
+               .local_memory_bytes =
+                   std::max(get(kMaxSharedBytesPerBlock), get(kMaxSharedBytesPerBlockOnRequest)),
                .max_image_2d_texels =
                    least({kMaxTexture2dWidth, kMaxTexture2dHeight, kMaxTexture2dLayeredWidth,
                           kMaxTexture2dLayeredHeight, kMaxTexture2dLinearWidth,
@@ -89,6 +97,12 @@ absl::StatusOr<Properties> QueryProperties(const Library& cuda, DeviceHandle dev
   status.Update(CUDA_CALL(cuda, cuDeviceGetUuid, &properties.info.uuid, device));
   ListFormats(properties.info);
   const std::pair capability = {get(kComputeCapabilityMajor), get(kComputeCapabilityMinor)};
+  properties.info.compute_capability = 10 * capability.first + capability.second;
+  properties.info.needs_image_probe = properties.info.compute_capability != kTestedCapability;
+  properties.info.nvidia = {.registers_per_group = get(kMaxRegistersPerBlock),
+                            .copy_engines = get(kCopyEngineCount),
+                            .has_watchdog = get(kHasWatchdog) != 0,
+                            .is_integrated = get(kIsIntegrated) != 0};
   const bool is_prohibited = get(kComputeMode) == kComputeModeProhibited;
   RETURN_IF_ERROR(status);
 

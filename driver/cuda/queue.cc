@@ -11,6 +11,7 @@
 
 #include "driver/cuda/executable.h"
 #include "driver/cuda/image.h"
+#include "driver/cuda/memory.h"
 #include "driver/hal/argument_block.h"
 #include "support/mutex.h"
 #include "support/status.h"
@@ -20,9 +21,9 @@ namespace {
 
 // CUDA's own waits either spin throughout, or need an interrupt that slows every submission. So a
 // wait spins at first, and then sleeps for a small share of the time it has taken.
-constexpr std::chrono::nanoseconds kSpinTime = std::chrono::milliseconds(2);
-constexpr std::chrono::nanoseconds kLongestSleep = std::chrono::milliseconds(1);
-constexpr int kWaitToSleepRatio = 512;
+constexpr std::chrono::nanoseconds kSpinTime = std::chrono::milliseconds(1);
+constexpr std::chrono::nanoseconds kLongestSleep = std::chrono::milliseconds(2);
+constexpr int kWaitToSleepRatio = 128;
 // Past this many submissions that nobody has waited for, the queue looks for finished ones itself.
 constexpr size_t kMaxUncheckedSubmissions = 64;
 
@@ -91,6 +92,10 @@ class Fence : public hal::Fence {
   const uint64_t serial_;
 };
 
+DeviceAddress AddressOf(const hal::BufferRef& buffer) {
+  return buffer.memory->device_address() + buffer.offset_bytes;
+}
+
 Image& ImageOf(const hal::Dispatch& dispatch, const program::ImageBinding& binding) {
   return static_cast<Image&>(
       *std::get<std::shared_ptr<hal::Image>>(dispatch.arguments[binding.argument]));
@@ -118,9 +123,12 @@ class Queue : public hal::Queue {
  public:
   using OwnedStream = Owned<StreamHandle, &Library::cuStreamDestroy>;
 
-  Queue(const Context& context, Clock& clock, const std::array<uint32_t, 3>& max_grid,
-        OwnedStream stream)
-      : context_(context), clock_(clock), max_grid_(max_grid), stream_(std::move(stream)) {}
+  Queue(Pools& pools, Clock& clock, const std::array<uint32_t, 3>& max_grid, OwnedStream stream)
+      : pools_(pools),
+        context_(pools.context()),
+        clock_(clock),
+        max_grid_(max_grid),
+        stream_(std::move(stream)) {}
 
   ~Queue() override {
     const Context::Scope scope(context_);
@@ -137,16 +145,47 @@ class Queue : public hal::Queue {
     block_.resize(block_bytes);
     RETURN_IF_ERROR(FillImageSlots(kernel, dispatch, block_));
     const uint64_t local_bytes = hal::LocalMemoryBytes(kernel, dispatch.arguments);
-    Hold(dispatch);
+    RETURN_IF_ERROR(Use(dispatch));
     return hal::ForEachLaunch(dispatch, max_grid_, [&](const hal::Launch& launch) {
       hal::FillArgumentBlock(dispatch, launch, executable.data_address(), block_);
       LaunchParameters parameters = {.buffer = block_.data(), .size_bytes = &block_bytes};
       const auto& grid = launch.group_count;
       const auto& group = launch.group_size;
-      return CUDA_CALL(context_.library(), cuLaunchKernel, function, grid[0], grid[1], grid[2],
-                       group[0], group[1], group[2], local_bytes, stream_.get(), nullptr,
-                       block_bytes == 0 ? nullptr : &parameters);
+      // A launch takes memory when its kernel has more private memory than any before it.
+      return pools_.MakingRoom([&] {
+        return CUDA_CALL(context_.library(), cuLaunchKernel, function, grid[0], grid[1], grid[2],
+                         group[0], group[1], group[2], local_bytes, stream_.get(), nullptr,
+                         block_bytes == 0 ? nullptr : &parameters);
+      });
     });
+  }
+
+  absl::Status RecordTransfer(const hal::BufferRef& source, const hal::BufferRef& destination,
+                              uint64_t size_bytes) override {
+    const auto* from = dynamic_cast<const Memory*>(source.memory.get());
+    if (from == nullptr) return absl::UnimplementedError("the source is not on an NVIDIA GPU");
+    const Library& cuda = context_.library();
+    const Context::Scope scope(context_);
+    if (&from->context() == &context_) {
+      RETURN_IF_ERROR(Use(source.memory));
+    } else {
+      // Between GPUs that cannot reach each other, CUDA goes through the host.
+      cuda.cuCtxEnablePeerAccess(from->context().handle(), 0);
+      unsubmitted_.push_back(source.memory);
+    }
+    RETURN_IF_ERROR(Use(destination.memory));
+    return CUDA_CALL(cuda, cuMemcpyAsync, AddressOf(destination), AddressOf(source), size_bytes,
+                     stream_.get());
+  }
+
+  absl::Status RecordUpdate(std::span<const std::byte> bytes,
+                            const hal::BufferRef& destination) override {
+    const Context::Scope scope(context_);
+    RETURN_IF_ERROR(Use(destination.memory));
+    // CUDA would read pinned bytes only later, and would take a mirror's address for the GPU's.
+    block_.assign(bytes.begin(), bytes.end());
+    return CUDA_CALL(context_.library(), cuMemcpyHtoDAsync, AddressOf(destination), block_.data(),
+                     block_.size(), stream_.get());
   }
 
   absl::StatusOr<std::shared_ptr<hal::Timestamp>> RecordTimestamp() override {
@@ -165,19 +204,28 @@ class Queue : public hal::Queue {
   }
 
  private:
-  void Hold(const hal::Dispatch& dispatch) {
+  // These ready resources for the next command, and keep them until it has finished.
+  absl::Status Use(const std::shared_ptr<hal::Memory>& memory) {
+    if (memory == nullptr) return absl::OkStatus();
+    unsubmitted_.push_back(memory);
+    return static_cast<Memory&>(*memory).PrepareFor(stream_.get());
+  }
+
+  absl::Status Use(const hal::Dispatch& dispatch) {
     unsubmitted_.push_back(dispatch.executable);
     for (const hal::Argument& argument : dispatch.arguments) {
       if (const auto* buffer = std::get_if<hal::BufferRef>(&argument)) {
-        unsubmitted_.push_back(buffer->memory);
+        RETURN_IF_ERROR(Use(buffer->memory));
       } else if (const auto* image = std::get_if<std::shared_ptr<hal::Image>>(&argument)) {
         unsubmitted_.push_back(*image);
+        RETURN_IF_ERROR(static_cast<Image&>(**image).PrepareFor(stream_.get()));
       }
     }
-    unsubmitted_.insert(unsubmitted_.end(), dispatch.indirect.begin(), dispatch.indirect.end());
-    if (dispatch.printf_buffer.memory) unsubmitted_.push_back(dispatch.printf_buffer.memory);
+    for (const auto& memory : dispatch.indirect) RETURN_IF_ERROR(Use(memory));
+    return Use(dispatch.printf_buffer.memory);
   }
 
+  Pools& pools_;
   const Context& context_;
   Clock& clock_;
   const std::array<uint32_t, 3> max_grid_;
@@ -192,13 +240,14 @@ class Queue : public hal::Queue {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<hal::Queue>> CreateQueue(const Context& context, Clock& clock,
+absl::StatusOr<std::unique_ptr<hal::Queue>> CreateQueue(Pools& pools, Clock& clock,
                                                         const std::array<uint32_t, 3>& max_grid) {
+  const Context& context = pools.context();
   const Context::Scope scope(context);
   Queue::OwnedStream stream(context);
   RETURN_IF_ERROR(
       CUDA_CALL(context.library(), cuStreamCreate, stream.receive(), kStreamNonBlocking));
-  return std::make_unique<Queue>(context, clock, max_grid, std::move(stream));
+  return std::make_unique<Queue>(pools, clock, max_grid, std::move(stream));
 }
 
 }  // namespace cruller::cuda

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -28,12 +29,21 @@ struct PciAddress {
 
 using Uuid = std::array<uint8_t, 16>;
 
+// What cl_nv_device_attribute_query reports, beside the compute capability.
+struct NvidiaAttributes {
+  uint32_t registers_per_group = 0;
+  uint32_t copy_engines = 0;
+  bool has_watchdog = false;
+  bool is_integrated = false;
+};
+
 struct DeviceInfo {
   std::string name;
   std::string vendor;
   uint32_t vendor_id = 0;
   program::Target target = program::Target::kGen9;
   uint32_t compute_capability = 0;  // As in `program::Program`.
+  std::optional<NvidiaAttributes> nvidia;
   PciAddress pci_address;
   Uuid uuid = {};  // The one that the vendor's other drivers report.
 
@@ -44,7 +54,8 @@ struct DeviceInfo {
   uint32_t max_argument_bytes = 0;
   uint32_t timer_resolution_ns = 0;
 
-  bool shares_host_memory = false;  // All memory that it allocates has a host pointer.
+  // All memory that it allocates has a host pointer. A device without this is *discrete*.
+  bool shares_host_memory = false;
   bool imports_dma_buffers = false;
   uint64_t memory_bytes = 0;
   uint64_t max_allocation_bytes = 0;
@@ -58,6 +69,8 @@ struct DeviceInfo {
   uint64_t max_image_buffer_texels = 0;
   uint32_t view_pitch_alignment_bytes = 0;
   uint32_t view_offset_alignment_bytes = 0;
+  // Whether a raw access that is wider than a texel has yet to be seen to work on such a device.
+  bool needs_image_probe = false;
   std::vector<program::ImageFormat> readable_formats;
   std::vector<program::ImageFormat> writable_formats;
 };
@@ -65,6 +78,9 @@ struct DeviceInfo {
 enum class Placement {
   kDevice,  // Where kernels run fastest.
   kHost,    // Has a host pointer.
+  // These are for a discrete device.
+  kStaging,   // Has a host pointer, and need not read as zero.
+  kMirrored,  // On the device, with a mirror.
 };
 
 // Any thread may use a device.
@@ -77,7 +93,7 @@ class Device {
   virtual absl::StatusOr<std::shared_ptr<Memory>> Allocate(uint64_t size_bytes, Placement) = 0;
   virtual absl::StatusOr<std::shared_ptr<Image>> CreateImage(const ImageDescription&) = 0;
   // Lets kernels use the caller's memory, at any alignment, without a copy. On failure the caller
-  // stages its data instead.
+  // stages its data instead. A discrete device takes only what lies in its own host memory.
   virtual absl::StatusOr<std::shared_ptr<Memory>> Import(std::span<std::byte> host,
                                                          bool read_only) = 0;
   // Gives whole pages the same address on the device as on the host. Several devices may share
@@ -89,6 +105,8 @@ class Device {
   // tiled.
   virtual absl::StatusOr<std::shared_ptr<Memory>> ImportDmaBuffer(int descriptor,
                                                                   bool must_be_linear) = 0;
+  // Gives back released memory that it has kept for reuse.
+  virtual void FreeSpareMemory() {}
 
   virtual absl::StatusOr<std::shared_ptr<Executable>> Load(
       std::shared_ptr<const program::Program>) = 0;

@@ -15,6 +15,8 @@
 
 namespace cruller::hal {
 
+inline constexpr uint64_t kMaxUpdateBytes = 32 << 10;
+
 struct LocalBytes {
   uint64_t size_bytes = 0;
 };
@@ -74,6 +76,17 @@ class Queue {
   virtual absl::Status Record(const Dispatch& dispatch) = 0;
   virtual absl::StatusOr<std::shared_ptr<Timestamp>> RecordTimestamp() = 0;
   virtual absl::StatusOr<std::shared_ptr<Fence>> Submit() = 0;
+
+  // A discrete device has these two, which use its copy engines and leave it free for kernels.
+  // The source may also be the memory of another discrete device, once that has written it.
+  virtual absl::Status RecordTransfer(const BufferRef& /*source*/, const BufferRef& /*destination*/,
+                                      uint64_t /*size_bytes*/) {
+    return absl::UnimplementedError("the device has no copy engine");
+  }
+  // Takes the bytes, at most `kMaxUpdateBytes`, before it returns.
+  virtual absl::Status RecordUpdate(std::span<const std::byte>, const BufferRef& /*destination*/) {
+    return absl::UnimplementedError("the device has no copy engine");
+  }
 };
 
 }  // namespace cruller::hal

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
 
 #include "absl/status/statusor.h"
 #include "backend/program/image_types.h"
@@ -27,6 +28,8 @@ class Memory {
   // Null if the host cannot reach it. The host sees a command's writes once a later fence has
   // signalled, and a command sees what the host wrote before the command was recorded.
   virtual std::byte* host_pointer() const = 0;
+  // Null, or whole pages of the host's own at `device_address()`. They are a separate copy.
+  virtual std::byte* mirror() const { return nullptr; }
 };
 
 // A place in memory. Null memory is the null pointer.
@@ -66,6 +69,8 @@ class Executable {
   virtual const program::Program& program() const = 0;
   // A device may finish loading a kernel here, or at its first dispatch.
   virtual absl::StatusOr<KernelLimits> Limits(uint32_t kernel_index) = 0;
+  // What the device has had to say so far in loading kernels, for the build log.
+  virtual std::string Log() { return {}; }
 };
 
 }  // namespace cruller::hal

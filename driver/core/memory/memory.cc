@@ -44,7 +44,8 @@ Memory::Result Memory::CreateBuffer(Context& context, const MemoryOptions& optio
   const Storage::Description description = {
       .size_bytes = size_bytes,
       .contents = {static_cast<std::byte*>(options.host_pointer)},
-      .uses_contents = buffer->host_pointer() != nullptr};
+      .uses_contents = buffer->host_pointer() != nullptr,
+      .is_for_mapping = (options.flags & CL_MEM_ALLOC_HOST_PTR) != 0};
   ASSIGN_OR_RETURN(buffer->storage_, Storage::Create(context, description));
   return buffer;
 }
@@ -65,7 +66,8 @@ Memory::Result Memory::CreateImage(Context& context, const MemoryOptions& option
       .image = hal::ImageDescription{layout.geometry, layout.format, layout.extent},
       .contents = {static_cast<std::byte*>(options.host_pointer), layout.row_pitch_bytes,
                    layout.slice_pitch_bytes},
-      .uses_contents = image->host_pointer() != nullptr};
+      .uses_contents = image->host_pointer() != nullptr,
+      .is_for_mapping = (options.flags & CL_MEM_ALLOC_HOST_PTR) != 0};
   ASSIGN_OR_RETURN(image->storage_, Storage::Create(context, description));
   return image;
 }
@@ -148,7 +150,7 @@ blit::Box Memory::BoxOn(const Device& device, const Position& position) const {
 
 absl::StatusOr<Mapping> Memory::AddMapping(Device& device, const Position& position,
                                            const blit::Region& region, cl_map_flags flags) {
-  ASSIGN_OR_RETURN(std::byte* const base, storage_->MappingBase(device));
+  ASSIGN_OR_RETURN(std::byte* const base, storage_->MappingBase(device, SizeBytes(region)));
   const Position linear = Linearize(position);
   const HostBox host = {base + linear.origin[0], linear.row_pitch_bytes, linear.slice_pitch_bytes};
   const std::lock_guard lock(mutex_);

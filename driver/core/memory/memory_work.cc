@@ -67,12 +67,18 @@ class HostTransfer final : public Work {
                const blit::Region& region)
       : direction_(direction), memory_(memory), position_(position), host_(host), region_(region) {
     AddUse(memory, position, region, direction == Direction::kToDevice ? kReplaces : kReads);
+    // With more devices, it is not yet known which will run it.
+    if (const auto devices = memory.context().devices(); devices.size() == 1) {
+      direct_ = DirectTransfer::Find(*devices.front(), direction, memory.is_opaque(), host, region);
+    }
   }
 
-  uint64_t host_bytes() const override { return SizeBytes(region_); }
+  uint64_t host_bytes() const override { return direct_ ? 0 : SizeBytes(region_); }
 
   absl::Status Run(Stream& stream) override {
-    return Transfer(stream, direction_, memory_.BoxOn(stream.device(), position_), host_, region_);
+    const blit::Box box = memory_.BoxOn(stream.device(), position_);
+    if (direct_) return direct_->Record(stream, box);
+    return Transfer(stream, direction_, box, host_, region_);
   }
 
  private:
@@ -81,6 +87,7 @@ class HostTransfer final : public Work {
   const Position position_;
   const HostBox host_;
   const blit::Region region_;
+  std::optional<DirectTransfer> direct_;
 };
 
 class Sequence final : public Work {

@@ -1,5 +1,9 @@
-// A context's shared virtual memory: pages with one address on the host and on every device.
+// A context's shared virtual memory: bytes with one address on the host and on every device. If the
+// context has one discrete device, they live there, and maps copy them to a mirror on the host.
+// Otherwise all use the same pages of the host.
 #pragma once
+
+#include <CL/cl.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -30,7 +34,14 @@ struct SharedPlace {
   uint64_t remaining_bytes = 0;
   std::shared_ptr<Poison> poison;  // Of the allocation.
 
+  bool is_mirrored() const { return allocation->front()->mirror() != nullptr; }
   Footprint whole_allocation() const { return {0, {offset_bytes + remaining_bytes}}; }
+};
+
+// A range of a mirror that the application has mapped.
+struct SharedMapping {
+  uint64_t size_bytes = 0;
+  cl_map_flags flags = 0;
 };
 
 // Any thread may use it. What is still allocated at its end is freed.
@@ -45,9 +56,14 @@ class SharedMemory {
   // The start of each allocation.
   std::vector<SharedPlace> All() const;
 
+  // These only keep the books. Of mappings with the same start, the latest is removed first.
+  void AddMapping(const void* start, const SharedMapping& mapping);
+  std::optional<SharedMapping> RemoveMapping(const void* start);
+
  private:
   mutable Mutex mutex_;
   std::map<uintptr_t, SharedPlace, std::greater<>> starts_;
+  std::multimap<uintptr_t, SharedMapping> mappings_;
 };
 
 }  // namespace cruller::core

@@ -14,6 +14,13 @@ uint64_t SizeOf(const Aliases& aliases) {
   return (*std::find_if(aliases.begin(), aliases.end(), std::identity()))->size_bytes();
 }
 
+// Pinned memory moves at the speed of the bus, but all of it is resident, mapped or not.
+bool IsWorthPinning(const Storage::Description& description, uint64_t mapped_bytes) {
+  constexpr uint64_t kSmallBytes = 1 << 20;
+  return description.is_for_mapping ||
+         description.size_bytes <= std::max(kSmallBytes, 8 * mapped_bytes);
+}
+
 }  // namespace
 
 blit::Region WholeRegion(const hal::ImageDescription& image) {
@@ -32,7 +39,12 @@ absl::StatusOr<std::shared_ptr<Storage>> Storage::Create(Context& context,
   Device& device = *context.devices().front();
   const ByteRange whole = {0, description.size_bytes};
   const bool has_contents = description.contents.start != nullptr;
-  RETURN_IF_ERROR(storage->MakeCurrent(device, whole, has_contents));
+  if (!has_contents && context.devices().size() > 1) return storage;
+  if (!storage->MakeCurrent(device, whole, has_contents).ok()) {
+    // Objects that the application has released may be waiting for commands to end.
+    context.AwaitCommandsInFlight();
+    RETURN_IF_ERROR(storage->MakeCurrent(device, whole, has_contents));
+  }
   if (has_contents) {
     RETURN_IF_ERROR(
         storage->TransferNow(device, Direction::kToDevice, whole, description.contents));
@@ -75,13 +87,19 @@ absl::Status Storage::MakeCurrent(Device& device, ByteRange range, bool writes) 
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::byte*> Storage::MappingBase(Device& device) {
+absl::StatusOr<std::byte*> Storage::MappingBase(Device& device, uint64_t mapped_bytes) {
   if (description_.uses_contents) return description_.contents.start;
   const std::lock_guard lock(mutex_);
   RETURN_IF_ERROR(Allocate(device));
-  if (const auto& memory = On(device).memory; memory && memory->host_pointer()) {
-    return memory->host_pointer();
+  const std::shared_ptr<hal::Memory>& memory = On(device).memory;
+  if (memory && memory->host_pointer()) return memory->host_pointer();
+  if (memory && memory->mirror()) return memory->mirror();
+  if (!shadow_ && !pinned_shadow_ && device.is_discrete() &&
+      IsWorthPinning(description_, mapped_bytes)) {
+    pinned_shadow_ =
+        device.hal().Allocate(description_.size_bytes, hal::Placement::kStaging).value_or(nullptr);
   }
+  if (pinned_shadow_) return pinned_shadow_->host_pointer();
   if (!shadow_) {
     // Pages that are never mapped are never touched, and cost nothing.
     const uint64_t size_bytes = AlignUp(description_.size_bytes, kPageBytes);
@@ -120,6 +138,12 @@ absl::Status Storage::Migrate(Device& source, Device& destination, ByteRange ran
   }
   if (const auto& memory = On(destination).memory; memory && memory->host_pointer()) {
     return TransferNow(source, Direction::kToHost, range, {memory->host_pointer() + range.begin});
+  }
+  if (!description_.image && source.is_discrete() && destination.is_discrete()) {
+    return destination.RunNow([&](Stream& stream) {
+      return stream.Transfer({On(source).memory, range.begin},
+                             {On(destination).memory, range.begin}, range.size());
+    });
   }
   const auto bytes = std::make_unique_for_overwrite<std::byte[]>(range.size());
   HostBox host = {bytes.get()};

@@ -30,11 +30,13 @@ class Storage {
   struct Description {
     uint64_t size_bytes = 0;
     std::optional<hal::ImageDescription> image;
-    HostBox contents;            // With a null start, zeros.
-    bool uses_contents = false;  // CL_MEM_USE_HOST_PTR.
+    HostBox contents;             // With a null start, zeros.
+    bool uses_contents = false;   // CL_MEM_USE_HOST_PTR.
+    bool is_for_mapping = false;  // CL_MEM_ALLOC_HOST_PTR.
   };
 
-  // Allocates on the context's first device. The context must outlive the result.
+  // Allocates on the context's first device, unless it has no contents and there are others. The
+  // context must outlive the result.
   static absl::StatusOr<std::shared_ptr<Storage>> Create(Context& context, const Description&);
   Storage(Context& context, const Description& description);
   // Of bytes that the devices reach in place, so that all are always current.
@@ -51,8 +53,8 @@ class Storage {
     return allocations_[context_.IndexOf(device)];
   }
 
-  // Where the first byte appears when mapped from `device`.
-  absl::StatusOr<std::byte*> MappingBase(Device& device);
+  // Where the first byte appears when `mapped_bytes` of it are mapped from `device`.
+  absl::StatusOr<std::byte*> MappingBase(Device& device, uint64_t mapped_bytes);
 
  private:
   struct Free {
@@ -71,6 +73,8 @@ class Storage {
   Mutex mutex_;
   std::vector<Allocation> allocations_;  // In the order of the context's devices.
   CoherenceMap coherence_;
+  // The copy for mapping is one of these.
+  std::shared_ptr<hal::Memory> pinned_shadow_;
   std::unique_ptr<std::byte, Free> shadow_;
 };
 

@@ -106,12 +106,25 @@ void CopyInParallel(const std::byte* source, std::byte* destination, const blit:
   });
 }
 
+// Whether the region is one run of bytes in a buffer.
+bool IsContiguous(const blit::Box& box, const blit::Region& region) {
+  const auto* linear = std::get_if<blit::LinearBox>(&box);
+  return linear && (region.rows == 1 || linear->row_pitch_bytes == region.width_bytes) &&
+         (region.slices == 1 || linear->slice_pitch_bytes == region.width_bytes * region.rows);
+}
+
 // It does not throw, since the caller must wait for whatever part was recorded.
 absl::Status RecordCopy(Stream& stream, Direction direction, const blit::Box& device,
                         const blit::Box& host, const blit::Region& region) {
+  const blit::Box& from = direction == Direction::kToDevice ? host : device;
+  const blit::Box& to = direction == Direction::kToDevice ? device : host;
   return CatchExceptions([&] {
-    return direction == Direction::kToDevice ? stream.Copy(host, device, region)
-                                             : stream.Copy(device, host, region);
+    if (!stream.device().is_discrete() || !IsContiguous(from, region) ||
+        !IsContiguous(to, region)) {
+      return stream.Copy(from, to, region);
+    }
+    return stream.Transfer(std::get<blit::LinearBox>(from).start,
+                           std::get<blit::LinearBox>(to).start, SizeBytes(region));
   });
 }
 
@@ -212,9 +225,10 @@ std::shared_ptr<hal::Memory> TryImport(Device& device, Direction direction, cons
   const std::span span(host.start, host.At(region.width_bytes, region.rows - 1, region.slices - 1));
   const uint64_t size_bytes = SizeBytes(region);
   const bool is_sparse = span.size() / 4 > size_bytes;
-  if (!device.info().shares_host_memory || size_bytes < kMinPieceBytes || is_sparse) return nullptr;
+  // A discrete device only looks the memory up.
+  if (!device.is_discrete() && (size_bytes < kMinPieceBytes || is_sparse)) return nullptr;
   // A GPU writes whole lines back, over whatever the application has put in the gaps meanwhile.
-  if (direction == Direction::kToHost &&
+  if (!device.is_discrete() && direction == Direction::kToHost &&
       SharesLinesWithGaps(host, region, device.info().cache_line_bytes)) {
     return nullptr;
   }
@@ -229,6 +243,28 @@ bool SharesLinesWithGaps(const HostBox& host, const blit::Region& region, uint64
                          (region.rows > 1 ? host.row_pitch_bytes : 0) |
                          (region.slices > 1 ? host.slice_pitch_bytes : 0);
   return host.start + SizeBytes(region) != end && edges % line_bytes != 0;
+}
+
+std::optional<DirectTransfer> DirectTransfer::Find(Device& device, Direction direction,
+                                                   bool is_image, const HostBox& host,
+                                                   const blit::Region& region) {
+  if (!device.is_discrete()) return std::nullopt;
+  std::shared_ptr<hal::Memory> pinned = TryImport(device, direction, host, region);
+  const bool is_update = direction == Direction::kToDevice && !is_image &&
+                         region.rows * region.slices == 1 &&
+                         region.width_bytes <= hal::kMaxUpdateBytes;
+  if (!pinned && !is_update) return std::nullopt;
+  return DirectTransfer(direction, host, region, std::move(pinned));
+}
+
+absl::Status DirectTransfer::Record(Stream& stream, const blit::Box& device) const {
+  if (!pinned_) {
+    return stream.Update({host_.start, region_.width_bytes},
+                         std::get<blit::LinearBox>(device).start);
+  }
+  return RecordCopy(stream, direction_, device,
+                    blit::LinearBox{{pinned_}, host_.row_pitch_bytes, host_.slice_pitch_bytes},
+                    region_);
 }
 
 absl::Status Transfer(Stream& stream, Direction direction, const blit::Box& device,

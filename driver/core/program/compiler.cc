@@ -1,7 +1,5 @@
 #include "driver/core/program/compiler.h"
 
-#include <unistd.h>
-
 #include <chrono>
 #include <utility>
 
@@ -45,6 +43,11 @@ __attribute__((destructor)) void EndCompilersAtExit() {
 void SetCompilerPath(std::string path) {
   compilers = new HelperPool({path, "--serve"}, kTimeLimit);
   compiler_path = new std::string(std::move(path));
+}
+
+const std::string& CompilerId() {
+  static const std::string* const id = new std::string(ReadBuildId(*compiler_path));
+  return *id;
 }
 
 program::BuildReply Compile(const program::BuildRequest& request) {

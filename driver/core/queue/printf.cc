@@ -1,10 +1,10 @@
 #include "driver/core/queue/printf.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
 #include <bit>
+#include <cerrno>
 #include <cmath>
+#include <cstdio>
 #include <cstring>
 #include <limits>
 #include <optional>

@@ -92,6 +92,16 @@ absl::Status Queue::Finish() {
   return failures.unseen_count > 0 ? failures.first_cause : absl::OkStatus();
 }
 
+void Queue::AwaitCommandsInFlight() {
+  Lock lock = Acquire();
+  Submit();
+  if (!submitted_.empty()) {
+    const std::shared_ptr<Command> last = submitted_.back();
+    Drive(lock, *last);
+  }
+  AwaitSettling(lock);
+}
+
 Queue::Lock Queue::Acquire() {
   Lock lock(mutex_);
   if (std::exchange(fork_generation_, ForkGeneration()) != ForkGeneration()) RepairAfterFork();

@@ -46,6 +46,8 @@ class Queue final : public Object {
   // Waits for the commands so far. Fails if one has failed since the last call and has not been
   // waited for itself, unless a user event was the cause.
   absl::Status Finish();
+  // Waits only for the commands that have been issued, and leaves their failures to be seen later.
+  void AwaitCommandsInFlight();
 
  private:
   using Lock = std::unique_lock<Mutex>;

@@ -32,6 +32,13 @@ class Stream {
                        const blit::Region& region, blit::Conversion conversion);
   absl::Status Fill(const blit::Box& destination, const blit::Region& region,
                     std::span<const std::byte> pattern);
+  absl::Status Transfer(const hal::BufferRef& source, const hal::BufferRef& destination,
+                        uint64_t size_bytes) {
+    return Recorder().RecordTransfer(source, destination, size_bytes);
+  }
+  absl::Status Update(std::span<const std::byte> bytes, const hal::BufferRef& destination) {
+    return Recorder().RecordUpdate(bytes, destination);
+  }
   absl::StatusOr<std::shared_ptr<hal::Timestamp>> RecordTimestamp() {
     return Recorder().RecordTimestamp();
   }

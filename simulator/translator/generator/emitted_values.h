@@ -4,7 +4,7 @@
 
 #include "llvm/IR/IRBuilder.h"
 #include "simulator/eu/meaning/host_values.h"
-#include "simulator/translator/register_map.h"
+#include "simulator/translator/generator/register_map.h"
 
 namespace cruller::simulator::jit {
 

@@ -108,7 +108,7 @@ TEST_F(CompileTest, TheArgumentBlockIsTheOnlyParameter) {
 
 TEST_F(CompileTest, RefusesWhatNoLaunchCanHold) {
   EXPECT_TRUE(absl::IsResourceExhausted(TryCompile("%big = alloca [524289 x i8]")));
-  kernel_.local_bytes = 49153;
+  kernel_.local_bytes = (227 << 10) + 1;
   EXPECT_TRUE(absl::IsResourceExhausted(TryCompile("")));
   kernel_.local_bytes = 0;
   kernel_.arguments.push_back({.size_bytes = 32764});

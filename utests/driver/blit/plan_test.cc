@@ -106,6 +106,22 @@ TEST(Plan, AlignsGroupsWithTheDestinationOnNvidia) {
   EXPECT_GE(steps.at(0).global_size[0] * 16, 53u + 4060);
 }
 
+TEST(Plan, KeepsToTheOneSizeOfAccessThatAnImageAllows) {
+  struct Picture : hal::Image {
+    const hal::ImageDescription& description() const override { return shape; }
+    hal::ImageDescription shape = {
+        .format = {program::ChannelOrder::kRg, program::ChannelType::kUint8}, .extent = {64, 8, 1}};
+  };
+  for (const uint32_t access_bytes : {0, 2}) {
+    const Side image = {.image = std::make_shared<Picture>(), .access_bytes = access_bytes};
+    Step planned;
+    const auto keep = [&](const Step& step) { return planned = step, absl::OkStatus(); };
+    ASSERT_TRUE(Plan(program::Target::kPtx, Buffer(0, 128), image, {128, 8}, keep).ok());
+    EXPECT_EQ(planned.destination_grain_bytes, access_bytes == 0 ? 16 : 2);
+    EXPECT_EQ(planned.walk.block_limit_bytes == 0, access_bytes != 0);
+  }
+}
+
 TEST(Plan, AlignsGroupsWithRowsOnlyIfOneMarginSuitsThemAll) {
   const auto margin = [](const Side& destination, const Region& region) {
     return Steps(kOneByte, destination, region).at(0).walk.margin_bytes;

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "absl/strings/match.h"
+#include "backend/program/ptx_notes.h"
 #include "backend/program/slots.h"
 #include "driver/cuda/discovery.h"
 #include "gtest/gtest.h"
@@ -56,6 +57,7 @@ class DeviceTest : public testing::Test {
     device_.reset();
     EXPECT_EQ(gpu_.context_depth, 0);
     for (const auto& [create, destroy] : {std::pair{"cuEventCreate", "cuEventDestroy"},
+                                          {"cuMemHostAlloc", "cuMemFreeHost"},
                                           {"cuArray3DCreate", "cuArrayDestroy"},
                                           {"cuSurfObjectCreate", "cuSurfObjectDestroy"},
                                           {"cuTexObjectCreate", "cuTexObjectDestroy"}}) {
@@ -95,10 +97,79 @@ TEST_F(DeviceTest, RecoversFromExhaustion) {
       absl::IsResourceExhausted(device_->Allocate(UINT64_MAX, hal::Placement::kDevice).status()));
 }
 
+TEST_F(DeviceTest, ReusesReleasedMemoryOfASimilarSize) {
+  const auto address = [&](uint64_t size_bytes) {
+    return device_->Allocate(size_bytes, hal::Placement::kDevice).value()->device_address();
+  };
+  const uint64_t first = address(1'000'000);
+  EXPECT_EQ(address(950'000), first);
+  EXPECT_NE(address(1'100'000), first);
+  EXPECT_NE(address(1000), first);
+  const auto held = device_->Allocate(1'000'000, hal::Placement::kDevice).value();
+  EXPECT_NE(address(1'000'000), held->device_address());
+  EXPECT_EQ(gpu_.calls["cuMemFree"] + gpu_.calls["cuStreamSynchronize"], 0);
+}
+
+TEST_F(DeviceTest, KeepsOnlyAShareOfTheMemoryAndGivesThatUpWhenMemoryRunsOut) {
+  std::vector<std::shared_ptr<hal::Memory>> held(10);
+  for (auto& memory : held) {
+    memory = device_->Allocate(FakeGpu::kMemoryBytes / 64, hal::Placement::kDevice).value();
+  }
+  held.clear();
+  EXPECT_EQ(gpu_.calls["cuMemFree"], 6);
+  gpu_.results["cuMemAlloc"] = Result::kOutOfMemory;
+  EXPECT_FALSE(device_->Allocate(1, hal::Placement::kDevice).ok());
+  EXPECT_EQ(gpu_.calls["cuMemFree"], 10);
+}
+
+TEST_F(DeviceTest, ClearsMemoryInTheFirstQueueToUseItAndMakesOthersWait) {
+  const hal::Argument buffer =
+      hal::BufferRef{device_->Allocate(8, hal::Placement::kDevice).value()};
+  const auto first = device_->CreateQueue().value(), second = device_->CreateQueue().value();
+  gpu_.results["cuEventQuery"] = Result::kNotReady;
+  for (hal::Queue* queue : {first.get(), first.get(), second.get()}) {
+    ASSERT_TRUE(queue->Record({.executable = Load({}), .arguments = {&buffer, 1}}).ok());
+    EXPECT_EQ(gpu_.calls["cuMemsetD8Async"], 1);
+    EXPECT_EQ(gpu_.calls["cuStreamWaitEvent"], queue == second.get());
+  }
+}
+
+TEST_F(DeviceTest, ImportsOnlyWhatLiesInItsOwnPinnedMemory) {
+  auto pinned = device_->Allocate(100, hal::Placement::kStaging).value();
+  std::byte* const start = pinned->host_pointer();
+  EXPECT_EQ(device_->Import({start + 7, 93}, false).value()->device_address(),
+            pinned->device_address() + 7);
+  EXPECT_FALSE(device_->Import({start + 7, 94}, false).ok());
+  start[99] = std::byte{1};
+  pinned = nullptr;
+  EXPECT_FALSE(device_->Import({start, 1}, false).ok());
+  pinned = device_->Allocate(100, hal::Placement::kHost).value();
+  EXPECT_EQ(pinned->host_pointer(), start);
+  EXPECT_EQ(start[99], std::byte{0});
+}
+
+TEST_F(DeviceTest, TriesInlinePtxAgainForTheGpuItselfAndReportsWhatIsWrongWithIt) {
+  const std::string notes(program::kPtxNoteInlineAssembly);
+  gpu_.results["cuModuleLoadDataEx"] = Result::kInvalidPtx;
+  const absl::Status status =
+      device_
+          ->Load(std::make_shared<program::Program>(program::Program{
+              .target = program::Target::kPtx,
+              .kernels = {{.code = notes + "\n.version 6.0\n.target sm_35\n.address_size 64"}}}))
+          .status();
+  ASSERT_EQ(gpu_.modules.size(), 2);
+  EXPECT_EQ(gpu_.modules[1], notes + "\n.version 8.7\n.target sm_50\n.address_size 64");
+  EXPECT_TRUE(absl::StrContains(status.message(), FakeGpu::kCompilerError)) << status;
+}
+
 TEST_F(DeviceTest, ClearsEveryRowOfANewImageOnce) {
   for (const hal::Size3 extent : {hal::Size3{4099, 300, 3}, {33, 65, 2000}}) {
     gpu_.copies.clear();
-    ASSERT_TRUE(device_->CreateImage({Geometry::k3d, kRgba32, extent}).ok());
+    const hal::Argument image = device_->CreateImage({Geometry::k3d, kRgba32, extent}).value();
+    const auto queue = device_->CreateQueue().value();
+    for (int use = 0; use < 2; ++use) {
+      ASSERT_TRUE(queue->Record({.executable = Load({}), .arguments = {&image, 1}}).ok());
+    }
     std::vector<int> clears(extent[1] * extent[2]);
     for (const Copy3d& copy : gpu_.copies) {
       EXPECT_EQ(copy.width_bytes, extent[0] * kRgba32.texel_bytes());
@@ -121,6 +192,7 @@ TEST_F(DeviceTest, LoadsOnlyTheKernelsThatRunAndEachOnce) {
   gpu_.results["cuModuleLoadDataEx"] = Result::kInvalidPtx;
   EXPECT_FALSE(queue->Record({.executable = executable, .kernel_index = 1}).ok());
   EXPECT_EQ(gpu_.launches.size(), 1);
+  EXPECT_TRUE(absl::StrContains(executable->Log(), FakeGpu::kCompilerError));
 }
 
 TEST_F(DeviceTest, SplitsARangeAtTheGridLimit) {

@@ -1,5 +1,8 @@
 #include "utests/driver/cuda/fake_gpu.h"
 
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
 #include <type_traits>
 
 #include "absl/strings/match.h"
@@ -54,6 +57,29 @@ FakeGpu::FakeGpu() {
   library.cuDeviceGetAttribute = [](int* value, DeviceAttribute attribute, DeviceHandle) {
     *value = gpu->attributes[attribute];
     return Result::kSuccess;
+  };
+  library.cuDriverGetVersion = [](int* version) {
+    *version = 12080;
+    return Result::kSuccess;
+  };
+  library.cuDeviceTotalMem = [](size_t* size_bytes, DeviceHandle) {
+    *size_bytes = kMemoryBytes;
+    return Result::kSuccess;
+  };
+  library.cuMemHostAlloc = [](void** start, size_t size_bytes, unsigned) {
+    *start = std::malloc(size_bytes);
+    return Call("cuMemHostAlloc");
+  };
+  library.cuMemFreeHost = [](void* start) {
+    std::free(start);
+    return Call("cuMemFreeHost");
+  };
+  library.cuModuleLoadDataEx = [](ModuleHandle* module, const void* ptx, unsigned count,
+                                  JitOption* options, uintptr_t* values) {
+    gpu->modules.emplace_back(static_cast<const char*>(ptx));
+    const size_t log = std::find(options, options + count, JitOption::kErrorLog) - options;
+    std::ranges::copy(kCompilerError, std::bit_cast<char*>(values[log]));
+    return CallWith("cuModuleLoadDataEx", module);
   };
   library.cuCtxCreate = [](ContextHandle* context, unsigned, DeviceHandle) {
     const Result result = CallWith("cuCtxCreate", context);

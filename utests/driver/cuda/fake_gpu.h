@@ -20,6 +20,9 @@ class FakeGpu {
     std::string parameters;
   };
 
+  static constexpr size_t kMemoryBytes = size_t{1} << 30;
+  static constexpr char kCompilerError[] = "ptxas objects";
+
   FakeGpu();
 
   Library library;
@@ -30,6 +33,7 @@ class FakeGpu {
   std::map<std::string, int> calls;
   int context_depth = 0;
   std::vector<Launch> launches;
+  std::vector<std::string> modules;
   std::vector<Copy3d> copies;
   std::vector<TextureDescriptor> textures;
 };
