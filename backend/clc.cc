@@ -43,11 +43,7 @@ std::optional<Command> ParseCommand(llvm::ArrayRef<char*> words) {
       break;
     }
     if (word.consume_front("--target=")) {
-      command.target = llvm::StringSwitch<std::optional<Target>>(word)
-                           .Case("gen9", Target::kGen9)
-                           .Case("gen9lp", Target::kGen9Lp)
-                           .Case("ptx", Target::kPtx)
-                           .Default(std::nullopt);
+      command.target = program::FindTarget(word);
     } else if (word.consume_front("--emit=")) {
       command.output = llvm::StringSwitch<std::optional<Output>>(word)
                            .Case("program", Output::kProgram)

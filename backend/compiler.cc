@@ -22,18 +22,15 @@ using program::BuildAction;
 using program::BuildOutcome;
 using program::ProgramKind;
 
-lowering::TargetInfo InfoOf(program::Target target) {
-  const bool is_gen = target != program::Target::kPtx;
-  return {.sub_group_sizes = program::SubGroupSizes(target),
-          .records_lines = is_gen,
-          .shuffles_read_waiting_lanes = is_gen};
-}
-
-absl::Status CompileKernel(lowering::LoweredKernel& lowered, program::Target target,
-                           const frontend::Options& options, const ptx::Options& ptx_options,
-                           std::string* steps) {
-  if (target == program::Target::kPtx) return ptx::Compile(lowered, ptx_options);
-  return gen::Compile(lowered, {target, options.simd_width, options.register_count, steps});
+std::unique_ptr<lowering::BackEnd> MakeBackEnd(const program::BuildRequest& request,
+                                               const frontend::Options& options) {
+  switch (Describe(request.target).code) {
+    case program::CodeKind::kGen:
+      return gen::MakeBackEnd(request.target, {options.simd_width, options.register_count});
+    case program::CodeKind::kPtx:
+      return ptx::MakeBackEnd(request.compute_capability);
+  }
+  return nullptr;
 }
 
 // One request. An error's message is what the log still lacks.
@@ -75,10 +72,9 @@ class Job {
     program.forced_simd_width = options_.simd_width;
     program.compute_capability = request_.compute_capability;
 
-    ptx_options_ = ptx::OptionsFor(*module, request_.compute_capability);
-    if (request_.target == program::Target::kPtx) ptx::Prepare(*module, ptx_options_);
+    back_end_->Prepare(*module);
     ASSIGN_OR_RETURN(std::vector<lowering::LoweredKernel> kernels,
-                     lowering::Lower(*module, InfoOf(request_.target), program));
+                     lowering::Lower(*module, back_end_->info(), program));
     std::string listing;
     for (lowering::LoweredKernel& lowered : kernels) {
       if (output_ == Output::kLowered) {
@@ -87,7 +83,10 @@ class Job {
       }
       dump.Write("." + lowered.kernel.name + ".ll", [&] { return Print(*lowered.module); });
       RETURN_IF_ERROR(Generate(lowered, *module->getFunction(lowered.kernel.name), dump));
-      dump.WriteCode(lowered.kernel);
+      if (dump.is_on()) {
+        const auto [suffix, text] = back_end_->List(lowered.kernel);
+        dump.Write("." + lowered.kernel.name + suffix, [&] { return text; });
+      }
       if (output_ == Output::kCode) listing += lowered.kernel.code;
       program.kernels.push_back(std::move(lowered.kernel));
       lowered.module.reset();
@@ -114,8 +113,7 @@ class Job {
   absl::Status Generate(lowering::LoweredKernel& lowered, const llvm::Function& origin,
                         BuildDump& dump) {
     std::string steps;
-    const absl::Status status = CompileKernel(lowered, request_.target, options_, ptx_options_,
-                                              dump.is_on() ? &steps : nullptr);
+    const absl::Status status = back_end_->Compile(lowered, dump.is_on() ? &steps : nullptr);
     if (!steps.empty()) dump.Write("." + lowered.kernel.name + ".mir", [&] { return steps; });
     if (status.ok() && !has_llvm_error_) return absl::OkStatus();
     return frontend::ErrorAt(origin, "cannot compile kernel " + frontend::QuotedName(origin) +
@@ -145,7 +143,7 @@ class Job {
   std::string& log_;
   program::Dependencies& dependencies_;
   llvm::LLVMContext context_;
-  ptx::Options ptx_options_;
+  const std::unique_ptr<lowering::BackEnd> back_end_ = MakeBackEnd(request_, options_);
   bool has_llvm_error_ = false;
 };
 

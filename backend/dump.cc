@@ -1,18 +1,15 @@
 #include "backend/dump.h"
 
 #include <functional>
-#include <span>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
-#include "hardware/isa/text.h"
 #include "support/diagnostics.h"
 
 namespace cruller::backend {
 
-BuildDump::BuildDump(const program::BuildRequest& request, std::string& log)
-    : target_(request.target), log_(log) {
+BuildDump::BuildDump(const program::BuildRequest& request, std::string& log) : log_(log) {
   if (!IsDumping()) return;
   name_ = absl::StrFormat("%016x", std::hash<std::string>()(Serialize(request)));
   if (request.source.empty()) return;
@@ -28,13 +25,6 @@ void BuildDump::Write(const std::string& suffix, absl::FunctionRef<std::string()
   if (status.ok()) return;
   absl::StrAppend(&log_, "warning: ", status.message(), "\n");
   name_.clear();
-}
-
-void BuildDump::WriteCode(const program::Kernel& kernel) {
-  const bool is_ptx = target_ == program::Target::kPtx;
-  Write("." + kernel.name + (is_ptx ? ".ptx" : ".asm"), [&] {
-    return is_ptx ? kernel.code : isa::Disassemble(std::as_bytes(std::span(kernel.code)));
-  });
 }
 
 }  // namespace cruller::backend

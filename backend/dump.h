@@ -16,10 +16,8 @@ class BuildDump {
   bool is_on() const { return !name_.empty(); }
 
   void Write(const std::string& suffix, absl::FunctionRef<std::string()> text);
-  void WriteCode(const program::Kernel& kernel);
 
  private:
-  const program::Target target_;
   std::string& log_;
   std::string name_;  // Empty when nothing is to be written.
 };

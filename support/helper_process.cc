@@ -117,6 +117,11 @@ absl::StatusOr<HelperProcess> HelperProcess::Start(const std::vector<std::string
   const StandardStreamGuard guard;
   int sockets[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0) return failure(errno);
+  // The driver and the simulator each have their guards, and the other's may just have ended.
+  for (int& end : sockets) {
+    if (end > STDERR_FILENO) continue;
+    close(std::exchange(end, fcntl(end, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)));
+  }
   HelperProcess helper(sockets[0]);
   const std::unique_ptr<int, void (*)(int*)> far_end(&sockets[1], [](int* end) { close(*end); });
   const timeval limit = {.tv_sec = time_limit.count()};

@@ -68,9 +68,9 @@ constexpr const char* kFixedArguments[] = {
 std::vector<std::string> ClangArguments(const Options& options, program::Target target) {
   std::vector<std::string> arguments(std::begin(kFixedArguments), std::end(kFixedArguments));
   llvm::append_range(arguments, LanguageArguments(options.version, target));
-  if (program::HasIntelSubGroups(target))
+  if (Describe(target).has_intel_extensions)
     arguments.insert(arguments.end(), {"-include", kIntelHeader});
-  if (program::HasInlinePtx(target)) arguments.emplace_back("-Dasm=__asm__");
+  if (Describe(target).has_inline_ptx) arguments.emplace_back("-Dasm=__asm__");
   llvm::append_range(arguments, options.clang_arguments);
   arguments.emplace_back("-I.");
   return arguments;
@@ -120,7 +120,7 @@ class GenerateModule : public clang::ASTFrontendAction {
 
  private:
   bool BeginInvocation(clang::CompilerInstance& compiler) override {
-    if (program::HasInlinePtx(target_)) AcceptPtxConstraints(compiler);
+    if (Describe(target_).has_inline_ptx) AcceptPtxConstraints(compiler);
     return true;
   }
 

@@ -13,6 +13,7 @@
 #include "backend/gen/regalloc/passes.h"
 #include "backend/gen/select/select.h"
 #include "hardware/isa/encoding.h"
+#include "hardware/isa/text.h"
 #include "support/arithmetic.h"
 #include "support/status.h"
 
@@ -27,8 +28,8 @@ constexpr uint32_t WorkingRegisters(uint32_t simd_width) { return simd_width == 
 
 absl::StatusOr<Function> SelectAndSimplify(const StructuredKernel& structured,
                                            program::Kernel& kernel, uint32_t simd_width,
-                                           bool low_power, const PassRunner& passes) {
-  ASSIGN_OR_RETURN(Function function, Select(structured, kernel, simd_width, low_power));
+                                           const hardware::GenInfo& gen, const PassRunner& passes) {
+  ASSIGN_OR_RETURN(Function function, Select(structured, kernel, simd_width, gen));
   RETURN_IF_ERROR(passes.Accept("Select", function));
   RETURN_IF_ERROR(passes.Run("LegalizeOperands", LegalizeOperands, function));
   RETURN_IF_ERROR(passes.Run("PropagateCopies", PropagateCopies, function));
@@ -61,17 +62,16 @@ uint32_t UsableRegisters(const program::Kernel& kernel, uint32_t simd_width, uin
 
 // Gives up, in this order: addresses kept in registers, SIMD16, and freedom from spills.
 absl::StatusOr<Function> ChooseWidthAndAllocate(StructuredKernel& structured,
-                                                program::Kernel& kernel, const Options& options,
-                                                const PassRunner& passes) {
-  const bool low_power = options.target == program::Target::kGen9Lp;
+                                                program::Kernel& kernel,
+                                                const hardware::GenInfo& gen,
+                                                const Options& options, const PassRunner& passes) {
   // Half of the scratch memory is kept in case of spills.
   const bool fits_wide = 16 * uint64_t{kernel.private_bytes} <= kMostScratchBytes / 2;
   const uint32_t fixed_width =
       kernel.required_sub_group_size != 0 ? kernel.required_sub_group_size : options.simd_width;
   uint32_t width = fixed_width != 0 ? fixed_width : fits_wide ? 16 : 8;
   for (bool is_first_try = true;; is_first_try = false) {
-    ASSIGN_OR_RETURN(Function function,
-                     SelectAndSimplify(structured, kernel, width, low_power, passes));
+    ASSIGN_OR_RETURN(Function function, SelectAndSimplify(structured, kernel, width, gen, passes));
     const uint32_t registers = UsableRegisters(kernel, width, options.register_count);
     if (registers != 0 && Allocate(function, registers)) return function;
     if (is_first_try && RecomputeAddresses(structured)) continue;
@@ -116,9 +116,8 @@ absl::Status CheckMemory(const char* kind, uint64_t bytes, uint64_t most_bytes) 
       absl::StrFormat("it needs %d bytes of %s, and the device has %d", bytes, kind, most_bytes));
 }
 
-}  // namespace
-
-absl::Status Compile(lowering::LoweredKernel& lowered, const Options& options) {
+absl::Status CompileKernel(lowering::LoweredKernel& lowered, const hardware::GenInfo& gen,
+                           const Options& options, std::string* steps) {
   program::Kernel& kernel = lowered.kernel;
   if (kernel.images.size() > hardware::kBindingTableEntries) {
     return absl::ResourceExhaustedError(
@@ -138,8 +137,9 @@ absl::Status Compile(lowering::LoweredKernel& lowered, const Options& options) {
   if (lowered.optimize) MergeAccesses(structured);
   Rearrange(structured);
 
-  const PassRunner passes(options.steps);
-  ASSIGN_OR_RETURN(Function function, ChooseWidthAndAllocate(structured, kernel, options, passes));
+  const PassRunner passes(steps);
+  ASSIGN_OR_RETURN(Function function,
+                   ChooseWidthAndAllocate(structured, kernel, gen, options, passes));
   RETURN_IF_ERROR(passes.Accept("Allocate", function));
   RETURN_IF_ERROR(passes.Run("Schedule", Schedule, function));
   RETURN_IF_ERROR(CheckAllocation(function));
@@ -147,10 +147,10 @@ absl::Status Compile(lowering::LoweredKernel& lowered, const Options& options) {
   RETURN_IF_ERROR(CheckMemory("scratch memory for each thread", scratch_bytes, kMostScratchBytes));
   ASSIGN_OR_RETURN(const MachineCode emitted, Emit(function));
   const MachineCode code = ApplyWorkarounds(emitted);
-  RETURN_IF_ERROR(Validate(code.instructions, function.low_power));
+  RETURN_IF_ERROR(Validate(code.instructions, gen.isa));
   std::vector<uint32_t> offsets;
   ASSIGN_OR_RETURN(const std::vector<std::byte> bytes,
-                   isa::Assemble(code.instructions, isa::Compaction::kOn, &offsets));
+                   isa::Assemble(code.instructions, gen.isa, isa::Compaction::kOn, &offsets));
 
   kernel.code.assign(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   kernel.lines = LineTable(code.origins, offsets);
@@ -159,6 +159,37 @@ absl::Status Compile(lowering::LoweredKernel& lowered, const Options& options) {
   kernel.spill_bytes = function.spill_bytes;
   kernel.register_count = CountRegisters(function);
   return absl::OkStatus();
+}
+
+class BackEnd final : public lowering::BackEnd {
+ public:
+  BackEnd(const program::TargetDescription& target, const Options& options)
+      : target_(target), gen_(*hardware::FindGen(target.name)), options_(options) {}
+
+  lowering::TargetInfo info() const override {
+    return {.sub_group_sizes = target_.sub_group_sizes,
+            .records_lines = true,
+            .shuffles_read_waiting_lanes = true};
+  }
+
+  absl::Status Compile(lowering::LoweredKernel& lowered, std::string* steps) override {
+    return CompileKernel(lowered, gen_, options_, steps);
+  }
+
+  Listing List(const program::Kernel& kernel) const override {
+    return {".asm", isa::Disassemble(std::as_bytes(std::span(kernel.code)), gen_.isa)};
+  }
+
+ private:
+  const program::TargetDescription& target_;
+  const hardware::GenInfo& gen_;
+  const Options options_;
+};
+
+}  // namespace
+
+std::unique_ptr<lowering::BackEnd> MakeBackEnd(program::Target target, const Options& options) {
+  return std::make_unique<BackEnd>(Describe(target), options);
 }
 
 }  // namespace cruller::gen

@@ -2,22 +2,19 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
+#include <memory>
 
-#include "absl/status/status.h"
-#include "backend/lowering/lowered_kernel.h"
-#include "backend/program/program.h"
+#include "backend/lowering/back_end.h"
+#include "backend/program/target.h"
 
 namespace cruller::gen {
 
 struct Options {
-  program::Target target = program::Target::kGen9;
-  uint32_t simd_width = 0;        // 8 or 16; 0 lets register pressure decide.
+  uint32_t simd_width = 0;        // 0 lets register pressure decide.
   uint32_t register_count = 128;  // Fewer forces spills.
-  std::string* steps = nullptr;   // If not null, gets the machine IR after each pass.
 };
 
-// Completes `lowered.kernel` with machine code. The IR is consumed.
-absl::Status Compile(lowering::LoweredKernel& lowered, const Options& options);
+// The target's code is `CodeKind::kGen`.
+std::unique_ptr<lowering::BackEnd> MakeBackEnd(program::Target target, const Options& options);
 
 }  // namespace cruller::gen

@@ -103,7 +103,7 @@ const char* FindFault(const Kernel& kernel, Target target) {
   if (!all_valid(kernel.pairs)) return "image and sampler pair";
   if (!all_valid(kernel.lines)) return "source line";
   const uint32_t width = kernel.simd_width;
-  if (target == Target::kPtx ? width != 32 : width != 8 && width != 16) return "SIMD width";
+  if (std::ranges::count(Describe(target).sub_group_sizes, width) == 0) return "SIMD width";
   if (kernel.required_sub_group_size != 0 && kernel.required_sub_group_size != width) {
     return "sub-group size";
   }
@@ -117,7 +117,7 @@ absl::Status Invalid(const std::string& part) {
 }  // namespace
 
 absl::Status CheckConsistency(const Program& program) {
-  if (program.target > Target::kPtx) return Invalid("target");
+  if (static_cast<size_t>(program.target) >= std::size(kTargets)) return Invalid("target");
   if (program.kind > ProgramKind::kExecutable) return Invalid("kind");
   for (const Kernel& kernel : program.kernels) {
     if (const char* part = FindFault(kernel, program.target)) {

@@ -42,8 +42,6 @@ inline constexpr std::string_view kLanguageExtensions[] = {
     "cl_khr_subgroups",
 };
 
-constexpr bool HasIntelSubGroups(Target target) { return target != Target::kPtx; }
-constexpr bool HasInlinePtx(Target target) { return target == Target::kPtx; }
 // Whether one instruction does a dot product of four bytes.
 constexpr bool HasDotInstruction(uint32_t compute_capability) { return compute_capability >= 61; }
 
@@ -51,23 +49,16 @@ constexpr bool HasDotInstruction(uint32_t compute_capability) { return compute_c
 inline std::vector<std::string_view> LanguageExtensions(Target target) {
   std::vector<std::string_view> names(std::begin(kLanguageExtensions),
                                       std::end(kLanguageExtensions));
-  if (HasIntelSubGroups(target)) {
+  if (Describe(target).has_intel_extensions) {
     names.insert(names.end(), {"cl_intel_required_subgroup_size", "cl_intel_subgroups",
                                "cl_intel_subgroups_short"});
   }
   // Programs that see these use inline PTX too.
-  if (HasInlinePtx(target)) {
+  if (Describe(target).has_inline_ptx) {
     names.insert(names.end(),
                  {"cl_nv_compiler_options", "cl_nv_device_attribute_query", "cl_nv_pragma_unroll"});
   }
   return names;
-}
-
-// In rising order. A kernel's sub-groups have its `simd_width`.
-inline std::span<const uint32_t> SubGroupSizes(Target target) {
-  static constexpr uint32_t kGenSizes[] = {8, 16}, kPtxSizes[] = {32};
-  if (target == Target::kPtx) return kPtxSizes;
-  return kGenSizes;
 }
 
 // OpenCL C 3.0's optional features.

@@ -7,14 +7,9 @@
 #include <vector>
 
 #include "backend/program/image_types.h"
+#include "backend/program/target.h"
 
 namespace cruller::program {
-
-enum class Target : uint8_t {
-  kGen9 = 0,    // Skylake to Comet Lake.
-  kGen9Lp = 1,  // Apollo and Gemini Lake, with their stricter region rules.
-  kPtx = 2,     // Any NVIDIA GPU; its driver finishes the compilation.
-};
 
 enum class ArgumentKind : uint8_t {
   kValue = 0,

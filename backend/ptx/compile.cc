@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "absl/strings/str_cat.h"
@@ -27,6 +28,15 @@
 
 namespace cruller::ptx {
 namespace {
+
+struct Options {
+  uint32_t compute_capability = 0;
+
+  // The -cl-nv-* options.
+  uint32_t max_registers = 0;  // 0 for no limit.
+  std::optional<uint32_t> optimization_level;
+  bool verbose = false;
+};
 
 // Under the OpenCL triple, ptxas rejects texture and surface objects.
 constexpr char kTriple[] = "nvptx64-nvidia-cuda";
@@ -109,22 +119,7 @@ std::string Notes(const llvm::Function& function, const Baseline& baseline,
   return notes;
 }
 
-}  // namespace
-
-Options OptionsFor(const llvm::Module& module, uint32_t compute_capability) {
-  using frontend::Setting;
-  return {.compute_capability = compute_capability,
-          .max_registers = GetSetting(module, Setting::kMaxRegisters).value_or(0),
-          .optimization_level = GetSetting(module, Setting::kOptimizationLevel),
-          .verbose = GetSetting(module, Setting::kVerbose).has_value()};
-}
-
-void Prepare(llvm::Module& module, const Options& options) {
-  WrapAssembly(module);
-  ChooseBuiltins(module, program::HasDotInstruction(options.compute_capability));
-}
-
-absl::Status Compile(lowering::LoweredKernel& lowered, const Options& options) {
+absl::Status CompileKernel(lowering::LoweredKernel& lowered, const Options& options) {
   llvm::Module& module = *lowered.module;
   program::Kernel& kernel = lowered.kernel;
   const Baseline& baseline = BaselineFor(options.compute_capability);
@@ -175,6 +170,39 @@ absl::Status Compile(lowering::LoweredKernel& lowered, const Options& options) {
   }
   kernel.code = notes + text.c_str();
   return absl::OkStatus();
+}
+
+class BackEnd final : public lowering::BackEnd {
+ public:
+  explicit BackEnd(uint32_t compute_capability) : options_{compute_capability} {}
+
+  lowering::TargetInfo info() const override {
+    return {.sub_group_sizes = program::kPtxSubGroupSizes};
+  }
+
+  void Prepare(llvm::Module& module) override {
+    using frontend::Setting;
+    options_.max_registers = GetSetting(module, Setting::kMaxRegisters).value_or(0);
+    options_.optimization_level = GetSetting(module, Setting::kOptimizationLevel);
+    options_.verbose = GetSetting(module, Setting::kVerbose).has_value();
+    WrapAssembly(module);
+    ChooseBuiltins(module, program::HasDotInstruction(options_.compute_capability));
+  }
+
+  absl::Status Compile(lowering::LoweredKernel& lowered, std::string*) override {
+    return CompileKernel(lowered, options_);
+  }
+
+  Listing List(const program::Kernel& kernel) const override { return {".ptx", kernel.code}; }
+
+ private:
+  Options options_;
+};
+
+}  // namespace
+
+std::unique_ptr<lowering::BackEnd> MakeBackEnd(uint32_t compute_capability) {
+  return std::make_unique<BackEnd>(compute_capability);
 }
 
 }  // namespace cruller::ptx

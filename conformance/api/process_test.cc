@@ -207,8 +207,7 @@ void UseEverything() {
 }
 
 TEST(Process, EachFailedAllocationGivesAnErrorAndLeavesTheContextUsable) {
-  // The first objects are needed. A later failure may be in a submission, which is tried again.
-  constexpr int kNeededCalls = 4;
+  // The first call is for the image, and later ones may be in a submission. Both are tried again.
   for (int call = 1; call <= 16; ++call) {
     const auto fails_at_most_once = [call] {
       int failures = 0;
@@ -220,8 +219,9 @@ TEST(Process, EachFailedAllocationGivesAnErrorAndLeavesTheContextUsable) {
         }
       }
       EXPECT_LE(failures, 1);
-      EXPECT_GE(failures, call <= kNeededCalls);
+      if (call <= 4) EXPECT_EQ(failures, call == 1 ? 0 : 1);
     };
+    SCOPED_TRACE(call);
     ExpectCleanExit(fails_at_most_once, ("enomem=" + std::to_string(call)).c_str());
   }
 }

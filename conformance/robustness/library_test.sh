@@ -12,10 +12,12 @@ END
 # These end the process if an allocation fails. support/text.h stands in for them.
 nm --dynamic --undefined-only "$cruller" | grep -E 'FormatPack|AppendPack' && exit 1
 
-alone=${TEST_TMPDIR:?}/libcruller.so
+mkdir "${TEST_TMPDIR:?}/driver"
+ln -s "$PWD/simulator" "$TEST_TMPDIR/"
+alone=$TEST_TMPDIR/driver/libcruller.so
 cp "$cruller" "$alone"
 status=0
 "$guests" "$alone" 2>"$TEST_TMPDIR/log" || status=$?
 cat "$TEST_TMPDIR/log"
 ((status == 1))
-grep -q "cannot start $TEST_TMPDIR/clc: No such file" "$TEST_TMPDIR/log"
+grep -q "cannot start $TEST_TMPDIR/driver/clc: No such file" "$TEST_TMPDIR/log"

@@ -56,8 +56,9 @@ std::vector<Expression<T>> IntegerExpressions() {
       {"clz(a)", [](T a, T) { return T(std::countl_zero(Unsigned(a))); }},
       {"ctz(a)", [](T a, T) { return T(std::countr_zero(Unsigned(a))); }},
       {"popcount(a)", [](T a, T) { return T(std::popcount(Unsigned(a))); }},
-      {"(int)a / ((int)b & 127 | 1)", [](T a, T b) { return T(int(a) / ((int(b) & 127) | 1)); }},
-      {"(int)a % ((int)b & 63 | 1)", [](T a, T b) { return T(int(a) % ((int(b) & 63) | 1)); }},
+      // Intel's compiler divides a narrow value as unsigned if it knows the divisor to be positive.
+      {"(int)a / ((int)b >> 4 | 1)", [](T a, T b) { return T(int(a) / (int(b) >> 4 | 1)); }},
+      {"(int)a % ((int)b >> 5 | 1)", [](T a, T b) { return T(int(a) % (int(b) >> 5 | 1)); }},
       {"SATURATE((int)a ^ (int)b << 4)", [](T a, T b) { return Saturate<T>(int(a) ^ int(b) << 4); }},
       {"SATURATE((float)a * 1.5f)", [](T a, T) { return Saturate<T>(float(a) * 1.5F); }},
       {"SATURATE((double)b * 1.5)", [](T, T b) { return Saturate<T>(double(b) * 1.5); }},

@@ -115,12 +115,12 @@ std::vector<Number> Numbers(const core::Device& device) {
       {CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS, kUint, 3},
       {CL_DEVICE_MAX_WORK_GROUP_SIZE, kSize, info.max_group_size},
       {CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE, kSize,
-       program::SubGroupSizes(info.target).back()},
+       Describe(info.target).sub_group_sizes.back()},
       {CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT, kBool, CL_TRUE},
       {CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT, kBool,
        IfEnabled("__opencl_c_work_group_collective_functions", CL_TRUE)},
       {CL_DEVICE_MAX_NUM_SUB_GROUPS, kUint,
-       info.max_group_size / program::SubGroupSizes(info.target).front()},
+       info.max_group_size / Describe(info.target).sub_group_sizes.front()},
       {CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS, kBool, CL_TRUE},
       {CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR, kBits,
        CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR |
@@ -224,7 +224,7 @@ std::vector<Number> NvidiaNumbers(const hal::DeviceInfo& info) {
       {CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, kUint, info.compute_capability / 10},
       {CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, kUint, info.compute_capability % 10},
       {CL_DEVICE_REGISTERS_PER_BLOCK_NV, kUint, info.nvidia->registers_per_group},
-      {CL_DEVICE_WARP_SIZE_NV, kUint, program::SubGroupSizes(info.target).back()},
+      {CL_DEVICE_WARP_SIZE_NV, kUint, Describe(info.target).sub_group_sizes.back()},
       {CL_DEVICE_GPU_OVERLAP_NV, kBool, info.nvidia->copy_engines > 0},
       {CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV, kBool, info.nvidia->has_watchdog},
       {CL_DEVICE_INTEGRATED_MEMORY_NV, kBool, info.nvidia->is_integrated},
@@ -289,8 +289,8 @@ absl::Status GetDeviceInfo(cl_device_id handle, cl_device_info name, size_t capa
     case CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR:
       return answer.Array<cl_uint>(ImportableTypes(std::array{&device}));
     case CL_DEVICE_SUB_GROUP_SIZES_INTEL: {
-      if (!program::HasIntelSubGroups(info.target)) break;
-      const std::span<const uint32_t> sizes = program::SubGroupSizes(info.target);
+      if (!Describe(info.target).has_intel_extensions) break;
+      const std::span<const uint32_t> sizes = Describe(info.target).sub_group_sizes;
       return answer.Array<size_t>(std::vector<size_t>(sizes.begin(), sizes.end()));
     }
     case CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR:

@@ -59,7 +59,7 @@ bool IsTiled(const Side& side) {
 }
 
 Shape ChooseShape(program::Target target, const Step& step, const Region& region) {
-  if (target == program::Target::kPtx) {
+  if (Describe(target).code == program::CodeKind::kPtx) {
     if (!step.source.image && !step.destination.image) return kPtxLinear;
     return step.source.buffer.memory || step.destination.buffer.memory ? kPtxMixed : kPtxTiled;
   }

@@ -74,7 +74,7 @@ absl::Status Gpu::Probe() {
   revision_ = std::max(Parameter(I915_PARAM_REVISION), 0);
   // Since Linux 4.16. The firmware chooses the clock, so the table holds only the usual one.
   const int timestamp_hz = Parameter(I915_PARAM_CS_TIMESTAMP_FREQUENCY);
-  timestamp_hz_ = timestamp_hz > 0 ? timestamp_hz : part_->platform.timestamp_hz;
+  timestamp_hz_ = timestamp_hz > 0 ? timestamp_hz : part_->gen().timestamp_hz;
 
   if (!QueryTopology()) {
     const int eus = Parameter(I915_PARAM_EU_TOTAL);
@@ -119,9 +119,9 @@ uint32_t Gpu::scratch_slots() const {
   // The manual counts four subslices to a slice, which on some parts is more than Intel's driver.
   constexpr uint32_t kSubslicesPerSlice = 4;
   const hardware::Topology& topology = part_->topology;
-  return std::max(part_->platform.scratch_slots, topology.slices * kSubslicesPerSlice *
-                                                     topology.eus_per_subslice *
-                                                     part_->platform.threads_per_eu);
+  return std::max(part_->gen().scratch_slots, topology.slices * kSubslicesPerSlice *
+                                                  topology.eus_per_subslice *
+                                                  part_->gen().threads_per_eu);
 }
 
 // Without a shared cache, only the entry that defers to the page tables lets a page be snooped.

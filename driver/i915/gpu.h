@@ -45,10 +45,10 @@ class Gpu {
   uint32_t timestamp_hz() const { return timestamp_hz_; }
   const hardware::PreemptionTimeout& preemption_timeout() const { return preemption_timeout_; }
   uint32_t eu_count() const { return eu_count_; }
-  uint32_t thread_count() const { return eu_count_ * part_->platform.threads_per_eu; }
+  uint32_t thread_count() const { return eu_count_ * part_->gen().threads_per_eu; }
   // A thread group runs on one subslice, which may be the one with the most EUs fused off.
   uint32_t max_threads_per_group() const {
-    return min_eus_per_subslice_ * part_->platform.threads_per_eu;
+    return min_eus_per_subslice_ * part_->gen().threads_per_eu;
   }
   uint32_t scratch_slots() const;
   bool shares_last_level_cache() const { return shares_last_level_cache_; }

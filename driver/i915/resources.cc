@@ -73,9 +73,7 @@ absl::Status CheckKernel(const program::Kernel& kernel) {
 
 }  // namespace
 
-program::Target TargetOf(const Gpu& gpu) {
-  return gpu.part().platform.low_power ? program::Target::kGen9Lp : program::Target::kGen9;
-}
+program::Target TargetOf(const Gpu& gpu) { return *program::FindTarget(gpu.part().gen().name); }
 
 absl::StatusOr<std::shared_ptr<Image>> Image::Create(std::shared_ptr<Gpu> gpu,
                                                      const hal::ImageDescription& description) {

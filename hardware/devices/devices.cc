@@ -6,19 +6,14 @@ namespace {
 
 constexpr uint32_t kNoRevision = 256;
 
-constexpr Platform Core(const char* name, uint32_t first_revision_to_preempt = 0) {
-  return {name, false, 7, 12'000'000, 9 * 8 * 7, first_revision_to_preempt};
-}
-constexpr Platform Atom(const char* name) { return {name, true, 6, 19'200'000, 3 * 6 * 6}; }
-
-constexpr Platform kSkylake = Core("Skylake", kNoRevision);
-constexpr Platform kKabyLake = Core("Kaby Lake", 7);
-constexpr Platform kAmberLake = Core("Amber Lake", 7);
-constexpr Platform kCoffeeLake = Core("Coffee Lake");
-constexpr Platform kWhiskeyLake = Core("Whiskey Lake");
-constexpr Platform kCometLake = Core("Comet Lake");
-constexpr Platform kApolloLake = Atom("Apollo Lake");
-constexpr Platform kGeminiLake = Atom("Gemini Lake");
+constexpr Platform kSkylake = {"Skylake", kGen9, kNoRevision};
+constexpr Platform kKabyLake = {"Kaby Lake", kGen9, 7};
+constexpr Platform kAmberLake = {"Amber Lake", kGen9, 7};
+constexpr Platform kCoffeeLake = {"Coffee Lake", kGen9};
+constexpr Platform kWhiskeyLake = {"Whiskey Lake", kGen9};
+constexpr Platform kCometLake = {"Comet Lake", kGen9};
+constexpr Platform kApolloLake = {"Apollo Lake", kGen9LowPower};
+constexpr Platform kGeminiLake = {"Gemini Lake", kGen9LowPower};
 
 constexpr uint32_t kL3BankBytes = 192 * 1024;
 constexpr Topology kGt1 = {1, 2, 6, 2 * kL3BankBytes};

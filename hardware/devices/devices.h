@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <span>
 
+#include "hardware/devices/gen_info.h"
+
 namespace cruller::hardware {
 
 inline constexpr uint16_t kIntelVendorId = 0x8086;
@@ -11,13 +13,7 @@ inline constexpr uint16_t kIntelVendorId = 0x8086;
 // What the parts of one design share.
 struct Platform {
   const char* name;
-  // Apollo and Gemini Lake: no cache shared with the processor, and stricter region rules.
-  bool low_power;
-  uint32_t threads_per_eu;
-  uint32_t timestamp_hz;
-  // A thread's scratch slot is its position in the platform's largest part, so slots are sparse.
-  // This is the number that Intel's driver allocates.
-  uint32_t scratch_slots;
+  const GenInfo& gen;
   // Before this PCI revision, a kernel that reads back an image it writes must not be preempted
   // between its groups (WaDisableLSQCROPERFforOCL).
   uint32_t first_revision_to_preempt_read_write_images = 0;
@@ -39,6 +35,8 @@ struct Part {
   const Platform& platform;
   const Topology& topology;
   const char* name;  // Without the maker's.
+
+  const GenInfo& gen() const { return platform.gen; }
 };
 
 std::span<const Part> AllParts();

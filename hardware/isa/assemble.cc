@@ -26,15 +26,16 @@ bool MayCompact(const Instruction& instruction) {
 }  // namespace
 
 absl::StatusOr<std::vector<std::byte>> Assemble(std::span<const Instruction> code,
-                                                Compaction compaction,
+                                                const InstructionSet& set, Compaction compaction,
                                                 std::vector<uint32_t>* offsets) {
   std::vector<uint64_t> words;
   std::vector<uint32_t> starts;
   for (const Instruction& instruction : code) {
     starts.push_back(words.size() * sizeof(uint64_t));
-    ASSIGN_OR_RETURN(const NativeInstruction native, Encode(instruction));
-    const std::optional<uint64_t> compact =
-        compaction == Compaction::kOn && MayCompact(instruction) ? Compact(native) : std::nullopt;
+    ASSIGN_OR_RETURN(const NativeInstruction native, Encode(instruction, set));
+    const std::optional<uint64_t> compact = compaction == Compaction::kOn && MayCompact(instruction)
+                                                ? Compact(native, set.tables)
+                                                : std::nullopt;
     if (compact) {
       words.push_back(*compact);
     } else {
@@ -54,7 +55,7 @@ absl::StatusOr<std::vector<std::byte>> Assemble(std::span<const Instruction> cod
       }
       *distance = static_cast<int32_t>(starts[target] - starts[i]);
     }
-    ASSIGN_OR_RETURN(const NativeInstruction native, Encode(jump));
+    ASSIGN_OR_RETURN(const NativeInstruction native, Encode(jump, set));
     std::copy(native.begin(), native.end(), &words[starts[i] / sizeof(uint64_t)]);
   }
 

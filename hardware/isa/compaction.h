@@ -5,12 +5,13 @@
 #include <optional>
 
 #include "hardware/isa/encoding.h"
+#include "hardware/isa/tables.h"
 
 namespace cruller::isa {
 
 // The compact form that expands to exactly these bits, if there is one.
-std::optional<uint64_t> Compact(const NativeInstruction& native);
+std::optional<uint64_t> Compact(const NativeInstruction& native, const EncodingTables& tables);
 
-NativeInstruction Expand(uint64_t compact);
+NativeInstruction Expand(uint64_t compact, const EncodingTables& tables);
 
 }  // namespace cruller::isa

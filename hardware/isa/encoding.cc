@@ -13,16 +13,9 @@
 namespace cruller::isa {
 namespace {
 
-// Each table lists values in the order of their codes.
-template <typename T>
-using Table = std::span<const std::optional<T>>;
 constexpr auto kReserved = std::nullopt;
 
 using enum Type;
-constexpr std::optional<Type> kRegisterTypes[] = {kUD, kD, kUW, kW, kUB, kB, kDF, kF, kUQ, kQ, kHF};
-constexpr std::optional<Type> kImmediateTypes[] = {kUD, kD, kUW, kW, kUV, kVF,
-                                                   kV,  kF, kUQ, kQ, kDF, kHF};
-constexpr std::optional<Type> kThreeSourceTypes[] = {kF, kD, kUD, kDF, kHF};
 constexpr std::optional<uint8_t> kExecutionSizes[] = {1, 2, 4, 8, 16, 32};
 constexpr std::optional<uint8_t> kFirstChannels[] = {0, 4, 8, 12, 16, 20, 24, 28};
 constexpr std::optional<uint8_t> kStrides[] = {0, 1, 2, 4};
@@ -62,15 +55,16 @@ constexpr Operand kIp = {.file = RegisterFile::kInstructionPointer};
 // Copies fields between an Instruction and its bits, in one direction or the other.
 class Codec {
  public:
-  explicit Codec(const Instruction& instruction) : encoding_(true), in_(instruction) {}
-  explicit Codec(const NativeInstruction& bits) : encoding_(false), bits_(bits) {}
+  Codec(const Instruction& instruction, const EncodingTables& tables)
+      : tables_(tables), encoding_(true), in_(instruction) {}
+  Codec(const NativeInstruction& bits, const EncodingTables& tables)
+      : tables_(tables), encoding_(false), bits_(bits) {}
 
   // Returns the name of the first field with an impossible value, or null.
   const char* Run() {
-    Value(field::kOpcode, in_.opcode);
+    Coded(field::kOpcode, in_.opcode, tables_.opcodes);
     const Format format = Describe(in_.opcode).format;
-    Require(format != Format::kUnknown, field::kOpcode);
-    if (format == Format::kUnknown || format == Format::kNoOperands) return bad_field_;
+    if (bad_field_ != nullptr || format == Format::kNoOperands) return bad_field_;
     Controls(format);
     switch (format) {
       case Format::kBasic:
@@ -208,11 +202,11 @@ class Codec {
                                                                       : field::kFileArchitecture);
     if (file == field::kFileImmediate) {
       operand.file = RegisterFile::kImmediate;
-      Coded(fields.type, operand.type, kImmediateTypes);
+      Coded(fields.type, operand.type, tables_.immediate_types);
     } else {
       Require(file <= field::kFileGeneral, fields.file);
       if (file == field::kFileGeneral) operand.file = RegisterFile::kGeneral;
-      Coded(fields.type, operand.type, kRegisterTypes);
+      Coded(fields.type, operand.type, tables_.register_types);
     }
     return file;
   }
@@ -316,9 +310,9 @@ class Codec {
   }
 
   void ThreeSource() {
-    Coded(field::kThreeDestinationType, in_.dst.type, kThreeSourceTypes);
+    Coded(field::kThreeDestinationType, in_.dst.type, tables_.three_source_types);
     GeneralNumber(field::kThreeDestinationNumber, in_.dst);
-    Coded(field::kThreeSourceType, in_.src[0].type, kThreeSourceTypes);
+    Coded(field::kThreeSourceType, in_.src[0].type, tables_.three_source_types);
     const Type first = in_.src[0].type;
     for (int i = 0; i < 3; ++i) {
       const field::ThreeSourceFields& fields = field::kThreeSource[i];
@@ -446,7 +440,7 @@ class Codec {
     Message& message = in_.message;
     Value(field::kSharedFunction, message.function);
     Value(field::kEndOfThread, message.end_of_thread);
-    Coded(field::kDestination.type, in_.dst.type, kRegisterTypes);
+    Coded(field::kDestination.type, in_.dst.type, tables_.register_types);
     in_.dst.region = Region::Destination();
     MessageOperand(field::kSplitResponseInGrf, field::kDestination.number, in_.dst);
     GeneralNumber(field::kSource[0].number, in_.src[0]);
@@ -509,6 +503,7 @@ class Codec {
     }
   }
 
+  const EncodingTables& tables_;
   const bool encoding_;
   Instruction in_;
   NativeInstruction bits_ = {};
@@ -517,8 +512,9 @@ class Codec {
 
 }  // namespace
 
-absl::StatusOr<NativeInstruction> Encode(const Instruction& instruction) {
-  Codec codec(instruction);
+absl::StatusOr<NativeInstruction> Encode(const Instruction& instruction,
+                                         const InstructionSet& set) {
+  Codec codec(instruction, set.tables);
   if (const char* bad_field = codec.Run()) {
     return absl::InvalidArgumentError(
         FormatText("cannot encode the %s of: %s", bad_field, ToString(instruction)));
@@ -526,7 +522,7 @@ absl::StatusOr<NativeInstruction> Encode(const Instruction& instruction) {
   return codec.bits();
 }
 
-absl::StatusOr<Decoded> Decode(std::span<const std::byte> code) {
+absl::StatusOr<Decoded> Decode(std::span<const std::byte> code, const InstructionSet& set) {
   NativeInstruction bits = {};
   std::copy_n(code.begin(), std::min(code.size(), sizeof bits),
               reinterpret_cast<std::byte*>(&bits));
@@ -535,9 +531,9 @@ absl::StatusOr<Decoded> Decode(std::span<const std::byte> code) {
   if (code.size() < static_cast<size_t>(size_bytes)) {
     return absl::InvalidArgumentError("the code ends inside an instruction");
   }
-  if (compacted) bits = Expand(bits[0]);
+  if (compacted) bits = Expand(bits[0], set.tables);
 
-  Codec codec(bits);
+  Codec codec(bits, set.tables);
   if (const char* bad_field = codec.Run()) {
     return absl::InvalidArgumentError(
         FormatText("unknown %s in instruction %016x%016x", bad_field, bits[1], bits[0]));

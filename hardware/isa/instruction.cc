@@ -7,7 +7,7 @@ namespace {
 constexpr auto kOpcodes = [] {
   using enum Opcode;
   using enum Format;
-  std::array<OpcodeInfo, 256> table;
+  std::array<OpcodeInfo, static_cast<int>(kNop) + 1> table;
   const auto add = [&](Opcode opcode, OpcodeInfo info) { table[static_cast<int>(opcode)] = info; };
   add(kIllegal, {"illegal", kNoOperands});
   add(kNop, {"nop", kNoOperands});

@@ -1,4 +1,4 @@
-// A Gen9 EU instruction as a plain value, with no trace of its bit layout. Operands are always in
+// An EU instruction as a plain value, with no trace of its bit layout. Operands are always in
 // Align1 terms; the encoder derives the Align16 fields of three-source and macro instructions.
 #pragma once
 
@@ -15,18 +15,16 @@ inline constexpr int kFirstEndOfThreadRegister = 112;
 inline constexpr int kInstructionBytes = 16;
 inline constexpr int kCompactInstructionBytes = 8;
 
-// Enumerators of Opcode, MathFunction, Condition, Predicate, ThreadControl and SharedFunction have
-// their hardware values.
+// An instruction set gives each opcode its number. MathFunction, Condition, Predicate,
+// ThreadControl and SharedFunction have their hardware values, which all generations share.
 // clang-format off
 enum class Opcode : uint8_t {
-  kIllegal = 0, kMov = 1, kSel = 2, kNot = 4, kAnd = 5, kOr = 6, kXor = 7, kShr = 8, kShl = 9,
-  kSmov = 10, kAsr = 12, kCmp = 16, kCmpn = 17, kCsel = 18, kBfrev = 23, kBfe = 24, kBfi1 = 25, kBfi2 = 26,
-  kJmpi = 32, kIf = 34, kElse = 36, kEndif = 37, kWhile = 39, kBreak = 40, kContinue = 41,
-  kHalt = 42, kCalla = 43, kCall = 44, kRet = 45, kGoto = 46, kJoin = 47, kWait = 48,
-  kSend = 49, kSendc = 50, kSends = 51, kSendsc = 52, kMath = 56,
-  kAdd = 64, kMul = 65, kAvg = 66, kFrc = 67, kRndu = 68, kRndd = 69, kRnde = 70, kRndz = 71,
-  kMac = 72, kMach = 73, kLzd = 74, kFbh = 75, kFbl = 76, kCbit = 77, kAddc = 78, kSubb = 79,
-  kMad = 91, kLrp = 92, kMadm = 93, kNop = 126,
+  kIllegal, kMov, kSel, kNot, kAnd, kOr, kXor, kShr, kShl, kSmov, kAsr, kCmp, kCmpn, kCsel,
+  kBfrev, kBfe, kBfi1, kBfi2,
+  kJmpi, kIf, kElse, kEndif, kWhile, kBreak, kContinue, kHalt, kCalla, kCall, kRet, kGoto, kJoin,
+  kWait, kSend, kSendc, kSends, kSendsc, kMath,
+  kAdd, kMul, kAvg, kFrc, kRndu, kRndd, kRnde, kRndz, kMac, kMach, kLzd, kFbh, kFbl, kCbit, kAddc,
+  kSubb, kMad, kLrp, kMadm, kNop,
 };
 
 // kLog and kExp are base 2. kDivideBoth writes quotients, then remainders in the next register.
@@ -219,7 +217,6 @@ struct Instruction {
 };
 
 enum class Format : uint8_t {
-  kUnknown,
   kNoOperands,
   kBasic,  // A destination and one or two sources.
   kThreeSource,
@@ -231,8 +228,8 @@ enum class Format : uint8_t {
 };
 
 struct OpcodeInfo {
-  const char* name = "unknown";
-  Format format = Format::kUnknown;
+  const char* name = nullptr;
+  Format format = Format::kNoOperands;
   uint8_t sources = 0;
   bool has_jip = false;
   bool has_uip = false;

@@ -180,7 +180,7 @@ bool Overlap(int begin, int end, int other_begin, int other_end) {
 }
 
 enum class Scope { kAll, kArithmetic, kMessage };
-enum class Tier { kHardware, kLowPower, kManual };
+enum class Tier { kHardware, kWideRegions, kManual };
 
 struct Rule {
   Violation violation;
@@ -519,15 +519,15 @@ constexpr Rule kRules[] = {
      }},
 
     {{"low-power-wide-region", "64-bit and dword-multiply operands keep their qword and offset"},
-     kArithmetic, kLowPower, BreaksWideRegion},
+     kArithmetic, kWideRegions, BreaksWideRegion},
     {{"low-power-wide-operand", "64-bit and dword-multiply operands are direct general registers"},
-     kArithmetic, kLowPower,
+     kArithmetic, kWideRegions,
      [](In in) {
        return IsWide(in) && (UsesAccumulator(in) ||
                              AnyOperand(in, [](Op o) { return o.indirect || IsArchitecture(o); }));
      }},
     {{"low-power-wide-dependency", "64-bit operations and dword multiplies check dependencies"},
-     kArithmetic, kLowPower,
+     kArithmetic, kWideRegions,
      [](In in) { return IsWide(in) && (in.no_dependency_check || in.no_dependency_clear); }},
 
     {{"message-registers", "a payload or response is whole general registers, up to r127"},
@@ -541,6 +541,15 @@ constexpr Rule kRules[] = {
               std::max({PayloadEnd(in, 0), PayloadEnd(in, 1), in.dst.number + response}) >
                   kRegisterCount;
      }},
+    {{"division-signedness", "the operands of an integer division are all signed or all unsigned"},
+     kArithmetic, kManual,
+     [](In in) {
+       return in.math >= MathFunction::kDivideBoth && in.math <= MathFunction::kRemainder &&
+              AnySource(in, [&](Op s) { return IsSignedInteger(s.type) != IsSignedInteger(in.dst.type); });
+     }},
+    {{"signed-logical-shift", "shr does not take a signed dword"},
+     kArithmetic, kManual,
+     [](In in) { return in.opcode == kShr && in.src[0].type == Type::kD; }},
     {{"send-destination-type", "a send of 16 channels has a destination of words"},
      kMessage, kManual,
      [](In in) { return in.execution_size == 16 && Size(in.dst) != 2; }},
@@ -576,7 +585,8 @@ bool Applies(const Rule& rule, Format format, RuleSet rules) {
   if (rule.scope == kMessage && format != Format::kMessage && format != Format::kSplitMessage) {
     return false;
   }
-  return rule.tier == kHardware || (rule.tier == kLowPower ? rules.low_power : rules.manual);
+  return rule.tier == kHardware ||
+         (rule.tier == kWideRegions ? rules.set.restricts_wide_regions : rules.manual);
 }
 
 }  // namespace

@@ -1,15 +1,16 @@
-// The operand and region restrictions of Gen9: what can be encoded, but is undefined on silicon.
+// The operand and region restrictions: what can be encoded, but is undefined on silicon.
 #pragma once
 
 #include <optional>
 
 #include "hardware/isa/instruction.h"
+#include "hardware/isa/instruction_set.h"
 
 namespace cruller::isa {
 
 struct RuleSet {
-  bool low_power = false;  // Add the rules of Apollo and Gemini Lake.
-  bool manual = false;     // Add those of the manual that Intel's compiler is seen to break.
+  const InstructionSet& set;
+  bool manual = false;  // Add the rules of the manual that Intel's compiler is seen to break.
 };
 
 struct Violation {

@@ -115,7 +115,7 @@ std::string OptionsText(const Instruction& in) {
 
 std::string ToString(const Instruction& in) {
   const OpcodeInfo& info = Describe(in.opcode);
-  if (info.format == Format::kNoOperands || info.format == Format::kUnknown) return info.name;
+  if (info.format == Format::kNoOperands) return info.name;
 
   std::string text = in.no_mask ? "W" : "";
   if (in.predicate != Predicate::kNone) {
@@ -143,10 +143,10 @@ std::string ToString(const Instruction& in) {
   return text + OptionsText(in);
 }
 
-std::string Disassemble(std::span<const std::byte> code) {
+std::string Disassemble(std::span<const std::byte> code, const InstructionSet& set) {
   std::string text;
   for (size_t offset = 0; offset < code.size();) {
-    const absl::StatusOr<Decoded> decoded = Decode(code.subspan(offset));
+    const absl::StatusOr<Decoded> decoded = Decode(code.subspan(offset), set);
     text += FormatText(
         "%6d  %s\n", offset,
         decoded.ok() ? ToString(decoded->instruction) : std::string(decoded.status().message()));

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "hardware/isa/instruction.h"
+#include "hardware/isa/instruction_set.h"
 
 namespace cruller::isa {
 
@@ -21,6 +22,6 @@ std::string OptionsText(const Instruction& instruction);
 std::string ToString(const Instruction& instruction);
 
 // One line per instruction, with its offset. Ends with the reason at one that cannot be decoded.
-std::string Disassemble(std::span<const std::byte> code);
+std::string Disassemble(std::span<const std::byte> code, const InstructionSet& set);
 
 }  // namespace cruller::isa

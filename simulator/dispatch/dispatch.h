@@ -8,6 +8,7 @@
 #include <span>
 
 #include "hardware/batch_checks.h"
+#include "hardware/devices/gen_info.h"
 #include "simulator/memory/address_space.h"
 
 namespace cruller::simulator {
@@ -45,7 +46,7 @@ struct Dispatch {
   bool objects_to_strays() const { return check_accesses || strictness == Strictness::kManual; }
 
   const AddressSpace* memory = nullptr;
-  bool low_power = false;  // Apollo or Gemini Lake.
+  const hardware::GenInfo* gen = &hardware::kGen9;
   Strictness strictness = Strictness::kHardware;
   bool check_accesses = false;                     // A stray access is a fault.
   const hardware::WalkerBounds* bounds = nullptr;  // If the driver gave any for those checks.

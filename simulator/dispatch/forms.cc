@@ -118,12 +118,14 @@ std::string SequenceForm(const Instruction& first, const Instruction& second) {
   return absl::StrCat("sequence:", NeighbourForm(first), ", then ", NeighbourForm(second));
 }
 
-void AddInstructionForms(const Instruction& in, bool low_power, std::set<std::string>& forms) {
+void AddInstructionForms(const Instruction& in, const isa::InstructionSet& set,
+                         std::set<std::string>& forms) {
   if (isa::IsSend(in.opcode)) return;
   forms.insert("mask:" + Controls(in));
   if (!Computes(in)) return;
-  const char* part =
-      low_power && (Has64BitOperand(in) || MultipliesDwords(in)) ? ", low power" : "";
+  const char* part = set.restricts_wide_regions && (Has64BitOperand(in) || MultipliesDwords(in))
+                         ? ", low power"
+                         : "";
   forms.insert(InstructionForm(in) + part);
   for (size_t i = 0; i < Sources(in).size(); ++i) {
     forms.insert(absl::StrCat("region:", RegionClass(in), " (", in.execution_size, ") ",
@@ -175,8 +177,8 @@ void AddMessageForms(const Instruction& in, const SentMessage& sent, std::set<st
 
 }  // namespace
 
-FormRecorder::FormRecorder(const Kernel& kernel, bool low_power)
-    : kernel_(kernel), low_power_(low_power), executed_(kernel.steps().size()) {}
+FormRecorder::FormRecorder(const Kernel& kernel)
+    : kernel_(kernel), executed_(kernel.steps().size()) {}
 
 void FormRecorder::Add(const Profile& profile, std::set<std::string>& forms) {
   const std::span<const Step> steps = kernel_.steps();
@@ -184,7 +186,7 @@ void FormRecorder::Add(const Profile& profile, std::set<std::string>& forms) {
     if (executed_[i] || profile.executions[i] == 0) continue;
     executed_[i] = true;
     const Instruction& in = steps[i].instruction;
-    AddInstructionForms(in, low_power_, forms);
+    AddInstructionForms(in, kernel_.gen().isa, forms);
     if (i > 0 && executed_[i - 1]) forms.insert(SequenceForm(steps[i - 1].instruction, in));
     if (i + 1 < steps.size() && executed_[i + 1]) {
       forms.insert(SequenceForm(in, steps[i + 1].instruction));

@@ -25,14 +25,13 @@ class FormRecorder {
  public:
   // Low-power parts have region rules of their own for 64-bit operands and 32-bit multiplies, so
   // another part's use of such a form proves nothing for them.
-  FormRecorder(const Kernel& kernel, bool low_power);
+  explicit FormRecorder(const Kernel& kernel);
 
   // Adds the forms of whatever the profile shows for the first time.
   void Add(const Profile& profile, std::set<std::string>& forms);
 
  private:
   const Kernel& kernel_;
-  const bool low_power_;
   std::vector<bool> executed_;  // By step.
   SentMessages sent_;
 };

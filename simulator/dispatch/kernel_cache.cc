@@ -21,11 +21,8 @@ constexpr size_t kMaxSteps = 64 * 1024;
 
 }  // namespace
 
-CachedKernel::CachedKernel(std::shared_ptr<const Kernel> decoded, isa::RuleSet checked_against)
-    : kernel(std::move(decoded)),
-      rules(checked_against),
-      interpreter(kernel),
-      forms(*kernel, rules.low_power) {
+CachedKernel::CachedKernel(std::shared_ptr<const Kernel> decoded)
+    : kernel(std::move(decoded)), interpreter(kernel), forms(*kernel) {
   const std::span<const std::byte> code = kernel->code();
   hash = std::hash<std::string_view>()({reinterpret_cast<const char*>(code.data()), code.size()});
   for (const Step& step : kernel->steps()) {
@@ -44,18 +41,19 @@ absl::StatusOr<CachedKernel*> KernelCache::Get(const Dispatch& dispatch) {
     return absl::InvalidArgumentError(
         FormatText("kernel-address: no buffer holds the kernel at %#x", address));
   }
-  const isa::RuleSet rules = {dispatch.low_power, dispatch.strictness == Strictness::kManual};
+  const bool is_strict = dispatch.strictness == Strictness::kManual;
   const auto found = std::find_if(entries_.begin(), entries_.end(), [&](const CachedKernel& entry) {
     const std::span<const std::byte> code = entry.kernel->code();
-    return entry.rules.low_power == rules.low_power && entry.rules.manual == rules.manual &&
+    return &entry.kernel->gen() == dispatch.gen && entry.kernel->is_strict() == is_strict &&
            code.size() <= memory.size() &&
            std::memcmp(code.data(), memory.data(), code.size()) == 0;
   });
   if (found != entries_.end()) {
     entries_.splice(entries_.begin(), entries_, found);
   } else {
-    ASSIGN_OR_RETURN(std::shared_ptr<const Kernel> kernel, Kernel::Decode(memory, rules));
-    steps_ += entries_.emplace_front(std::move(kernel), rules).kernel->steps().size();
+    ASSIGN_OR_RETURN(std::shared_ptr<const Kernel> kernel,
+                     Kernel::Decode(memory, *dispatch.gen, is_strict));
+    steps_ += entries_.emplace_front(std::move(kernel)).kernel->steps().size();
     while (entries_.size() > 1 && (entries_.size() > kMaxEntries || steps_ > kMaxSteps)) {
       steps_ -= entries_.back().kernel->steps().size();
       entries_.pop_back();
@@ -68,7 +66,7 @@ absl::StatusOr<CachedKernel*> KernelCache::Get(const Dispatch& dispatch) {
         "kernel-address: the kernel lies beyond the instruction heap");
   }
   // Linux backs every unbound page with a scratch page, which Mesa relies on.
-  if (rules.manual && code_bytes + kPrefetchBytes > memory.size()) {
+  if (is_strict && code_bytes + kPrefetchBytes > memory.size()) {
     return absl::InvalidArgumentError(FormatText(
         "kernel-prefetch: the EU reads %d bytes past a kernel's end, and its buffer has %d",
         kPrefetchBytes, memory.size() - code_bytes));

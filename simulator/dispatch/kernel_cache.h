@@ -14,10 +14,9 @@
 namespace cruller::simulator {
 
 struct CachedKernel {
-  CachedKernel(std::shared_ptr<const Kernel> decoded, isa::RuleSet checked_against);
+  explicit CachedKernel(std::shared_ptr<const Kernel> decoded);
 
   std::shared_ptr<const Kernel> kernel;
-  isa::RuleSet rules;
   Interpreter interpreter;
   FormRecorder forms;
   uint64_t hash = 0;

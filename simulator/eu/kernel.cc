@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "hardware/isa/encoding.h"
+#include "hardware/isa/restrictions.h"
 #include "hardware/isa/text.h"
 #include "hardware/workarounds/workarounds.h"
 #include "simulator/eu/meaning/branch.h"
@@ -37,8 +38,11 @@ void MarkResumePoints(std::vector<Step>& steps, uint32_t index) {
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<const Kernel>> Kernel::Decode(std::span<const std::byte> memory,
-                                                             isa::RuleSet rules) {
+                                                             const hardware::GenInfo& gen,
+                                                             bool is_strict) {
   auto kernel = std::make_shared<Kernel>();
+  kernel->gen_ = &gen;
+  kernel->is_strict_ = is_strict;
   std::vector<Step>& steps = kernel->steps_;
   const auto fault = [&](uint32_t step, const char* rule, const char* explanation) {
     return absl::InvalidArgumentError(
@@ -49,19 +53,19 @@ absl::StatusOr<std::shared_ptr<const Kernel>> Kernel::Decode(std::span<const std
   int64_t furthest_target = 0;
   bool has_unknown_targets = false;  // Then the code goes on to its padding.
   for (bool more = true; more;) {
-    const absl::StatusOr<isa::Decoded> decoded = isa::Decode(memory.subspan(offset));
+    const absl::StatusOr<isa::Decoded> decoded = isa::Decode(memory.subspan(offset), gen.isa);
     if (!decoded.ok()) {
       return absl::InvalidArgumentError(
           FormatText("unknown-instruction: %s, at offset %d", decoded.status().message(), offset));
     }
     const isa::Instruction& in = decoded->instruction;
-    std::optional<isa::Violation> violation = isa::FindViolation(in, rules);
-    if (!violation && rules.manual) {
+    std::optional<isa::Violation> violation = isa::FindViolation(in, {gen.isa, is_strict});
+    if (!violation && is_strict) {
       violation =
           hardware::FindMissingWorkaround(steps.empty() ? nullptr : &steps.back().instruction, in);
     }
     steps.push_back(
-        {.instruction = in, .offset = static_cast<uint32_t>(offset), .errs_most = rules.manual});
+        {.instruction = in, .offset = static_cast<uint32_t>(offset), .errs_most = is_strict});
     if (violation) return fault(steps.size() - 1, violation->rule, violation->explanation);
     if (in.opcode == Opcode::kCalla) {
       return fault(steps.size() - 1, "unknown-instruction", "absolute calls are not modelled");

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "hardware/devices/gen_info.h"
 #include "hardware/isa/instruction.h"
-#include "hardware/isa/restrictions.h"
 
 namespace cruller::simulator {
 
@@ -30,7 +30,11 @@ class Kernel {
   // Decodes from the start of `memory` up to the last instruction that jumps can reach. An
   // instruction that is unknown or breaks a restriction is an error that names it.
   static absl::StatusOr<std::shared_ptr<const Kernel>> Decode(std::span<const std::byte> memory,
-                                                              isa::RuleSet rules);
+                                                              const hardware::GenInfo& gen,
+                                                              bool is_strict);
+
+  const hardware::GenInfo& gen() const { return *gen_; }
+  bool is_strict() const { return is_strict_; }
 
   std::span<const Step> steps() const { return steps_; }
 
@@ -44,6 +48,8 @@ class Kernel {
   std::string Describe(uint32_t step) const;
 
  private:
+  const hardware::GenInfo* gen_ = nullptr;
+  bool is_strict_ = false;
   std::vector<Step> steps_;
   std::vector<std::byte> code_;
 };

@@ -62,7 +62,7 @@ Gpu::Gpu(const Configuration& configuration, const hardware::Part& part,
          std::unique_ptr<Report> report, FaultListener listener)
     : configuration_(configuration),
       part_(part),
-      clock_(configuration, part.platform.timestamp_hz),
+      clock_(configuration, part.gen().timestamp_hz),
       listener_(std::move(listener)),
       report_(std::move(report)),
       scheduler_(std::chrono::nanoseconds(int64_t(configuration.time_limit_seconds * 1e9))) {}

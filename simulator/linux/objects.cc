@@ -27,7 +27,7 @@ std::shared_ptr<BufferObject> File::FindObject(uint32_t handle) const {
 
 std::shared_ptr<BufferObject> File::CreateObject(uint64_t size_bytes) const {
   return BufferObject::Create(
-      size_bytes, /*coherent=*/!gpu_->part().platform.low_power,
+      size_bytes, /*coherent=*/gpu_->part().gen().shares_cache_with_processor,
       IsCopiedByFork() ? PageSharing::kPrivate : PageSharing::kWithChildren);
 }
 

@@ -22,8 +22,8 @@ void CopyField(std::string_view text, __kernel_size_t& length, char* buffer) {
 
 // Linux sizes the masks for the platform's largest part. Each fits a byte.
 std::vector<uint8_t> DescribeTopology(const hardware::Part& part) {
-  const uint16_t max_slices = part.platform.low_power ? 1 : 3;
-  const uint16_t max_subslices = part.platform.low_power ? 3 : 4;
+  const uint16_t max_slices = part.gen().max_slices;
+  const uint16_t max_subslices = part.gen().max_subslices_per_slice;
   const drm_i915_query_topology_info header = {.max_slices = max_slices,
                                                .max_subslices = max_subslices,
                                                .max_eus_per_subslice = 8,
@@ -81,7 +81,7 @@ int GetParameter(const Gpu& gpu, drm_i915_getparam& call) {
       {I915_PARAM_REVISION, kPciRevision},
       {I915_PARAM_HAS_GEM, 1},
       {I915_PARAM_HAS_EXECBUF2, 1},
-      {I915_PARAM_HAS_LLC, !platform.low_power},
+      {I915_PARAM_HAS_LLC, platform.gen.shares_cache_with_processor},
       {I915_PARAM_HAS_ALIASING_PPGTT, I915_GEM_PPGTT_FULL},
       {I915_PARAM_HAS_WAIT_TIMEOUT, 1},
       {I915_PARAM_HAS_EXEC_NO_RELOC, 1},
@@ -103,7 +103,7 @@ int GetParameter(const Gpu& gpu, drm_i915_getparam& call) {
       {I915_PARAM_SLICE_MASK, MaskOf(topology.slices), {4, 13}},
       {I915_PARAM_SUBSLICE_MASK, MaskOf(topology.subslices_per_slice), {4, 13}},
       {I915_PARAM_HAS_CONTEXT_ISOLATION, 1 << I915_ENGINE_CLASS_RENDER, {4, 16}},
-      {I915_PARAM_CS_TIMESTAMP_FREQUENCY, platform.timestamp_hz, {4, 16}},
+      {I915_PARAM_CS_TIMESTAMP_FREQUENCY, platform.gen.timestamp_hz, {4, 16}},
       {I915_PARAM_HAS_USERPTR_PROBE, 1, {5, 16}},
       {I915_PARAM_HAS_EXEC_FENCE_ARRAY, 1, {4, 14}},
       // The simulator has no other engine, and no sync files.

@@ -296,7 +296,8 @@ class BatchRun {
           command.indirect_mocs, command.instruction_mocs, command.bindless_mocs}) {
       RETURN_IF_ERROR(CheckMocs(mocs, strict()));
     }
-    if (strict() && engine_.part.platform.low_power && command.stateless_mocs == kMocsCached) {
+    if (strict() && !engine_.part.gen().shares_cache_with_processor &&
+        command.stateless_mocs == kMocsCached) {
       return CommandFault("mocs-snooping", "on this part, entry 2 ignores that a page is snooped");
     }
     const std::pair before(state_.surface_state_base, state_.dynamic_state.base);
@@ -326,7 +327,7 @@ class BatchRun {
     if (ScratchBytesOf(command.scratch_code) > kMaxScratchBytes) {
       return CommandFault("front-end-limit", "a thread's scratch space is over 2 MB");
     }
-    const uint32_t threads = engine_.part.topology.eus() * engine_.part.platform.threads_per_eu;
+    const uint32_t threads = engine_.part.topology.eus() * engine_.part.gen().threads_per_eu;
     if (strict() && command.max_threads > threads) {
       return CommandFault("front-end-limit", command.max_threads, " threads on a part with ",
                           threads);

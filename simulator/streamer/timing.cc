@@ -40,7 +40,7 @@ BatchTimer::BatchTimer(const Configuration& configuration, const hardware::Part&
                        Seconds submitted_at)
     : clock_(clock),
       instruction_time_(configuration.instruction_seconds),
-      hardware_threads_(part.topology.eus() * part.platform.threads_per_eu),
+      hardware_threads_(part.topology.eus() * part.gen().threads_per_eu),
       deadline_(submitted_at + RequestTimeout(configuration)),
       preemption_timeout_(PreemptionTimeout(configuration)) {}
 

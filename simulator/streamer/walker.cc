@@ -46,7 +46,7 @@ absl::Status CheckGroup(const GpgpuWalker& walker, const InterfaceDescriptor& de
                         " threads a group, and its descriptor says ", descriptor.threads_per_group);
   }
   // Without a barrier or shared local memory, a group need not run all at once.
-  const uint32_t capacity = part.topology.eus_per_subslice * part.platform.threads_per_eu;
+  const uint32_t capacity = part.topology.eus_per_subslice * part.gen().threads_per_eu;
   if ((descriptor.barrier || descriptor.local_memory_code != 0) && walker.thread_width > capacity) {
     return CommandFault("group-shape", "a group of ", walker.thread_width,
                         " threads does not fit a subslice, which holds ", capacity);
@@ -101,8 +101,8 @@ absl::StatusOr<std::span<const std::byte>> FindPayload(const GpgpuWalker& walker
 uint32_t ScratchSlots(const hardware::Part& part, bool strict) {
   constexpr uint32_t kSubsliceNumbers = 4;
   const uint32_t numbered = part.topology.slices * kSubsliceNumbers *
-                            part.topology.eus_per_subslice * part.platform.threads_per_eu;
-  return strict ? part.platform.scratch_slots : std::min(numbered, part.platform.scratch_slots);
+                            part.topology.eus_per_subslice * part.gen().threads_per_eu;
+  return strict ? part.gen().scratch_slots : std::min(numbered, part.gen().scratch_slots);
 }
 
 }  // namespace
@@ -110,7 +110,7 @@ uint32_t ScratchSlots(const hardware::Part& part, bool strict) {
 Dispatch DispatchWithHeaps(const ContextState& state, const AddressSpace& memory,
                            const hardware::Part& part) {
   return {.memory = &memory,
-          .low_power = part.platform.low_power,
+          .gen = &part.gen(),
           .strictness = state.strict ? Strictness::kManual : Strictness::kHardware,
           .general_state = state.general_state,
           .dynamic_state = state.dynamic_state,

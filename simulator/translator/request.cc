@@ -56,7 +56,8 @@ void Fields(Archive& archive, Site& site) {
 
 template <typename Archive>
 void Fields(Archive& archive, Request& request) {
-  archive(request.kernel_code, request.is_strict, request.specialization, request.host_functions);
+  archive(request.kernel_code, request.gen_name, request.is_strict, request.specialization,
+          request.host_functions);
 }
 
 template <typename Archive>

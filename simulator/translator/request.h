@@ -22,6 +22,7 @@ inline constexpr char kAssistName[] = "Assist";
 
 struct Request {
   std::string kernel_code;
+  std::string gen_name;
   bool is_strict = false;  // The math unit then errs as much as it may.
   Specialization specialization;
   std::vector<HostFunction> host_functions;

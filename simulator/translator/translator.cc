@@ -115,7 +115,8 @@ class CachingTranslator final : public Translator {
   absl::StatusOr<jit::Code> Generate(const Kernel& kernel, const Specialization& specialization) {
     const jit::Request request = {
         {reinterpret_cast<const char*>(kernel.code().data()), kernel.code().size()},
-        kernel.steps().front().errs_most,
+        kernel.gen().name,
+        kernel.is_strict(),
         specialization,
         HostFunctions()};
     const absl::StatusOr<std::string> bytes = generators_.Call(Serialize(request));

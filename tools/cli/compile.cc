@@ -50,7 +50,7 @@ absl::StatusOr<Target> FindTarget(const std::string& name) {
   }
   const hardware::Part* const part = hardware::FindPart(number);
   if (!part) return absl::InvalidArgumentError(name + " is not the PCI ID of a Gen9 GPU");
-  return Target{absl::StrFormat("0x%04x", number), part->platform.low_power ? "gen9lp" : "gen9"};
+  return Target{absl::StrFormat("0x%04x", number), part->gen().name};
 }
 
 absl::Status CheckForm(const std::string& form, const Target& target) {
@@ -98,12 +98,12 @@ std::string ToCArray(const std::string& binary, const std::string& name, const T
 }
 
 std::string ToListing(const program::Program& program) {
+  const hardware::GenInfo* const gen = hardware::FindGen(Describe(program.target).name);
   std::string text;
   for (const program::Kernel& kernel : program.kernels) {
-    absl::StrAppend(&text, text.empty() ? "" : "\n", "// Kernel ", kernel.name, "\n",
-                    program.target == program::Target::kPtx
-                        ? kernel.code
-                        : isa::Disassemble(std::as_bytes(std::span(kernel.code))));
+    absl::StrAppend(
+        &text, text.empty() ? "" : "\n", "// Kernel ", kernel.name, "\n",
+        gen ? isa::Disassemble(std::as_bytes(std::span(kernel.code)), gen->isa) : kernel.code);
   }
   return text;
 }

@@ -186,9 +186,9 @@ TEST(SurfaceLayout, PadsRowsAndLayers) {
 
 TEST(Parts, AreListedOnce) {
   for (const Part& part : AllParts()) EXPECT_EQ(FindPart(part.pci_id), &part);
-  EXPECT_EQ(FindPart(0x5916)->topology.eus() * FindPart(0x5916)->platform.threads_per_eu, 168);
-  EXPECT_EQ(FindPart(0x5916)->platform.scratch_slots, 504);
-  EXPECT_TRUE(FindPart(0x3185)->platform.low_power);
+  EXPECT_EQ(FindPart(0x5916)->topology.eus() * FindPart(0x5916)->gen().threads_per_eu, 168);
+  EXPECT_EQ(FindPart(0x5916)->gen().scratch_slots, 504);
+  EXPECT_EQ(&FindPart(0x3185)->gen(), &kGen9LowPower);
   EXPECT_EQ(FindPart(0x3185)->topology.eus(), 12);
   EXPECT_EQ(FindPart(0x1616), nullptr);  // Broadwell.
   EXPECT_EQ(FindPart(0x8A52), nullptr);  // Ice Lake.

@@ -22,6 +22,6 @@ absl::StatusOr<MachineCode> Emit(const Function& function);
 MachineCode ApplyWorkarounds(const MachineCode& original);
 
 // Checks the restrictions on each instruction, the workarounds, the jumps and the thread's end.
-absl::Status Validate(std::span<const isa::Instruction> code, bool low_power);
+absl::Status Validate(std::span<const isa::Instruction> code, const isa::InstructionSet& set);
 
 }  // namespace cruller::gen

@@ -28,12 +28,12 @@ const char* JumpProblem(std::span<const isa::Instruction> code, size_t index) {
 
 }  // namespace
 
-absl::Status Validate(std::span<const isa::Instruction> code, bool low_power) {
+absl::Status Validate(std::span<const isa::Instruction> code, const isa::InstructionSet& set) {
   if (code.empty() || !code.back().message.end_of_thread) {
     return absl::InternalError("the kernel does not end its thread");
   }
   for (size_t i = 0; i < code.size(); ++i) {
-    auto violation = isa::FindViolation(code[i], {.low_power = low_power, .manual = true});
+    auto violation = isa::FindViolation(code[i], {.set = set, .manual = true});
     if (!violation)
       violation = hardware::FindMissingWorkaround(i == 0 ? nullptr : &code[i - 1], code[i]);
     const char* problem = violation ? violation->explanation : JumpProblem(code, i);

@@ -111,7 +111,7 @@ Operand Builder::Multiply32(Operand a, Operand b) {
       if (IntegerValue(b.As(word)) == IntegerValue(b)) return Compute(kMul, kD, {a, b.As(word)});
     }
   }
-  if (!function_.low_power) return Compute(kMul, kD, {a, b});
+  if (function_.gen->has_fast_dword_multiply) return Compute(kMul, kD, {a, b});
   // The low-power parts multiply 32 by 16 bits at full rate and without their region rules.
   const Operand low = Compute(kMul, kD, {a, b.As(kUW)});
   const Operand high = Compute(kMul, kD, {a, b.As(kUW, 2)});

@@ -10,6 +10,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "backend/gen/mir/control_flow.h"
+#include "hardware/devices/gen_info.h"
 #include "hardware/isa/instruction.h"
 #include "hardware/messages/message.h"
 
@@ -150,7 +151,7 @@ struct Function {
   static constexpr VariableId kThreadHeader = 0;
 
   uint32_t simd_width = 8;
-  bool low_power = false;
+  const hardware::GenInfo* gen = &hardware::kGen9;
   std::vector<Variable> variables = {{.size_bytes = kRegisterBytes, .fixed_register = 0}};
   ControlFlow flow;
   std::vector<Block> blocks;  // By BlockId. The last one ends the thread.

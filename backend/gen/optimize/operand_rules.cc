@@ -82,7 +82,7 @@ bool IsPacked(const Operand& source, bool may_be_uniform) {
 
 // On the low-power parts, each lane's operands must lie in the same qword of their registers.
 bool NeedsQwordLanes(const Function& function, const Instruction& instruction) {
-  return function.low_power && Has64BitOperand(instruction);
+  return function.gen->isa.restricts_wide_regions && Has64BitOperand(instruction);
 }
 
 class Legalizer {

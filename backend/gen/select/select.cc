@@ -72,10 +72,10 @@ bool HasOddInteger(const llvm::Instruction& instruction) {
 }  // namespace
 
 Selector::Selector(const StructuredKernel& structured, program::Kernel& kernel, uint32_t simd_width,
-                   bool low_power)
+                   const hardware::GenInfo& gen)
     : structured_(structured),
       kernel_(kernel),
-      function_{.simd_width = simd_width, .low_power = low_power, .flow = structured.flow},
+      function_{.simd_width = simd_width, .gen = &gen, .flow = structured.flow},
       prologue_(function_, prologue_code_),
       builder_(function_, prologue_code_),
       messages_(builder_, prologue_, kernel.private_bytes) {
@@ -302,8 +302,8 @@ void Selector::FillPhis(BlockId block) {
 }
 
 absl::StatusOr<Function> Select(const StructuredKernel& structured, program::Kernel& kernel,
-                                uint32_t simd_width, bool low_power) {
-  return Selector(structured, kernel, simd_width, low_power).Run();
+                                uint32_t simd_width, const hardware::GenInfo& gen) {
+  return Selector(structured, kernel, simd_width, gen).Run();
 }
 
 }  // namespace cruller::gen

@@ -12,6 +12,6 @@ namespace cruller::gen {
 
 // Translates to machine IR, and reserves the slots that the code reads.
 absl::StatusOr<Function> Select(const StructuredKernel& structured, program::Kernel& kernel,
-                                uint32_t simd_width, bool low_power);
+                                uint32_t simd_width, const hardware::GenInfo& gen);
 
 }  // namespace cruller::gen

@@ -21,7 +21,7 @@ namespace cruller::gen {
 class Selector {
  public:
   Selector(const StructuredKernel& structured, program::Kernel& kernel, uint32_t simd_width,
-           bool low_power);
+           const hardware::GenInfo& gen);
 
   absl::StatusOr<Function> Run();
 

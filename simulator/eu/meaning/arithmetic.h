@@ -33,8 +33,10 @@ inline int ShiftCountBits(const Operation& op) {
   return op.dst.size_bytes == 8 || op.src[0].size_bytes == 8 ? 6 : 5;
 }
 
-// `shr` reads its first source as an unsigned number of this width.
+// `shr` reads its first source as an unsigned number of this width. A signed dword has 33 bits by
+// then, which the manual does not say: Mesa halves one this way, to subtract with saturation.
 inline int ShiftedBits(const Operation& op) {
+  if (op.src[0].type == isa::Type::kD && op.src[1].size_bytes <= 4) return 33;
   return 8 * std::max<int>(op.src[0].size_bytes,
                            isa::SizeBytes(isa::ExecutionType(op.step.instruction)));
 }

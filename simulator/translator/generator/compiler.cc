@@ -131,8 +131,10 @@ Compiler::~Compiler() = default;
 
 absl::StatusOr<Reply> Compiler::Compile(const Request& request) const {
   // The simulator has already held the code to its part's own rules.
+  const hardware::GenInfo* const gen = hardware::FindGen(request.gen_name);
+  if (gen == nullptr) return absl::InvalidArgumentError("the generation is unknown");
   ASSIGN_OR_RETURN(const auto kernel, Kernel::Decode(std::as_bytes(std::span(request.kernel_code)),
-                                                     {.manual = request.is_strict}));
+                                                     *gen, request.is_strict));
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
   llvm::Module module("kernel", context);

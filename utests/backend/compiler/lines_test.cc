@@ -31,7 +31,7 @@ Places MessagePlaces(const program::Kernel& kernel) {
   Places places;
   for (uint32_t offset = 0; offset < kernel.code.size();) {
     const isa::Decoded decoded =
-        isa::Decode(std::as_bytes(std::span(kernel.code)).subspan(offset)).value();
+        isa::Decode(std::as_bytes(std::span(kernel.code)).subspan(offset), isa::kGen9).value();
     const auto after =
         std::ranges::upper_bound(kernel.lines, offset, {}, &program::SourceLine::code_offset_bytes);
     if (isa::IsSend(decoded.instruction.opcode) && after != kernel.lines.begin() &&

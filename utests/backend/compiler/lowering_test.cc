@@ -46,7 +46,8 @@ TEST(Signature, DescribesEachKindOfArgument) {
                                              .is_const = true,
                                              .is_restrict = true,
                                              .name = "c",
-                                             .type_name = "int*"}));
+                                             .type_name = "int*",
+                                             .effects = {.reads = false, .writes = false}}));
   EXPECT_EQ(arguments[3].kind, ArgumentKind::kConstant);
   EXPECT_EQ(arguments[4].alignment_bytes, 128);
   EXPECT_EQ(arguments[5].geometry, program::Geometry::k2dArray);
@@ -211,8 +212,10 @@ TEST(Limits, CallsThatMultiplyFailBeforeInlining) {
 }
 
 TEST(Limits, UnsupportedConstructsNameTheirCause) {
-  EXPECT_TRUE(StrContains(Failure(R"(kernel void k() { __asm__("nop"); })"),
-                          "<source>:1:13: error: inline assembly"));
+  const program::BuildReply assembly = BuildSource(R"(kernel void k() { __asm__("nop"); })", "",
+                                                   Output::kProgram, program::Target::kGen9);
+  EXPECT_EQ(assembly.outcome, program::BuildOutcome::kFailure);
+  EXPECT_TRUE(StrContains(assembly.log, "<source>:1:13: error: inline assembly"));
   EXPECT_TRUE(StrContains(Failure("kernel void k(constant char* s) { printf(\"%s\", s); }"),
                           "must be a string literal"));
   EXPECT_TRUE(StrContains(Failure("global char huge[1L << 40];", "-cl-std=CL3.0"), "'huge'"));

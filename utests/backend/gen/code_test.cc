@@ -45,7 +45,7 @@ Code Decode(const std::string& bytes) {
   std::map<int32_t, int32_t> index_at;
   for (size_t offset = 0; offset < bytes.size();) {
     const isa::Decoded decoded =
-        isa::Decode(std::as_bytes(std::span(bytes)).subspan(offset)).value();
+        isa::Decode(std::as_bytes(std::span(bytes)).subspan(offset), isa::kGen9).value();
     index_at[offset] = code.size();
     code.push_back(decoded.instruction);
     offset += decoded.size_bytes;
@@ -203,7 +203,8 @@ TEST(CodeTest, EveryStepOfADumpReadsBack) {
     }
     // The text form loses nothing, so the last step gives the same code again.
     const std::vector<std::byte> code =
-        isa::Assemble(ApplyWorkarounds(Emit(last).value()).instructions, isa::Compaction::kOn)
+        isa::Assemble(ApplyWorkarounds(Emit(last).value()).instructions, isa::kGen9,
+                      isa::Compaction::kOn)
             .value();
     EXPECT_TRUE(std::ranges::equal(code, std::as_bytes(std::span<const char>(read(path + ".bin")))))
         << name;
@@ -298,12 +299,13 @@ TEST_F(RoundTripTest, RandomKernels) {
 // The driver starts whichever `clc` lies beside it.
 TEST_F(RoundTripTest, KernelsOfTheConformanceSuites) {
   ASSERT_EQ(std::system(R"(
-    ln -s "$PWD/driver/libcruller.so" "$TEST_TMPDIR/" &&
-    ln -s "$PWD/utests/backend/gen/recording_clc" "$TEST_TMPDIR/clc" &&
+    mkdir "$TEST_TMPDIR/driver" && ln -s "$PWD/simulator" "$TEST_TMPDIR/" &&
+    ln -s "$PWD/driver/libcruller.so" "$TEST_TMPDIR/driver/" &&
+    ln -s "$PWD/utests/backend/gen/recording_clc" "$TEST_TMPDIR/driver/clc" &&
     unset TEST_PREMATURE_EXIT_FILE &&
     for suite in api groups images language; do
       CRULLER_DEVICES=sim RECORDED_CODE="$TEST_TMPDIR/recorded.bin" conformance/$suite/${suite}_test \
-        --driver="$TEST_TMPDIR/libcruller.so" --gtest_filter='*' --gtest_brief=1 --gtest_output= || exit
+        --driver="$TEST_TMPDIR/driver/libcruller.so" --gtest_filter='*' --gtest_brief=1 --gtest_output= || exit
     done)"),
             0);
   const std::string code = Read("recorded.bin");

@@ -97,11 +97,11 @@ TEST(LegalizeOperandsTest, AConstantServesTheBlocksThatItsOwnDominates) {
 
 TEST(LegalizeOperandsTest, LowPowerPartsGetQwordStrides) {
   Function function = FromText(kInputs + "mov (16) v3:q v1:d");
-  function.low_power = true;
-  EXPECT_FALSE(Validate(CodeOf(function), true).ok());
+  function.gen = &hardware::kGen9LowPower;
+  EXPECT_FALSE(Validate(CodeOf(function), isa::kGen9LowPower).ok());
   function = After({LegalizeOperands}, function);
   ExpectText(function, "mov (16) v4<8>:d v1:d \n mov (16) v3:q v4<8>:d");
-  EXPECT_EQ(Validate(CodeOf(function), true), absl::OkStatus());
+  EXPECT_EQ(Validate(CodeOf(function), isa::kGen9LowPower), absl::OkStatus());
 }
 
 TEST(PropagateCopiesTest, ExtensionsAndNegationsFoldIntoTheirReaders) {
@@ -151,7 +151,7 @@ TEST(LeaveSsaTest, AnAddressStoredAtItselfHasTwoPayloads) {
     mov (16) v4:d v1:d
     send.untyped (16) null v3[64] v4[64])" + kStore));
   ExpectText(function, "mov (16) v4:d v3:d \n send.untyped (16) null v3[64] v4[64]" + kStore);
-  EXPECT_EQ(Validate(CodeOf(function), false), absl::OkStatus());
+  EXPECT_EQ(Validate(CodeOf(function), isa::kGen9), absl::OkStatus());
 }
 
 TEST(LeaveSsaTest, ACounterNeedsNoMovesButSwappedPhisDo) {
@@ -229,7 +229,7 @@ TEST(SpillTest, MakesRoomEvenBeyondTheScratchMessagesReach) {
   EXPECT_EQ(Verify(function), absl::OkStatus());
   EXPECT_GT(function.spill_bytes, 128U << 10);
   EXPECT_LT(function.spill_bytes, kValues * 64U);
-  EXPECT_EQ(Validate(CodeOf(function), false), absl::OkStatus());
+  EXPECT_EQ(Validate(CodeOf(function), isa::kGen9), absl::OkStatus());
 }
 
 // Expects the lines in this order once they are scheduled. v1 and v2 are in r2 and r4.
@@ -295,22 +295,22 @@ TEST(EmitTest, WorkaroundsGoInAndJumpsStillLand) {
   EXPECT_EQ(code[2].dst.file, isa::RegisterFile::kNotification);
   EXPECT_EQ(code[8].jip, -6 * isa::kInstructionBytes);
   EXPECT_EQ(isa::ToString(code[10]), "(W) mov (1|M0) null<1>:ud f1.0<0;1,0>:ud");
-  EXPECT_EQ(Validate(code, false), absl::OkStatus());
+  EXPECT_EQ(Validate(code, isa::kGen9), absl::OkStatus());
 }
 
 TEST(ValidateTest, WantsTheWorkarounds) {
   Function function = FromText("(W) send.barrier (1) null v0@r0[32]");
-  EXPECT_THAT(Validate(Emit(function)->instructions, false).ToString(), HasSubstr("n0.0"));
+  EXPECT_THAT(Validate(Emit(function)->instructions, isa::kGen9).ToString(), HasSubstr("n0.0"));
 }
 
 TEST(ValidateTest, WantsAJoinForEachGotoAndAnEnd) {
   Code code = CodeOf(Diamond("branch.divergent"));
-  EXPECT_EQ(Validate(code, false), absl::OkStatus());
-  EXPECT_FALSE(Validate(std::span(code).first(code.size() - 1), false).ok());
+  EXPECT_EQ(Validate(code, isa::kGen9), absl::OkStatus());
+  EXPECT_FALSE(Validate(std::span(code).first(code.size() - 1), isa::kGen9).ok());
   for (isa::Instruction& instruction : code) {
     if (instruction.opcode == Opcode::kJoin) instruction = {.opcode = Opcode::kNop};
   }
-  EXPECT_FALSE(Validate(code, false).ok());
+  EXPECT_FALSE(Validate(code, isa::kGen9).ok());
 }
 
 }  // namespace

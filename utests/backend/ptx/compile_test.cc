@@ -66,7 +66,7 @@ class CompileTest : public testing::Test {
         .kernel = kernel_};
     if (lowered.module == nullptr) return absl::InvalidArgumentError(error.getMessage().str());
     lowered.function = lowered.module->getFunction("cruller_kernel");
-    const absl::Status status = Compile(lowered);
+    const absl::Status status = MakeBackEnd(0)->Compile(lowered, nullptr);
     compiled_ = lowered.kernel;
     if (status.ok()) modules_.push_back(compiled_.code);
     return status;

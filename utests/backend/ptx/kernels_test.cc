@@ -30,11 +30,12 @@ class SuiteTest : public KernelsTest, public testing::WithParamInterface<std::st
 TEST_P(SuiteTest, BuildsOnlyKernelsThatAssemble) {
   const std::string folder = testing::TempDir() + GetParam();
   const std::string command = "suite=" + GetParam() + " folder='" + folder + R"('
-    mkdir "$folder" && ln -s "$PWD"/driver/* "$folder/" &&
-    ln -sf "$PWD/utests/backend/ptx/checking_clc" "$folder/clc" &&
+    mkdir -p "$folder/driver" && ln -s "$PWD/simulator" "$folder/" &&
+    ln -s "$PWD/driver/libcruller.so" "$folder/driver/" &&
+    ln -s "$PWD/utests/backend/ptx/checking_clc" "$folder/driver/clc" &&
     env -u GTEST_TOTAL_SHARDS -u GTEST_SHARD_INDEX -u TEST_PREMATURE_EXIT_FILE \
       PTX_VERDICTS="$folder/verdicts" \
-      "conformance/$suite/${suite}_test" --driver="$folder/libcruller.so" \
+      "conformance/$suite/${suite}_test" --driver="$folder/driver/libcruller.so" \
       --gtest_filter='-*IntelTest.*:*BlockTest.*' --gtest_brief=1 --gtest_output=)";
   ASSERT_EQ(std::system(command.c_str()), 0);
   std::ifstream verdicts(folder + "/verdicts");

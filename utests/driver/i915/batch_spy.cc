@@ -61,7 +61,6 @@ void BatchSpy::ReadBatch(const void* execbuffer) {
   hardware::StateBaseAddress& bases = bases_[i915_execbuffer2_get_context_id(call)];
   hardware::InterfaceDescriptor descriptor;
   uint32_t last_immediate = 0;
-  std::vector<uint32_t> l3_sequencer_masks;
   uint64_t at = (listed.back().offset & kAddressMask) + call.batch_start_offset;
   while (true) {
     const uint32_t header = *static_cast<const uint32_t*>(Find(at, sizeof header));
@@ -84,7 +83,7 @@ void BatchSpy::ReadBatch(const void* execbuffer) {
       case OpcodeOf(hardware::MiLoadRegisterReg::kHeader):
         if (Read<hardware::MiLoadRegisterReg>(at).destination_offset ==
             hardware::kL3SequencerRegister) {
-          l3_sequencer_masks.push_back(last_immediate);
+          l3_sequencer_masks_.push_back(last_immediate);
         }
         break;
       case OpcodeOf(hardware::GpgpuWalker::kHeader): {
@@ -96,7 +95,7 @@ void BatchSpy::ReadBatch(const void* execbuffer) {
             {batch_count, Read<hardware::GpgpuWalker>(at), bases, descriptor,
              Read<hardware::SurfaceState>(bases.surface_base + entry.surface_state_offset), sampler,
              Read<hardware::BorderColor>(bases.dynamic_base + sampler.border_color_offset),
-             l3_sequencer_masks});
+             l3_sequencer_masks_});
         break;
       }
     }

@@ -55,6 +55,7 @@ class BatchSpy {
 
   std::map<uint32_t, Object> objects_;                    // By handle.
   std::map<uint32_t, hardware::StateBaseAddress> bases_;  // By context.
+  std::vector<uint32_t> l3_sequencer_masks_;
 };
 
 }  // namespace cruller::i915

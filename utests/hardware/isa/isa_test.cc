@@ -74,19 +74,20 @@ const Sample kCompactSamples[] = {
 };
 
 absl::StatusOr<Decoded> DecodeBits(const NativeInstruction& bits) {
-  return Decode(std::as_bytes(std::span(bits)));
+  return Decode(std::as_bytes(std::span(bits)), kGen9);
 }
 
 TEST(Encoding, AgreesWithIntelsAssembler) {
   for (const Sample& sample : kSamples) {
-    EXPECT_EQ(Encode(Parse(sample.text)).value(), sample.bits) << sample.text;
+    EXPECT_EQ(Encode(Parse(sample.text), kGen9).value(), sample.bits) << sample.text;
     EXPECT_EQ(ToString(DecodeBits(sample.bits)->instruction), sample.text);
   }
 }
 
 TEST(Encoding, CompactsAsIntelsAssemblerDoes) {
   for (const Sample& sample : kCompactSamples) {
-    const std::vector<std::byte> code = *Assemble(ParseProgram(sample.text), Compaction::kOn);
+    const std::vector<std::byte> code =
+        *Assemble(ParseProgram(sample.text), kGen9, Compaction::kOn);
     EXPECT_EQ(std::memcmp(code.data(), &sample.bits, kCompactInstructionBytes), 0) << sample.text;
     EXPECT_EQ(DecodeBits(sample.bits)->size_bytes, kCompactInstructionBytes);
     EXPECT_EQ(ToString(DecodeBits(sample.bits)->instruction), sample.text);
@@ -104,16 +105,16 @@ TEST(Encoding, CorrectsJumpsForCompaction) {
     end:
       add (8) r4:d r5<8;8,1>:d 3:d)");
   std::vector<uint32_t> offsets;
-  const std::vector<std::byte> code = *Assemble(program, Compaction::kOn, &offsets);
+  const std::vector<std::byte> code = *Assemble(program, kGen9, Compaction::kOn, &offsets);
   EXPECT_EQ(offsets, (std::vector<uint32_t>{0, 8, 24, 40, 48, 64}));
-  EXPECT_EQ(Disassemble(code),
+  EXPECT_EQ(Disassemble(code, kGen9),
             "     0  add (8|M0) r4.0<1>:d r5.0<8;8,1>:d 0x1:d\n"
             "     8  (f0.0) goto (8|M0) 56 56\n"
             "    24  add (8|M0) r4.0<1>:d r5.0<8;8,1>:d 0x10000:d\n"
             "    40  add (8|M0) r4.0<1>:d r5.0<8;8,1>:d 0x2:d\n"
             "    48  (W) jmpi (1|M0) -48\n"
             "    64  add (8|M0) r4.0<1>:d r5.0<8;8,1>:d 0x3:d\n");
-  EXPECT_FALSE(Assemble(ParseProgram("endif (8) 32"), Compaction::kOff).ok());
+  EXPECT_FALSE(Assemble(ParseProgram("endif (8) 32"), kGen9, Compaction::kOff).ok());
 }
 
 TEST(Encoding, NamesTheFieldThatDoesNotFit) {
@@ -131,13 +132,13 @@ TEST(Encoding, NamesTheFieldThatDoesNotFit) {
       {"send (8) r1 r2 0x4C 0x0", "extended descriptor"},
   };
   for (const auto& [text, field] : cases) {
-    EXPECT_NE(Encode(Parse(text)).status().message().find(field), std::string::npos) << text;
+    EXPECT_NE(Encode(Parse(text), kGen9).status().message().find(field), std::string::npos) << text;
   }
 }
 
 TEST(Decoding, RejectsWhatItDoesNotKnow) {
   EXPECT_NE(DecodeBits({0x7D}).status().message().find("opcode"), std::string::npos);
-  EXPECT_FALSE(Decode(std::as_bytes(std::span(kSamples[0].bits)).first(12)).ok());
+  EXPECT_FALSE(Decode(std::as_bytes(std::span(kSamples[0].bits)).first(12), kGen9).ok());
 }
 
 TEST(Decoding, AlteredBitsAreRejectedOrEncodeToTheSameInstruction) {
@@ -147,8 +148,8 @@ TEST(Decoding, AlteredBitsAreRejectedOrEncodeToTheSameInstruction) {
     NativeInstruction bits = kSamples[round % std::size(kSamples)].bits;
     for (int i = 0; i < 3; ++i) bits[random() % 2] ^= uint64_t{1} << random() % 64;
     const absl::StatusOr<Decoded> decoded = DecodeBits(bits);
-    if (!decoded.ok() || FindViolation(decoded->instruction, {})) continue;
-    const absl::StatusOr<NativeInstruction> again = Encode(decoded->instruction);
+    if (!decoded.ok() || FindViolation(decoded->instruction, {kGen9})) continue;
+    const absl::StatusOr<NativeInstruction> again = Encode(decoded->instruction, kGen9);
     if (!again.ok()) continue;
     ++survivors;
     ASSERT_EQ(ToString(DecodeBits(*again)->instruction), ToString(decoded->instruction));
@@ -242,6 +243,8 @@ const Case kManualCases[] = {
     {"scalar-region", "mov (1) r2:q r4<2;1,0>:q", "mov (8) r2:q r4<2;8,0>:q"},
     {"scalar-region", "(W) mov (1) r82.14:w r2<1;1,0>:w", "(W) mov (1) r82.14:w r2<0;1,0>:w"},
     {"width-exceeds-execution-size", "mov (1) r2:d r3.7<8;8,1>:d", "mov (1) r2:d r3.7<0;1,0>:d"},
+    {"division-signedness", "math.iqot (8) r2:d r4:ud r6:ud", "math.iqot (8) r2:d r4:d r6:d"},
+    {"signed-logical-shift", "shr (8) r2:d r4:d 1:w", "shr (8) r2:d r4:ud 1:w"},
     {"byte-source-of-qword", "add (1) r2:q r4:q r6:b", "add (1) r2:q r4:q r6:w"},
     {"mixed-float-stride", "mov (8) r2<4>:hf r4:f", "mov (8) r2<2>:hf r4:f"},
     {"mixed-float-execution-size", "mov (16) r2:f r4:hf", "mov (8) r2:f r4:hf"},
@@ -266,26 +269,26 @@ void ExpectBrokenAndMended(const Case& test, RuleSet rules) {
 }
 
 TEST(Restrictions, OfAllGen9) {
-  for (const Case& test : kHardwareCases) ExpectBrokenAndMended(test, {});
+  for (const Case& test : kHardwareCases) ExpectBrokenAndMended(test, {kGen9});
   Instruction unaligned = Parse("mov (1) r2:d r3:d");
   unaligned.src[0].byte_offset = 2;
-  EXPECT_STREQ(FindViolation(unaligned, {}).value().rule, "unaligned-operand");
+  EXPECT_STREQ(FindViolation(unaligned, {kGen9}).value().rule, "unaligned-operand");
   Instruction empty = Parse("mov (1) r2:d r3:d");
   empty.src[0].region.width = 0;
-  EXPECT_STREQ(FindViolation(empty, {}).value().rule, "width-zero");
+  EXPECT_STREQ(FindViolation(empty, {kGen9}).value().rule, "width-zero");
 }
 
 TEST(Restrictions, OfLowPowerParts) {
   for (const Case& test : kLowPowerCases) {
-    ExpectBrokenAndMended(test, {.low_power = true});
-    EXPECT_EQ(RuleOf(test.broken, {.manual = true}), "") << test.broken;
+    ExpectBrokenAndMended(test, {kGen9LowPower});
+    EXPECT_EQ(RuleOf(test.broken, {.set = kGen9, .manual = true}), "") << test.broken;
   }
 }
 
 TEST(Restrictions, OfTheManualAlone) {
   for (const Case& test : kManualCases) {
-    ExpectBrokenAndMended(test, {.manual = true});
-    EXPECT_EQ(RuleOf(test.broken, {.low_power = true}), "") << test.broken;
+    ExpectBrokenAndMended(test, {.set = kGen9, .manual = true});
+    EXPECT_EQ(RuleOf(test.broken, {kGen9LowPower}), "") << test.broken;
   }
 }
 

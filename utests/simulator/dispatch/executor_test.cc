@@ -170,7 +170,7 @@ TEST_F(ExecutorTest, UnknownCodeIsAFault) {
 TEST_F(ExecutorTest, RestrictionsFollowThePartAndTheTier) {
   ExpectStrictFault("mov (16) r2:d r2:uw", "halves-overlap");
   EXPECT_EQ(BrokenRule("mov (4) r2:q r3:d"), "");
-  dispatch.low_power = true;
+  dispatch.gen = &hardware::kGen9LowPower;
   EXPECT_EQ(BrokenRule("mov (4) r2:q r3:d"), "low-power-wide-region");
 }
 

@@ -14,10 +14,11 @@ using testing::Contains;
 using testing::IsEmpty;
 using testing::IsSupersetOf;
 
-std::set<std::string> FormsOf(const std::string& text, bool low_power = false) {
+std::set<std::string> FormsOf(const std::string& text,
+                              const hardware::GenInfo& gen = hardware::kGen9) {
   Machine machine;
   machine.options.record_forms = true;
-  machine.dispatch.low_power = low_power;
+  machine.dispatch.gen = &gen;
   EXPECT_EQ(machine.BrokenRule(text), "") << text;
   return machine.record.new_forms;
 }
@@ -69,8 +70,8 @@ TEST(Forms, NameEachPairOfNeighbours) {
 }
 
 TEST(Forms, OfSixtyFourBitsAreTheirOwnOnLowPowerParts) {
-  EXPECT_NE(FormsOf("mov (8) r2:q r4:q"), FormsOf("mov (8) r2:q r4:q", /*low_power=*/true));
-  EXPECT_EQ(FormsOf("mov (8) r2:d r4:d"), FormsOf("mov (8) r2:d r4:d", /*low_power=*/true));
+  EXPECT_NE(FormsOf("mov (8) r2:q r4:q"), FormsOf("mov (8) r2:q r4:q", hardware::kGen9LowPower));
+  EXPECT_EQ(FormsOf("mov (8) r2:d r4:d"), FormsOf("mov (8) r2:d r4:d", hardware::kGen9LowPower));
 }
 
 TEST(Forms, AreGivenOnceForEachKernel) {

@@ -21,9 +21,9 @@ constexpr uint32_t kKeepDenormals = 0x4C0;
 class Eu : public testing::Test {
  protected:
   void Load(const std::string& text) {
-    const auto code =
-        isa::Assemble(isa::ParseProgram(text + kEndOfThread + "illegal"), isa::Compaction::kOn);
-    interpreter_.emplace(Kernel::Decode(code.value(), {}).value());
+    const auto code = isa::Assemble(isa::ParseProgram(text + kEndOfThread + "illegal"), isa::kGen9,
+                                    isa::Compaction::kOn);
+    interpreter_.emplace(Kernel::Decode(code.value(), hardware::kGen9, false).value());
   }
 
   void Run(uint32_t channels = 0xFFFF) {
@@ -120,7 +120,8 @@ TEST_F(Eu, Integers) {
   Expect<int, int>("mov (4) r10:d (abs)r2:d", {a}, {INT32_MAX, INT32_MIN, 7, 7});
   Expect<int, int>("and (4) r10:d ~r2:d 15:w", {a}, {0, 15, 6, 8});
   Expect<int, int>("asr (4) r10:d r2:d 33:w", {a}, {0x3FFFFFFF, -0x40000000, -4, 3});
-  Expect<int, int>("shr (4) r10:d r2:d 28:w", {a}, {7, 8, 15, 0});
+  Expect<int, int>("shr (4) r10:d r2:ud 28:w", {a}, {7, 8, 15, 0});
+  Expect<int, int>("shr (2) r10:d r2:d 1:w", {{-6, 6}}, {-3, 3});
   Expect<int, int>("avg (4) r10:d r2:d r2:d", {a}, a);
   Expect<int, int>("sel (4) (lt)f0.0 r10:ud r2:ud 8:ud", {a}, {8, 8, 8, 7});
   Expect<int, int>("math.iqot (4) r10:d r2:d r4:d", {a, {0, -1, 2, -2}},

@@ -65,7 +65,8 @@ class DrawTest : public testing::Test {
                                             .pitch_bytes = 4 * kWidth,
                                             .select_red = ChannelSelect::kRed,
                                             .base_address = rig_.data.address}));
-    Put(kShaderOffset, isa::Assemble(isa::ParseProgram(kShader), isa::Compaction::kOff).value());
+    Put(kShaderOffset,
+        isa::Assemble(isa::ParseProgram(kShader), isa::kGen9, isa::Compaction::kOff).value());
     Put(kVerticesOffset, std::vector<float>{13, 4, 0, 3, 4, 0, 3, 1, 0});
     Put(kVerticesOffset + 64, std::vector<uint32_t>{1, 0x10000, 3, 4});
 
@@ -107,7 +108,7 @@ TEST_F(DrawTest, EachInstanceFillsALayerWithOneColour) {
   Put(kShaderOffset, isa::Assemble(isa::ParseProgram(R"(
     (W) mov (4) r127:ud r2.3<4;1,0>:ud
     sendc (16) null r127 0x5 0x02031100 {EOT})"),
-                                   isa::Compaction::kOff)
+                                   isa::kGen9, isa::Compaction::kOff)
                          .value());
   auto surface = Unpack<SurfaceState>(rig_.heap.bytes + kSurfaceOffset);
   surface.is_array = true;

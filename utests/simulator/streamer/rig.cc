@@ -66,7 +66,7 @@ std::vector<std::byte> Assemble(TestKernel kernel) {
   }
   code.push_back(Move(127, isa::Grf(0, 0, isa::Type::kUD, {8, 8, 1})));
   code.push_back(Send(isa::SharedFunction::kThreadSpawner, {}, 127));
-  return isa::Assemble(code, isa::Compaction::kOff).value();
+  return isa::Assemble(code, isa::kGen9, isa::Compaction::kOff).value();
 }
 
 SurfaceState Describe(Surface surface, uint64_t address) {

@@ -134,7 +134,8 @@ class Generator {
     for (;;) {
       const std::string text = Candidate();
       const isa::Instruction instruction = isa::Parse(text);
-      if (!isa::FindViolation(instruction, {.manual = true}) && isa::Encode(instruction).ok())
+      if (!isa::FindViolation(instruction, {.set = isa::kGen9, .manual = true}) &&
+          isa::Encode(instruction, isa::kGen9).ok())
         return text + "\n";
     }
   }

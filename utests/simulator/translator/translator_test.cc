@@ -112,7 +112,7 @@ class Engines : public testing::Test, public Bench {
       (W) mov (8) r127:ud r0:ud
       (W) send (8) null r127 0x7 0x02000010 {EOT})";
     const absl::StatusOr<std::vector<std::byte>> code =
-        isa::Assemble(isa::ParseProgram(whole), isa::Compaction::kOff);
+        isa::Assemble(isa::ParseProgram(whole), isa::kGen9, isa::Compaction::kOff);
     if (!code.ok()) return code.status();
     std::copy(code->begin(), code->end(), &data()[kCode]);
     return executor_.Run(dispatch, {.engine = engine, .cancel = &cancel_}, record);
