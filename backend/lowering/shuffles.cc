@@ -8,6 +8,7 @@
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/CFG.h"
 #include "llvm/IR/Dominators.h"
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Instructions.h"
 
 namespace cruller::lowering {
@@ -20,18 +21,39 @@ using llvm::Instruction;
 // that. A longer computation is the program's own, and stays in its branch.
 constexpr int kMaxHoistedDepth = 6;
 
+constexpr int kGuardDepth = 4;
+
+// Lanes outside the branch may have a divisor that is undefined to divide by. They divide by 1.
+void GuardDivisor(Instruction& division) {
+  llvm::IRBuilder<> b(&division);
+  llvm::Value* divisor = b.CreateFreeze(division.getOperand(1));
+  llvm::Type* type = divisor->getType();
+  llvm::Value* is_undefined = b.CreateIsNull(divisor);
+  if (division.getOpcode() == Instruction::SDiv || division.getOpcode() == Instruction::SRem) {
+    llvm::Value* least =
+        llvm::ConstantInt::get(type, llvm::APInt::getSignedMinValue(type->getScalarSizeInBits()));
+    is_undefined = b.CreateOr(
+        is_undefined, b.CreateAnd(b.CreateICmpEQ(division.getOperand(0), least),
+                                  b.CreateICmpEQ(divisor, llvm::Constant::getAllOnesValue(type))));
+  }
+  division.setOperand(1, b.CreateSelect(is_undefined, llvm::ConstantInt::get(type, 1), divisor));
+}
+
 class Hoister {
  public:
   explicit Hoister(llvm::Function& function)
       : dominators_(function), post_dominators_(function), loops_(dominators_) {}
 
-  void HoistComputation(llvm::Value* value, int depth = kMaxHoistedDepth) {
+  void HoistComputation(llvm::Value* value, int depth = kMaxHoistedDepth, bool may_divide = true) {
     auto* instruction = llvm::dyn_cast<Instruction>(value);
-    if (instruction == nullptr || depth == 0 || instruction->mayReadFromMemory() ||
-        !llvm::isSafeToSpeculativelyExecute(instruction)) {
-      return;
+    if (instruction == nullptr || depth == 0 || instruction->mayReadFromMemory()) return;
+    if (!llvm::isSafeToSpeculativelyExecute(instruction)) {
+      if (!instruction->isIntDivRem() || !std::exchange(may_divide, false)) return;
+      GuardDivisor(*instruction);
+      depth += kGuardDepth;
     }
-    for (llvm::Value* operand : instruction->operands()) HoistComputation(operand, depth - 1);
+    for (llvm::Value* operand : instruction->operands())
+      HoistComputation(operand, depth - 1, may_divide);
     Hoist(*instruction);
   }
 

@@ -37,6 +37,13 @@ enum class ChannelOrder : uint16_t {
   kDepth = 0x10BD,
   kSrgba = 0x10C1,
   kSbgra = 0x10C2,
+  // Two texels side by side share their chroma. Kernels read (V, Y, U, 1).
+  kYuyv = 0x4076,
+  kUyvy = 0x4077,
+  kYvyu = 0x4078,
+  kVyuy = 0x4079,
+  // A plane of luma, and below it one of chroma pairs, each for two by two texels.
+  kNv12 = 0x410E,
 };
 
 // The values are those that get_image_channel_data_type returns.
@@ -59,10 +66,15 @@ struct ImageFormat {
   ChannelOrder order;
   ChannelType type;
 
+  constexpr bool is_packed_yuv() const {
+    return order >= ChannelOrder::kYuyv && order <= ChannelOrder::kVyuy;
+  }
+  constexpr bool is_planar() const { return order == ChannelOrder::kNv12; }
+  // Of a planar format, those of its first plane.
   constexpr uint32_t channel_count() const {
     using enum ChannelOrder;
     if (order == kRgba || order == kBgra || order == kSrgba || order == kSbgra) return 4;
-    return order == kRg ? 2 : 1;
+    return order == kRg || is_packed_yuv() ? 2 : 1;
   }
   constexpr uint32_t channel_bytes() const {
     using enum ChannelType;

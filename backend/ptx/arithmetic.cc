@@ -1,4 +1,5 @@
 // Replaces the arithmetic that NVPTX makes slow, inexact, or different from the Gen target's.
+#include <cmath>
 #include <string>
 
 #include "backend/ptx/builder.h"
@@ -74,6 +75,13 @@ class ArithmeticLowering : public llvm::InstVisitor<ArithmeticLowering, Value*> 
 
   Value* visitFDiv(llvm::BinaryOperator& division) {
     if (!MayApproximate(division, 2)) return nullptr;
+    // The product is within 1.5 ulps, as long as the reciprocal is normal.
+    if (const auto* divisor = llvm::dyn_cast<llvm::ConstantFP>(division.getOperand(1))) {
+      const float reciprocal = 1 / divisor->getValueAPF().convertToFloat();
+      if (std::isnormal(reciprocal))
+        return b_.CreateFMul(division.getOperand(0),
+                             llvm::ConstantFP::get(division.getType(), reciprocal));
+    }
     // The faster one is as exact, but only for divisors up to 2^126.
     return Ptx(division.hasApproxFunc() ? "div.approx.f32 $0, $1, $2;" : "div.full.f32 $0, $1, $2;",
                {division.getOperand(0), division.getOperand(1)});

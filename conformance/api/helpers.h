@@ -19,6 +19,14 @@
 
 namespace cruller::conformance {
 
+// An extension's function whose declaration differs between versions of the headers.
+template <typename Signature>
+Signature* Extension(const char* name) {
+  void* const function = clGetExtensionFunctionAddressForPlatform(ThePlatform(), name);
+  if (function == nullptr) throw std::runtime_error(std::string("the driver lacks ") + name);
+  return reinterpret_cast<Signature*>(function);
+}
+
 // Calls a function that creates an object, with its error code as the last argument.
 template <typename Function, typename... Arguments>
 auto Create(Function function, const Arguments&... arguments) {

@@ -73,6 +73,40 @@ TEST(LargeImage, OfTheGreatestWidthHeightAndLayerCountIsCopied) {
   }
 }
 
+TEST(LargeImage, OfThreeDimensionsMayBeAsWideAsOneOfTwo) {
+  const size_t width = DeviceValue<size_t>(CL_DEVICE_IMAGE3D_MAX_WIDTH);
+  const size_t height = DeviceValue<size_t>(CL_DEVICE_IMAGE3D_MAX_HEIGHT);
+  ASSERT_GE(std::min(width, height), 16384);
+  const Kernel paint = MakeKernel(BuildProgram(R"(
+      #pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable
+      kernel void paint(read_only image3d_t in, write_only image3d_t out) {
+        const int4 at = (int4)(get_global_id(0), get_global_id(1), get_global_id(2), 0);
+        write_imageui(out, at, 255 - read_imageui(in, at));
+      })"),
+                                  "paint");
+  constexpr cl_image_format kByte = {CL_R, CL_UNSIGNED_INT8};
+  Random random;
+  for (const Size3& extent : {Size3{8191, 8192, 2}, Size3{width, 3, 3}, Size3{3, height, 3}}) {
+    SCOPED_TRACE(Describe(extent));
+    ModelImage first(CL_MEM_OBJECT_IMAGE3D, kByte, extent, random.Data(Volume(extent)));
+    ModelImage second(CL_MEM_OBJECT_IMAGE3D, kByte, extent);
+    SetArguments(paint, first.memory, second.memory);
+    Launch(paint, {extent.begin(), extent.end()});
+    std::ranges::transform(first.model, second.model.begin(), std::bit_not<uint8_t>());
+
+    const Size3 to = {1, 1, 1}, region = {extent[0] - 1, extent[1] - 1, 1};
+    CHECK_CL(clEnqueueCopyImage(TheQueue(), first.memory, second.memory, kOrigin.data(), to.data(),
+                                region.data(), 0, nullptr, nullptr));
+    CopyBox(first.At(kOrigin), second.At(to), region);
+    const cl_uint color[4] = {77};
+    CHECK_CL(clEnqueueFillImage(TheQueue(), first.memory, color, to.data(), region.data(), 0,
+                                nullptr, nullptr));
+    first.FillModel(to, region, {77});
+    EXPECT_EQ(first.Difference(), "");
+    EXPECT_EQ(second.DifferenceWhenMapped(), "");
+  }
+}
+
 // Only the corners are touched, so a device that maps pages lazily needs little memory.
 void CheckCorners(cl_mem_object_type type, const Size3& extent) {
   if (Volume(extent) * TexelBytes(kWords) > DeviceValue<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE)) {

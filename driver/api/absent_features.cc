@@ -41,7 +41,7 @@ void RefuseAll(Entries&... entries) {
 
 }  // namespace
 
-void AddAbsentFeatureEntries(cl_icd_dispatch& table) {
+void AddAbsentFeatureEntries(Entries& table) {
   // Pipes, device queues, native kernels and changes to a queue's properties.
   RefuseAll<CL_INVALID_OPERATION>(table.clCreatePipe, table.clSetDefaultDeviceCommandQueue,
                                   table.clEnqueueNativeKernel, table.clSetCommandQueueProperty);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -30,5 +31,8 @@ struct Answer {
     return Bytes(values.data(), values.size_bytes());
   }
 };
+
+// The error for a query that the object does not answer.
+absl::Status UnknownQuery(uint32_t name);
 
 }  // namespace cruller::api

@@ -7,6 +7,7 @@
 #include "driver/api/answer.h"
 #include "driver/api/entries.h"
 #include "driver/api/handles.h"
+#include "driver/api/memory/va_sharing.h"
 #include "driver/api/platform.h"
 #include "driver/api/properties.h"
 #include "driver/core/memory/coherence.h"
@@ -19,27 +20,34 @@ using Notify = void(CL_CALLBACK*)(const char*, const void*, size_t, void*);
 using Properties = std::vector<cl_context_properties>;
 
 absl::StatusOr<Properties> ReadProperties(const cl_context_properties* list) {
-  auto properties = CopyProperties(list, {CL_CONTEXT_PLATFORM, CL_CONTEXT_INTEROP_USER_SYNC});
-  if (!properties) return Error(CL_INVALID_PROPERTY, "a property is unknown or repeated");
-  const auto platform = FindProperty(*properties, CL_CONTEXT_PLATFORM);
+  ASSIGN_OR_RETURN(Properties properties,
+                   CopyProperties(list,
+                                  {CL_CONTEXT_PLATFORM, CL_CONTEXT_INTEROP_USER_SYNC,
+                                   CL_CONTEXT_VA_API_DISPLAY_INTEL},
+                                  CL_INVALID_PROPERTY));
+  const auto platform = FindProperty(properties, CL_CONTEXT_PLATFORM);
   if (platform && reinterpret_cast<cl_platform_id>(*platform) != PlatformHandle()) {
     return Error(CL_INVALID_PLATFORM, "the platform is not Cruller's");
   }
-  const auto user_sync = FindProperty(*properties, CL_CONTEXT_INTEROP_USER_SYNC).value_or(CL_FALSE);
+  const auto user_sync = FindProperty(properties, CL_CONTEXT_INTEROP_USER_SYNC).value_or(CL_FALSE);
   if (user_sync != CL_FALSE && user_sync != CL_TRUE)
     return Error(CL_INVALID_PROPERTY, "CL_CONTEXT_INTEROP_USER_SYNC is not a boolean");
-  return *std::move(properties);
+  return properties;
 }
 
 absl::StatusOr<cl_context> PublishContext(std::vector<core::Device*> devices, Properties properties,
                                           Notify notify, void* user_data) {
   if (devices.size() > core::CoherenceMap::kMaxDevices)
     return Error(CL_OUT_OF_RESOURCES, "there are too many devices");
+  std::shared_ptr<interop::VaDisplay> display;
+  if (const auto handle = FindProperty(properties, CL_CONTEXT_VA_API_DISPLAY_INTEL).value_or(0)) {
+    ASSIGN_OR_RETURN(display, OpenVaDisplay(reinterpret_cast<VADisplay>(handle), devices));
+  }
   const auto listener = [=](const std::string& text) {
     if (notify) notify(text.c_str(), nullptr, 0, user_data);
   };
-  return Publish<cl_context>(
-      std::make_shared<core::Context>(std::move(devices), std::move(properties), listener));
+  return Publish<cl_context>(std::make_shared<core::Context>(
+      std::move(devices), std::move(properties), listener, std::move(display)));
 }
 
 absl::StatusOr<cl_context> CreateContext(const cl_context_properties* list, cl_uint count,
@@ -83,7 +91,7 @@ absl::Status GetContextInfo(cl_context handle, cl_context_info name, size_t capa
     case CL_CONTEXT_PROPERTIES:
       return answer.Array<cl_context_properties>(context.properties());
     default:
-      return Error(CL_INVALID_VALUE, "the query is unknown");
+      return UnknownQuery(name);
   }
 }
 
@@ -98,7 +106,7 @@ absl::Status SetContextDestructorCallback(cl_context handle,
 
 }  // namespace
 
-void AddContextEntries(cl_icd_dispatch& table) {
+void AddContextEntries(Entries& table) {
   SET_ENTRY(table, clCreateContext, CreateContext);
   SET_ENTRY(table, clCreateContextFromType, CreateContextFromType);
   SET_ENTRY(table, clRetainContext, Retain<cl_context>);

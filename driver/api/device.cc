@@ -10,9 +10,12 @@
 #include "backend/program/language.h"
 #include "driver/api/answer.h"
 #include "driver/api/entries.h"
-#include "driver/api/external_memory.h"
+#include "driver/api/extensions.h"
 #include "driver/api/handles.h"
+#include "driver/api/memory/external_memory.h"
+#include "driver/api/memory/unified_memory.h"
 #include "driver/api/platform.h"
+#include "driver/api/queue/mutable_commands.h"
 #include "driver/core/program/compiler.h"
 #include "driver/core/program/spirv_module.h"
 #include "driver/core/program/spirv_reader.h"
@@ -23,8 +26,7 @@
 namespace cruller::api {
 namespace {
 
-// Constants and program variables are plain global memory, so these bounds are only nominal.
-constexpr uint64_t kMaxConstantBytes = 64 << 20;
+// Program variables are plain global memory, so this bound is only nominal.
 constexpr uint64_t kMaxGlobalVariableBytes = 16 << 20;
 
 constexpr cl_device_fp_config kFloatConfig = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST |
@@ -97,6 +99,7 @@ std::vector<Number> Numbers(const core::Device& device) {
   constexpr size_t kUint = sizeof(cl_uint), kBool = sizeof(cl_bool), kUlong = sizeof(cl_ulong),
                    kBits = sizeof(cl_bitfield), kSize = sizeof(size_t);
   const hal::DeviceInfo& info = device.info();
+  using enum core::SharedOrigin::Kind;
   const uint64_t variable_bytes =
       IfEnabled("__opencl_c_program_scope_global_variables", kMaxGlobalVariableBytes);
   return {
@@ -128,6 +131,13 @@ std::vector<Number> Numbers(const core::Device& device) {
       {CL_DEVICE_EXECUTION_CAPABILITIES, kBits, CL_EXEC_KERNEL},
       {CL_DEVICE_QUEUE_ON_HOST_PROPERTIES, kBits,
        CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE},
+      {CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR, kBits,
+       CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR |
+           CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR},
+      {CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR, kBits,
+       CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE},
+      {CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR, kBits, 0},
+      {CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR, kBits, kMutableFields},
       {CL_DEVICE_PROFILING_TIMER_RESOLUTION, kSize, info.timer_resolution_ns},
       {CL_DEVICE_MAX_PARAMETER_SIZE, kSize, info.max_argument_bytes},
       {CL_DEVICE_PRINTF_BUFFER_SIZE, kSize, core::kPrintfCapacityBytes},
@@ -155,6 +165,12 @@ std::vector<Number> Numbers(const core::Device& device) {
       {CL_DEVICE_ERROR_CORRECTION_SUPPORT, kBool, CL_FALSE},
       {CL_DEVICE_HOST_UNIFIED_MEMORY, kBool, info.shares_host_memory},
       {CL_DEVICE_SVM_CAPABILITIES, kBits, CL_DEVICE_SVM_COARSE_GRAIN_BUFFER},
+      {CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL, kBits, UnifiedMemoryCapabilities(device, kHost)},
+      {CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL, kBits, UnifiedMemoryCapabilities(device, kDevice)},
+      {CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL, kBits,
+       UnifiedMemoryCapabilities(device, kShared)},
+      {CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL, kBits, 0},
+      {CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL, kBits, 0},
       {CL_DEVICE_GLOBAL_MEM_SIZE, kUlong, info.memory_bytes},
       {CL_DEVICE_MAX_MEM_ALLOC_SIZE, kUlong, info.max_allocation_bytes},
       {CL_DEVICE_MEM_BASE_ADDR_ALIGN, kUint, device.buffer_alignment_bytes() * 8},
@@ -164,7 +180,7 @@ std::vector<Number> Numbers(const core::Device& device) {
       {CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE, kUint, info.cache_line_bytes},
       {CL_DEVICE_LOCAL_MEM_TYPE, kUint, CL_LOCAL},
       {CL_DEVICE_LOCAL_MEM_SIZE, kUlong, info.local_memory_bytes},
-      {CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE, kUlong, kMaxConstantBytes},
+      {CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE, kUlong, info.max_allocation_bytes},
       {CL_DEVICE_MAX_CONSTANT_ARGS, kUint, 64},
       {CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE, kSize, variable_bytes},
       {CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE, kSize, variable_bytes},
@@ -179,14 +195,14 @@ std::vector<Number> Numbers(const core::Device& device) {
 
       {CL_DEVICE_IMAGE_SUPPORT, kBool, CL_TRUE},
       {CL_DEVICE_MAX_READ_IMAGE_ARGS, kUint, 128},
-      {CL_DEVICE_MAX_WRITE_IMAGE_ARGS, kUint, 64},
-      {CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS, kUint, IfEnabled("__opencl_c_read_write_images", 64)},
+      {CL_DEVICE_MAX_WRITE_IMAGE_ARGS, kUint, 128},
+      {CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS, kUint, IfEnabled("__opencl_c_read_write_images", 128)},
       {CL_DEVICE_MAX_SAMPLERS, kUint, 16},
       {CL_DEVICE_IMAGE2D_MAX_WIDTH, kSize, info.max_image_2d_texels},
       {CL_DEVICE_IMAGE2D_MAX_HEIGHT, kSize, info.max_image_2d_texels},
       {CL_DEVICE_IMAGE3D_MAX_WIDTH, kSize, info.max_image_3d_texels},
       {CL_DEVICE_IMAGE3D_MAX_HEIGHT, kSize, info.max_image_3d_texels},
-      {CL_DEVICE_IMAGE3D_MAX_DEPTH, kSize, info.max_image_3d_texels},
+      {CL_DEVICE_IMAGE3D_MAX_DEPTH, kSize, info.max_image_3d_slices},
       {CL_DEVICE_IMAGE_MAX_ARRAY_SIZE, kSize, info.max_image_layers},
       {CL_DEVICE_IMAGE_MAX_BUFFER_SIZE, kSize, info.max_image_buffer_texels},
       // These are in texels, and must hold for texels of one byte.
@@ -211,6 +227,23 @@ std::vector<Number> Numbers(const core::Device& device) {
       {CL_DEVICE_MAX_PIPE_ARGS, kUint, 0},
       {CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS, kUint, 0},
       {CL_DEVICE_PIPE_MAX_PACKET_SIZE, kUint, 0},
+  };
+}
+
+// cl_intel_device_attribute_query and cl_intel_planar_yuv.
+std::vector<Number> IntelNumbers(const hal::DeviceInfo& info) {
+  if (!info.intel) return {};
+  constexpr size_t kUint = sizeof(cl_uint);
+  return {
+      {CL_DEVICE_IP_VERSION_INTEL, kUint, info.intel->ip_version},
+      {CL_DEVICE_ID_INTEL, kUint, info.intel->pci_id},
+      {CL_DEVICE_NUM_SLICES_INTEL, kUint, info.intel->slices},
+      {CL_DEVICE_NUM_SUB_SLICES_PER_SLICE_INTEL, kUint, info.intel->subslices_per_slice},
+      {CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL, kUint, info.intel->eus_per_subslice},
+      {CL_DEVICE_NUM_THREADS_PER_EU_INTEL, kUint, info.intel->threads_per_eu},
+      {CL_DEVICE_FEATURE_CAPABILITIES_INTEL, sizeof(cl_bitfield), 0},
+      {CL_DEVICE_PLANAR_YUV_MAX_WIDTH_INTEL, sizeof(size_t), info.max_planar_texels},
+      {CL_DEVICE_PLANAR_YUV_MAX_HEIGHT_INTEL, sizeof(size_t), info.max_planar_texels},
   };
 }
 
@@ -308,12 +341,13 @@ absl::Status GetDeviceInfo(cl_device_id handle, cl_device_info name, size_t capa
       return answer.Bytes(nullptr, 0);
   }
   static_assert(std::endian::native == std::endian::little);
-  for (const std::vector<Number>& numbers : {Numbers(device), NvidiaNumbers(info)}) {
+  for (const std::vector<Number>& numbers :
+       {Numbers(device), IntelNumbers(info), NvidiaNumbers(info)}) {
     for (const Number& number : numbers) {
       if (number.name == name) return answer.Bytes(&number.value, number.size_bytes);
     }
   }
-  return Error(CL_INVALID_VALUE, "the query is unknown");
+  return UnknownQuery(name);
 }
 
 // Root devices are not counted.
@@ -339,7 +373,7 @@ absl::Status GetDeviceAndHostTimer(cl_device_id handle, cl_ulong* device_ns, cl_
 
 }  // namespace
 
-void AddDeviceEntries(cl_icd_dispatch& table) {
+void AddDeviceEntries(Entries& table) {
   SET_ENTRY(table, clGetDeviceInfo, GetDeviceInfo);
   table.clRetainDevice = SET_ENTRY(table, clRetainDeviceEXT, RetainOrReleaseDevice);
   table.clReleaseDevice = SET_ENTRY(table, clReleaseDeviceEXT, RetainOrReleaseDevice);

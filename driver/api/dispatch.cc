@@ -4,27 +4,35 @@
 
 namespace cruller::api {
 
-const cl_icd_dispatch& DispatchTable() {
-  static const cl_icd_dispatch table = [] {
-    cl_icd_dispatch entries = {};
+const Entries& AllEntries() {
+  static const Entries& table = *[] {
+    auto& entries = *new Entries();
     AddAbsentFeatureEntries(entries);
+    AddArgumentEntries(entries);
     AddBufferCommandEntries(entries);
+    AddCommandBufferEntries(entries);
     AddContextEntries(entries);
     AddDeviceEntries(entries);
     AddEventEntries(entries);
+    AddExternalMemoryEntries(entries);
     AddImageCommandEntries(entries);
     AddImageEntries(entries);
     AddKernelCommandEntries(entries);
     AddKernelEntries(entries);
     AddMemoryEntries(entries);
+    AddMutableCommandEntries(entries);
     AddPlatformEntries(entries);
     AddProgramEntries(entries);
     AddQueueEntries(entries);
     AddSamplerEntries(entries);
     AddSharedMemoryEntries(entries);
-    return entries;
+    AddUnifiedMemoryEntries(entries);
+    AddVaSharingEntries(entries);
+    return &entries;
   }();
   return table;
 }
+
+const cl_icd_dispatch& DispatchTable() { return AllEntries(); }
 
 }  // namespace cruller::api

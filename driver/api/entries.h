@@ -4,6 +4,8 @@
 #include <CL/cl_icd.h>
 
 #include <algorithm>
+#include <cstddef>
+#include <map>
 #include <string_view>
 
 #include "absl/status/statusor.h"
@@ -56,25 +58,40 @@ inline constexpr auto kEntry = &Entry<kName, kFunction>::Call;
 
 #define SET_ENTRY(table, name, ...) (table).name = kEntry<#name, __VA_ARGS__>
 
-// The functions of extensions that the loader's table lacks. Each is null for any other name.
-void* FindExternalMemoryFunction(std::string_view name);
-void* FindImageCopyFunction(std::string_view name);
-void* FindKernelCommandFunction(std::string_view name);
+// The loader's table, and the functions of extensions that it has no place for.
+struct Entries : cl_icd_dispatch {
+  // OpenCL 3.1's addition to the table, which is newer than the headers.
+  void* suggested_local_work_size = nullptr;
+  std::map<std::string_view, void*> by_name;
+};
+static_assert(offsetof(cl_icd_dispatch, clSetContextDestructorCallback) + sizeof(void*) ==
+              sizeof(cl_icd_dispatch));
 
-void AddAbsentFeatureEntries(cl_icd_dispatch& table);
-void AddBufferCommandEntries(cl_icd_dispatch& table);
-void AddContextEntries(cl_icd_dispatch& table);
-void AddDeviceEntries(cl_icd_dispatch& table);
-void AddEventEntries(cl_icd_dispatch& table);
-void AddImageCommandEntries(cl_icd_dispatch& table);
-void AddImageEntries(cl_icd_dispatch& table);
-void AddKernelCommandEntries(cl_icd_dispatch& table);
-void AddKernelEntries(cl_icd_dispatch& table);
-void AddMemoryEntries(cl_icd_dispatch& table);
-void AddPlatformEntries(cl_icd_dispatch& table);
-void AddProgramEntries(cl_icd_dispatch& table);
-void AddQueueEntries(cl_icd_dispatch& table);
-void AddSamplerEntries(cl_icd_dispatch& table);
-void AddSharedMemoryEntries(cl_icd_dispatch& table);
+#define SET_EXTENSION(table, name, ...) \
+  (table).by_name[#name] = reinterpret_cast<void*>(kEntry<#name, __VA_ARGS__>)
+
+const Entries& AllEntries();
+
+void AddAbsentFeatureEntries(Entries& table);
+void AddArgumentEntries(Entries& table);
+void AddBufferCommandEntries(Entries& table);
+void AddCommandBufferEntries(Entries& table);
+void AddContextEntries(Entries& table);
+void AddDeviceEntries(Entries& table);
+void AddEventEntries(Entries& table);
+void AddExternalMemoryEntries(Entries& table);
+void AddImageCommandEntries(Entries& table);
+void AddImageEntries(Entries& table);
+void AddKernelCommandEntries(Entries& table);
+void AddKernelEntries(Entries& table);
+void AddMemoryEntries(Entries& table);
+void AddMutableCommandEntries(Entries& table);
+void AddPlatformEntries(Entries& table);
+void AddProgramEntries(Entries& table);
+void AddQueueEntries(Entries& table);
+void AddSamplerEntries(Entries& table);
+void AddSharedMemoryEntries(Entries& table);
+void AddUnifiedMemoryEntries(Entries& table);
+void AddVaSharingEntries(Entries& table);
 
 }  // namespace cruller::api

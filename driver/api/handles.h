@@ -1,6 +1,7 @@
 // Translates between the application's handles and the core's objects.
 #pragma once
 
+#include <CL/cl_ext_newer.h>
 #include <CL/cl_icd.h>
 
 #include <memory>
@@ -11,6 +12,7 @@
 #include "driver/core/error.h"
 
 namespace cruller::core {
+class CommandBuffer;
 class Context;
 class Device;
 class Event;
@@ -19,6 +21,7 @@ class Memory;
 class Program;
 class Queue;
 class Sampler;
+struct RecordedLaunch;
 }  // namespace cruller::core
 
 namespace cruller::api {
@@ -44,6 +47,8 @@ template <> struct HandleKind<cl_sampler> : HandleKindOf<core::Sampler, CL_INVAL
 template <> struct HandleKind<cl_program> : HandleKindOf<core::Program, CL_INVALID_PROGRAM> {};
 template <> struct HandleKind<cl_kernel> : HandleKindOf<core::Kernel, CL_INVALID_KERNEL> {};
 template <> struct HandleKind<cl_event> : HandleKindOf<core::Event, CL_INVALID_EVENT> {};
+template <> struct HandleKind<cl_command_buffer_khr> : HandleKindOf<core::CommandBuffer, CL_INVALID_COMMAND_BUFFER_KHR> {};
+template <> struct HandleKind<cl_mutable_command_khr> : HandleKindOf<core::RecordedLaunch, CL_INVALID_MUTABLE_COMMAND_KHR> {};
 // clang-format on
 
 template <typename Handle>

@@ -1,20 +1,18 @@
 #include "driver/api/platform.h"
 
 #include <CL/cl_ext.h>
-#include <CL/cl_ext_cruller.h>
 
 #include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "backend/program/language.h"
 #include "driver/api/answer.h"
 #include "driver/api/entries.h"
-#include "driver/api/external_memory.h"
+#include "driver/api/extensions.h"
 #include "driver/api/handles.h"
+#include "driver/api/memory/external_memory.h"
 #include "driver/core/program/compiler.h"
-#include "driver/core/program/spirv_reader.h"
 #include "support/mutex.h"
 #include "support/standard_streams.h"
 #include "support/status.h"
@@ -95,7 +93,7 @@ absl::Status GetPlatformInfo(cl_platform_id platform, cl_platform_info name, siz
     case CL_PLATFORM_ICD_SUFFIX_KHR:
       return answer.Text("CRULLER");
     default:
-      return Error(CL_INVALID_VALUE, "the query is unknown");
+      return UnknownQuery(name);
   }
 }
 
@@ -124,23 +122,10 @@ absl::Status UnloadPlatformCompiler(cl_platform_id platform) {
                                       : Error(CL_INVALID_PLATFORM, "the platform is not Cruller's");
 }
 
-void* CL_API_CALL GetExtensionFunctionAddress(const char* text) {
-  const std::string_view name = text ? text : "";
-  const cl_icd_dispatch& table = DispatchTable();
-  if (name == "clIcdGetPlatformIDsKHR") return reinterpret_cast<void*>(table.clGetPlatformIDs);
-  if (name == "clGetKernelSubGroupInfoKHR") {
-    return reinterpret_cast<void*>(table.clGetKernelSubGroupInfo);
-  }
-  if (name == "clCreateCommandQueueWithPropertiesKHR") {
-    return reinterpret_cast<void*>(table.clCreateCommandQueueWithProperties);
-  }
-  if (name == "clCreateProgramWithILKHR")
-    return reinterpret_cast<void*>(table.clCreateProgramWithIL);
-  for (const auto find :
-       {FindExternalMemoryFunction, FindImageCopyFunction, FindKernelCommandFunction}) {
-    if (void* const function = find(name)) return function;
-  }
-  return nullptr;
+void* CL_API_CALL GetExtensionFunctionAddress(const char* name) {
+  const auto& functions = AllEntries().by_name;
+  const auto found = functions.find(name ? name : "");
+  return found == functions.end() ? nullptr : found->second;
 }
 
 void* CL_API_CALL GetExtensionFunctionAddressForPlatform(cl_platform_id platform,
@@ -187,46 +172,9 @@ std::vector<cl_device_id> HandlesOf(std::span<core::Device* const> devices) {
   return handles;
 }
 
-cl_name_version NameVersion(std::string_view name, cl_version version) {
-  cl_name_version result = {.version = version};
-  name.copy(result.name, sizeof(result.name) - 1);
-  return result;
-}
-
-std::string JoinNames(std::span<const cl_name_version> list) {
-  std::string names;
-  for (const cl_name_version& item : list)
-    absl::StrAppend(&names, names.empty() ? "" : " ", item.name);
-  return names;
-}
-
-std::vector<cl_name_version> Extensions(std::span<core::Device* const> devices) {
-  constexpr cl_version kFirst = CL_MAKE_VERSION(1, 0, 0);
-  std::vector<cl_name_version> list;
-  for (const char* name :
-       {CL_CRULLER_IMAGE_COPY_EXTENSION_NAME, "cl_khr_create_command_queue", "cl_khr_device_uuid",
-        "cl_khr_extended_versioning", "cl_khr_icd", "cl_khr_image2d_from_buffer",
-        "cl_khr_pci_bus_info", "cl_khr_suggested_local_work_size"}) {
-    list.push_back(NameVersion(name, kFirst));
-  }
-  if (!core::SpirvReaderPath().empty()) list.push_back(NameVersion("cl_khr_il_program", kFirst));
-  if (!ImportableTypes(devices).empty()) {
-    list.push_back(NameVersion("cl_khr_external_memory", CL_MAKE_VERSION(1, 0, 1)));
-    list.push_back(NameVersion("cl_khr_external_memory_dma_buf", kFirst));
-  }
-  if (devices.empty()) return list;
-  for (const std::string_view name : program::LanguageExtensions(devices.front()->info().target)) {
-    const bool is_common = std::ranges::all_of(devices, [&](const core::Device* device) {
-      return std::ranges::count(program::LanguageExtensions(device->info().target), name) > 0;
-    });
-    const int major_version = name == "cl_khr_integer_dot_product" ? 2 : 1;
-    if (is_common) list.push_back(NameVersion(name, CL_MAKE_VERSION(major_version, 0, 0)));
-  }
-  return list;
-}
-
-void AddPlatformEntries(cl_icd_dispatch& table) {
+void AddPlatformEntries(Entries& table) {
   SET_ENTRY(table, clGetPlatformIDs, GetPlatformIds);
+  SET_EXTENSION(table, clIcdGetPlatformIDsKHR, GetPlatformIds);
   SET_ENTRY(table, clGetPlatformInfo, GetPlatformInfo);
   SET_ENTRY(table, clGetDeviceIDs, GetDeviceIds);
   SET_ENTRY(table, clUnloadCompiler, UnloadCompiler);

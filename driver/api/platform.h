@@ -28,10 +28,4 @@ absl::StatusOr<std::vector<core::Device*>> DevicesOfType(cl_device_type type);
 
 std::vector<cl_device_id> HandlesOf(std::span<core::Device* const> devices);
 
-// A name is shorter than CL_NAME_VERSION_MAX_NAME_SIZE.
-cl_name_version NameVersion(std::string_view name, cl_version version);
-std::string JoinNames(std::span<const cl_name_version> list);
-// Those that all these devices have.
-std::vector<cl_name_version> Extensions(std::span<core::Device* const> devices);
-
 }  // namespace cruller::api

@@ -8,19 +8,24 @@
 #include <type_traits>
 #include <vector>
 
+#include "absl/status/statusor.h"
+#include "driver/core/error.h"
+#include "support/text.h"
+
 namespace cruller::api {
 
-// The list with its end, or nothing for null. It is refused if a name is unknown or repeated.
+// The list with its end, or nothing for null. A name that is unknown or repeated gives `error`.
 template <typename T>
-std::optional<std::vector<T>> CopyProperties(const T* list,
-                                             std::initializer_list<std::type_identity_t<T>> names) {
+absl::StatusOr<std::vector<T>> CopyProperties(const T* list,
+                                              std::initializer_list<std::type_identity_t<T>> names,
+                                              cl_int error) {
   if (!list) return std::vector<T>();
   size_t end = 0;
   for (; list[end] != 0; end += 2) {
-    if (std::find(names.begin(), names.end(), list[end]) == names.end()) return std::nullopt;
-    for (size_t i = 0; i < end; i += 2) {
-      if (list[i] == list[end]) return std::nullopt;
-    }
+    bool is_valid = std::find(names.begin(), names.end(), list[end]) != names.end();
+    for (size_t i = 0; i < end; i += 2) is_valid &= list[i] != list[end];
+    if (!is_valid)
+      return core::Error(error, FormatText("property 0x%04X is unknown or repeated", list[end]));
   }
   return std::vector<T>(list, list + end + 1);
 }

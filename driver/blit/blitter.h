@@ -34,6 +34,8 @@ struct Region {
   uint64_t width_bytes = 0;
   uint64_t rows = 1;
   uint64_t slices = 1;
+
+  bool operator==(const Region&) const = default;
 };
 
 enum class Conversion { kLinearToSrgb, kSrgbToLinear };

@@ -244,7 +244,7 @@ Side ToSide(const Box& box) {
   }
   const auto& [image, origin] = std::get<ImageBox>(box);
   const hal::ImageDescription& description = image->description();
-  const Side whole = description.is_view()
+  const Side whole = description.is_linear_view()
                          ? Side{.buffer = description.view,
                                 .place = {.row_pitch_bytes = description.view_row_pitch_bytes}}
                          : Side{.image = image};

@@ -18,7 +18,7 @@ absl::StatusOr<bool> AgreeOnImages(hal::Device& device, Blitter& first, Blitter&
   constexpr uint64_t kBytes = kRegion.width_bytes * kRegion.rows;
   constexpr uint64_t kPrime = 251;
 
-  ASSIGN_OR_RETURN(const auto queue, device.CreateQueue());
+  ASSIGN_OR_RETURN(const auto queue, device.CreateQueue({}));
   ASSIGN_OR_RETURN(const auto memory, device.Allocate(2 * kBytes, hal::Placement::kHost));
   std::byte *const written = memory->host_pointer(), *const read = written + kBytes;
   for (uint64_t i = 0; i < kBytes; ++i) written[i] = std::byte(1 + i % kPrime);

@@ -13,9 +13,14 @@
 
 #include "absl/status/status.h"
 #include "driver/core/device.h"
+#include "driver/core/memory/addressed_buffers.h"
 #include "driver/core/memory/shared_memory.h"
 #include "driver/core/object.h"
 #include "support/mutex.h"
+
+namespace cruller::interop {
+class VaDisplay;
+}
 
 namespace cruller::core {
 
@@ -27,16 +32,19 @@ class Context final : public Object {
 
   // The devices are distinct.
   Context(std::vector<Device*> devices, std::vector<cl_context_properties> properties,
-          Listener listener)
+          Listener listener, std::shared_ptr<interop::VaDisplay> va_display = nullptr)
       : devices_(std::move(devices)),
         properties_(std::move(properties)),
-        listener_(std::move(listener)) {}
+        listener_(std::move(listener)),
+        va_display_(std::move(va_display)) {}
   ~Context();
 
   std::span<Device* const> devices() const { return devices_; }
-  std::span<const cl_context_properties> properties() const { return properties_; }
+  const std::vector<cl_context_properties>& properties() const { return properties_; }
   DestructorCallbacks& destructor_callbacks() { return destructor_callbacks_; }
+  interop::VaDisplay* va_display() const { return va_display_.get(); }  // May be null.
   SharedMemory& shared_memory() { return shared_memory_; }
+  AddressedBuffers& addressed_buffers() { return addressed_buffers_; }
 
   size_t IndexOf(const Device& device) const {
     return std::find(devices_.begin(), devices_.end(), &device) - devices_.begin();
@@ -56,8 +64,10 @@ class Context final : public Object {
   const std::vector<Device*> devices_;
   const std::vector<cl_context_properties> properties_;
   const Listener listener_;
+  const std::shared_ptr<interop::VaDisplay> va_display_;
   DestructorCallbacks destructor_callbacks_;
   SharedMemory shared_memory_;
+  AddressedBuffers addressed_buffers_;
 
   Mutex mutex_;
   std::vector<std::weak_ptr<Queue>> queues_;

@@ -9,9 +9,10 @@
 #include "driver/cuda/context.h"
 #include "driver/cuda/discovery.h"
 #include "driver/cuda/executable.h"
-#include "driver/cuda/image.h"
-#include "driver/cuda/memory.h"
-#include "driver/cuda/pools.h"
+#include "driver/cuda/launcher.h"
+#include "driver/cuda/memory/image.h"
+#include "driver/cuda/memory/memory.h"
+#include "driver/cuda/memory/pools.h"
 #include "driver/cuda/properties.h"
 #include "driver/cuda/queue.h"
 #include "support/mutex.h"
@@ -83,9 +84,15 @@ class Device : public hal::Device {
     return Executable::Create(session->pools, info(), std::move(program));
   }
 
-  absl::StatusOr<std::unique_ptr<hal::Queue>> CreateQueue() override {
+  absl::StatusOr<std::unique_ptr<hal::Queue>> CreateQueue(hal::QueueHints hints) override {
     ASSIGN_OR_RETURN(Session * session, Start());
-    return cuda::CreateQueue(session->pools, session->clock, properties_.max_grid);
+    return cuda::CreateQueue(session->pools, session->clock, properties_.max_grid, hints);
+  }
+
+  absl::StatusOr<std::shared_ptr<hal::Recording>> Prepare(
+      hal::RecordedDispatches dispatches) override {
+    ASSIGN_OR_RETURN(Session * session, Start());
+    return Graph::Capture(session->pools, properties_.max_grid, std::move(dispatches));
   }
 
  private:

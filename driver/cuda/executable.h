@@ -6,8 +6,8 @@
 #include <memory>
 #include <string>
 
+#include "driver/cuda/memory/pools.h"
 #include "driver/cuda/module.h"
-#include "driver/cuda/pools.h"
 #include "driver/hal/device.h"
 #include "support/mutex.h"
 

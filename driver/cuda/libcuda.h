@@ -41,6 +41,8 @@ using DeviceHandle = int;
 using DeviceAddress = uint64_t;
 enum class ContextHandle : uintptr_t {};
 enum class StreamHandle : uintptr_t {};
+enum class GraphHandle : uintptr_t {};
+enum class GraphExecHandle : uintptr_t {};
 enum class EventHandle : uintptr_t {};
 enum class ModuleHandle : uintptr_t {};
 enum class FunctionHandle : uintptr_t {};
@@ -212,6 +214,9 @@ struct Copy3d {
 };
 static_assert(sizeof(Copy3d) == 200);
 
+// Relaxed capture puts no limits on what other threads do meanwhile.
+enum class CaptureMode : int { kRelaxed = 2 };
+
 // X(name, the suffix of the symbol with this signature, parameters...)
 // clang-format off
 #define CRULLER_CUDA_FUNCTIONS(X)                                                                  \
@@ -254,6 +259,13 @@ static_assert(sizeof(Copy3d) == 200);
   X(cuFuncGetAttribute, "", int*, FunctionAttribute, FunctionHandle)                               \
   X(cuFuncSetAttribute, "", FunctionHandle, FunctionAttribute, int)                                \
   X(cuStreamCreate, "", StreamHandle*, unsigned flags)                                             \
+  X(cuStreamCreateWithPriority, "", StreamHandle*, unsigned flags, int priority)                   \
+  X(cuStreamBeginCapture, "_v2", StreamHandle, CaptureMode)                                        \
+  X(cuStreamEndCapture, "", StreamHandle, GraphHandle*)                                            \
+  X(cuGraphInstantiateWithFlags, "", GraphExecHandle*, GraphHandle, uint64_t flags)                \
+  X(cuGraphDestroy, "", GraphHandle)                                                               \
+  X(cuGraphExecDestroy, "", GraphExecHandle)                                                       \
+  X(cuGraphLaunch, "", GraphExecHandle, StreamHandle)                                              \
   X(cuStreamDestroy, "_v2", StreamHandle)                                                          \
   X(cuStreamSynchronize, "", StreamHandle)                                                         \
   X(cuStreamWaitEvent, "", StreamHandle, EventHandle, unsigned flags)                              \

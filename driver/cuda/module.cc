@@ -1,5 +1,6 @@
 #include "driver/cuda/module.h"
 
+#include <chrono>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -71,8 +72,14 @@ bool NeedsLoadingAtBuild(std::string_view ptx) {
   return HasNote(ptx, program::kPtxNoteInlineAssembly) || HasNote(ptx, program::kPtxNoteVerbose);
 }
 
-absl::Status LoadModule(Pools& pools, uint32_t compute_capability, const std::string& ptx,
+absl::Status LoadModule(Pools& pools, uint32_t compute_capability, const std::string& code,
                         OwnedModule& module, std::string& report) {
+  // NVIDIA's cache keeps no report, so code that wants one must be new to it.
+  const std::string ptx =
+      HasNote(code, program::kPtxNoteVerbose)
+          ? absl::StrCat(code, "// ", std::chrono::system_clock::now().time_since_epoch().count(),
+                         "\n")
+          : code;
   absl::Status status = Load(pools, ptx, module, report);
   if (!absl::IsInternal(status) || !HasNote(ptx, program::kPtxNoteInlineAssembly)) return status;
 

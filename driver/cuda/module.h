@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "absl/status/status.h"
-#include "driver/cuda/pools.h"
+#include "driver/cuda/memory/pools.h"
 
 namespace cruller::cuda {
 

@@ -89,6 +89,9 @@ absl::StatusOr<Properties> QueryProperties(const Library& cuda, DeviceHandle dev
                .max_image_3d_texels =
                    least({kMaxTexture3dWidth, kMaxTexture3dHeight, kMaxTexture3dDepth,
                           kMaxSurface3dWidth, kMaxSurface3dHeight, kMaxSurface3dDepth}),
+               .max_image_3d_slices =
+                   least({kMaxTexture3dWidth, kMaxTexture3dHeight, kMaxTexture3dDepth,
+                          kMaxSurface3dWidth, kMaxSurface3dHeight, kMaxSurface3dDepth}),
                .max_image_layers = least({kMaxTexture2dLayeredLayers, kMaxSurface2dLayeredLayers}),
                .max_image_buffer_texels = get(kMaxTexture1dLinearWidth),
                .view_pitch_alignment_bytes = get(kTexturePitchAlignment),

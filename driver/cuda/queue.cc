@@ -2,17 +2,15 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstring>
 #include <deque>
 #include <mutex>
 #include <thread>
 #include <utility>
 #include <vector>
 
-#include "driver/cuda/executable.h"
-#include "driver/cuda/image.h"
-#include "driver/cuda/memory.h"
-#include "driver/hal/argument_block.h"
+#include "driver/cuda/launcher.h"
+#include "driver/cuda/memory/image.h"
+#include "driver/cuda/memory/memory.h"
 #include "support/mutex.h"
 #include "support/status.h"
 
@@ -57,11 +55,12 @@ class InFlight {
 class Fence : public hal::Fence {
  public:
   Fence(const Context& context, OwnedEvent event, std::shared_ptr<InFlight> in_flight,
-        uint64_t serial)
+        uint64_t serial, std::chrono::nanoseconds spin_time)
       : context_(context),
         event_(std::move(event)),
         in_flight_(std::move(in_flight)),
-        serial_(serial) {}
+        serial_(serial),
+        spin_time_(spin_time) {}
 
   bool IsSignalled() override {
     const Context::Scope scope(context_);
@@ -77,7 +76,7 @@ class Fence : public hal::Fence {
     Result result;
     while ((result = cuda.cuEventQuery(event_.get())) == Result::kNotReady) {
       const auto waited = std::chrono::steady_clock::now() - start;
-      if (waited > kSpinTime) {
+      if (waited > spin_time_) {
         std::this_thread::sleep_for(std::min(waited / kWaitToSleepRatio, kLongestSleep));
       }
     }
@@ -90,44 +89,21 @@ class Fence : public hal::Fence {
   const OwnedEvent event_;
   const std::shared_ptr<InFlight> in_flight_;
   const uint64_t serial_;
+  const std::chrono::nanoseconds spin_time_;
 };
 
 DeviceAddress AddressOf(const hal::BufferRef& buffer) {
   return buffer.memory->device_address() + buffer.offset_bytes;
 }
 
-Image& ImageOf(const hal::Dispatch& dispatch, const program::ImageBinding& binding) {
-  return static_cast<Image&>(
-      *std::get<std::shared_ptr<hal::Image>>(dispatch.arguments[binding.argument]));
-}
-
-absl::Status FillImageSlots(const program::Kernel& kernel, const hal::Dispatch& dispatch,
-                            std::span<std::byte> block) {
-  for (const program::Slot& slot : kernel.slots) {
-    if (slot.kind == program::SlotKind::kSurfaceObject) {
-      const SurfaceHandle surface = ImageOf(dispatch, kernel.images[slot.index]).surface();
-      std::memcpy(&block[slot.offset_bytes], &surface, sizeof(surface));
-    } else if (slot.kind == program::SlotKind::kTextureObject) {
-      const auto [image, sampler] = kernel.pairs[slot.index];
-      ASSIGN_OR_RETURN(
-          const TextureHandle texture,
-          ImageOf(dispatch, kernel.images[image])
-              .Texture(hal::ResolveSampler(kernel.samplers[sampler], dispatch.arguments)));
-      std::memcpy(&block[slot.offset_bytes], &texture, sizeof(texture));
-    }
-  }
-  return absl::OkStatus();
-}
-
 class Queue : public hal::Queue {
  public:
-  using OwnedStream = Owned<StreamHandle, &Library::cuStreamDestroy>;
-
-  Queue(Pools& pools, Clock& clock, const std::array<uint32_t, 3>& max_grid, OwnedStream stream)
-      : pools_(pools),
-        context_(pools.context()),
+  Queue(Pools& pools, Clock& clock, const std::array<uint32_t, 3>& max_grid, OwnedStream stream,
+        hal::QueueHints hints)
+      : context_(pools.context()),
         clock_(clock),
-        max_grid_(max_grid),
+        launcher_(pools, max_grid),
+        spin_time_(hints.saves_power ? std::chrono::nanoseconds(0) : kSpinTime),
         stream_(std::move(stream)) {}
 
   ~Queue() override {
@@ -137,27 +113,17 @@ class Queue : public hal::Queue {
   }
 
   absl::Status Record(const hal::Dispatch& dispatch) override {
-    auto& executable = static_cast<Executable&>(*dispatch.executable);
-    const program::Kernel& kernel = executable.program().kernels[dispatch.kernel_index];
     const Context::Scope scope(context_);
-    ASSIGN_OR_RETURN(const FunctionHandle function, executable.Function(dispatch.kernel_index));
-    const size_t block_bytes = kernel.argument_block_bytes;
-    block_.resize(block_bytes);
-    RETURN_IF_ERROR(FillImageSlots(kernel, dispatch, block_));
-    const uint64_t local_bytes = hal::LocalMemoryBytes(kernel, dispatch.arguments);
     RETURN_IF_ERROR(Use(dispatch));
-    return hal::ForEachLaunch(dispatch, max_grid_, [&](const hal::Launch& launch) {
-      hal::FillArgumentBlock(dispatch, launch, executable.data_address(), block_);
-      LaunchParameters parameters = {.buffer = block_.data(), .size_bytes = &block_bytes};
-      const auto& grid = launch.group_count;
-      const auto& group = launch.group_size;
-      // A launch takes memory when its kernel has more private memory than any before it.
-      return pools_.MakingRoom([&] {
-        return CUDA_CALL(context_.library(), cuLaunchKernel, function, grid[0], grid[1], grid[2],
-                         group[0], group[1], group[2], local_bytes, stream_.get(), nullptr,
-                         block_bytes == 0 ? nullptr : &parameters);
-      });
-    });
+    return launcher_.Launch(dispatch, stream_.get());
+  }
+
+  absl::Status Replay(const std::shared_ptr<hal::Recording>& recording) override {
+    const auto& graph = static_cast<const Graph&>(*recording);
+    const Context::Scope scope(context_);
+    unsubmitted_.push_back(recording);
+    RETURN_IF_ERROR(Use(graph.resources()));
+    return CUDA_CALL(context_.library(), cuGraphLaunch, graph.handle(), stream_.get());
   }
 
   absl::Status RecordTransfer(const hal::BufferRef& source, const hal::BufferRef& destination,
@@ -196,7 +162,8 @@ class Queue : public hal::Queue {
     const Context::Scope scope(context_);
     ASSIGN_OR_RETURN(OwnedEvent event, RecordEvent(context_, stream_.get(), kEventDisableTiming));
     last_serial_ = in_flight_->Add(std::exchange(unsubmitted_, {}));
-    auto fence = std::make_shared<Fence>(context_, std::move(event), in_flight_, last_serial_);
+    auto fence =
+        std::make_shared<Fence>(context_, std::move(event), in_flight_, last_serial_, spin_time_);
     if (last_serial_ % kMaxUncheckedSubmissions == 0 && (!watched_ || watched_->IsSignalled())) {
       watched_ = fence;
     }
@@ -211,9 +178,8 @@ class Queue : public hal::Queue {
     return static_cast<Memory&>(*memory).PrepareFor(stream_.get());
   }
 
-  absl::Status Use(const hal::Dispatch& dispatch) {
-    unsubmitted_.push_back(dispatch.executable);
-    for (const hal::Argument& argument : dispatch.arguments) {
+  absl::Status Use(std::span<const hal::Argument> arguments) {
+    for (const hal::Argument& argument : arguments) {
       if (const auto* buffer = std::get_if<hal::BufferRef>(&argument)) {
         RETURN_IF_ERROR(Use(buffer->memory));
       } else if (const auto* image = std::get_if<std::shared_ptr<hal::Image>>(&argument)) {
@@ -221,14 +187,20 @@ class Queue : public hal::Queue {
         RETURN_IF_ERROR(static_cast<Image&>(**image).PrepareFor(stream_.get()));
       }
     }
+    return absl::OkStatus();
+  }
+
+  absl::Status Use(const hal::Dispatch& dispatch) {
+    unsubmitted_.push_back(dispatch.executable);
+    RETURN_IF_ERROR(Use(dispatch.arguments));
     for (const auto& memory : dispatch.indirect) RETURN_IF_ERROR(Use(memory));
     return Use(dispatch.printf_buffer.memory);
   }
 
-  Pools& pools_;
   const Context& context_;
   Clock& clock_;
-  const std::array<uint32_t, 3> max_grid_;
+  Launcher launcher_;
+  const std::chrono::nanoseconds spin_time_;
   const OwnedStream stream_;
   std::vector<std::byte> block_;
 
@@ -241,13 +213,16 @@ class Queue : public hal::Queue {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<hal::Queue>> CreateQueue(Pools& pools, Clock& clock,
-                                                        const std::array<uint32_t, 3>& max_grid) {
+                                                        const std::array<uint32_t, 3>& max_grid,
+                                                        hal::QueueHints hints) {
   const Context& context = pools.context();
   const Context::Scope scope(context);
-  Queue::OwnedStream stream(context);
-  RETURN_IF_ERROR(
-      CUDA_CALL(context.library(), cuStreamCreate, stream.receive(), kStreamNonBlocking));
-  return std::make_unique<Queue>(pools, clock, max_grid, std::move(stream));
+  OwnedStream stream(context);
+  // A lesser number is more urgent, and 0, the least urgent, is what other streams have.
+  const int priority = -1 - static_cast<int>(hints.priority);
+  RETURN_IF_ERROR(CUDA_CALL(context.library(), cuStreamCreateWithPriority, stream.receive(),
+                            kStreamNonBlocking, priority));
+  return std::make_unique<Queue>(pools, clock, max_grid, std::move(stream), hints);
 }
 
 }  // namespace cruller::cuda

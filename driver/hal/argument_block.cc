@@ -28,7 +28,7 @@ uint64_t LocalOffset(const program::Kernel& kernel, std::span<const Argument> ar
 }
 
 uint64_t Address(const BufferRef& buffer) {
-  return buffer.memory ? buffer.memory->device_address() + buffer.offset_bytes : 0;
+  return (buffer.memory ? buffer.memory->device_address() : 0) + buffer.offset_bytes;
 }
 
 // The value of any slot that holds one integer.

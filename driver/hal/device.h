@@ -16,6 +16,7 @@
 #include "absl/status/statusor.h"
 #include "backend/program/program.h"
 #include "driver/hal/queue.h"
+#include "driver/hal/recorded_dispatch.h"
 #include "driver/hal/resources.h"
 
 namespace cruller::hal {
@@ -37,6 +38,16 @@ struct NvidiaAttributes {
   bool is_integrated = false;
 };
 
+// What cl_intel_device_attribute_query reports.
+struct IntelAttributes {
+  uint32_t ip_version = 0;
+  uint32_t pci_id = 0;
+  uint32_t slices = 0;
+  uint32_t subslices_per_slice = 0;
+  uint32_t eus_per_subslice = 0;
+  uint32_t threads_per_eu = 0;
+};
+
 struct DeviceInfo {
   std::string name;
   std::string vendor;
@@ -44,6 +55,7 @@ struct DeviceInfo {
   program::Target target = program::Target::kGen9;
   uint32_t compute_capability = 0;  // As in `program::Program`.
   std::optional<NvidiaAttributes> nvidia;
+  std::optional<IntelAttributes> intel;
   PciAddress pci_address;
   Uuid uuid = {};  // The one that the vendor's other drivers report.
 
@@ -64,8 +76,10 @@ struct DeviceInfo {
   uint64_t local_memory_bytes = 0;
 
   uint64_t max_image_2d_texels = 0;  // Along each axis; 1D images too.
-  uint64_t max_image_3d_texels = 0;
+  uint64_t max_image_3d_texels = 0;  // Along x and y.
+  uint64_t max_image_3d_slices = 0;
   uint64_t max_image_layers = 0;
+  uint64_t max_planar_texels = 0;  // Along each axis; 0 without YUV formats.
   uint64_t max_image_buffer_texels = 0;
   uint32_t view_pitch_alignment_bytes = 0;
   uint32_t view_offset_alignment_bytes = 0;
@@ -105,12 +119,16 @@ class Device {
   // tiled.
   virtual absl::StatusOr<std::shared_ptr<Memory>> ImportDmaBuffer(int descriptor,
                                                                   bool must_be_linear) = 0;
+  // Whether this is the GPU of an open DRM device.
+  virtual bool IsBehind(int /*drm_descriptor*/) const { return false; }
   // Gives back released memory that it has kept for reuse.
   virtual void FreeSpareMemory() {}
 
   virtual absl::StatusOr<std::shared_ptr<Executable>> Load(
       std::shared_ptr<const program::Program>) = 0;
-  virtual absl::StatusOr<std::unique_ptr<Queue>> CreateQueue() = 0;
+  virtual absl::StatusOr<std::unique_ptr<Queue>> CreateQueue(QueueHints) = 0;
+  // Readies dispatches for any of its queues to replay.
+  virtual absl::StatusOr<std::shared_ptr<Recording>> Prepare(RecordedDispatches) = 0;
 };
 
 // What a search for one kind of device found.

@@ -39,6 +39,19 @@ struct Dispatch {
   bool is_user_kernel = false;  // Not a built-in kernel, so checks hold it to exact bounds.
 };
 
+// Dispatches in the form in which their device runs them again with the least work.
+class Recording {
+ public:
+  virtual ~Recording() = default;
+};
+
+enum class Priority : int8_t { kLow = -1, kNormal = 0, kHigh = 1 };
+
+struct QueueHints {
+  Priority priority = Priority::kNormal;  // Among the device's queues in this process.
+  bool saves_power = false;               // A wait sleeps, even if that delays its end.
+};
+
 // Chosen by the caller. They rise within a queue, and are never 0.
 using CommandId = uint64_t;
 
@@ -74,6 +87,8 @@ class Queue {
   // commands of this queue.
   virtual void BeginCommand(CommandId, std::span<const CommandId> /*prerequisites*/) {}
   virtual absl::Status Record(const Dispatch& dispatch) = 0;
+  // As if each of its dispatches were recorded in turn.
+  virtual absl::Status Replay(const std::shared_ptr<Recording>& recording) = 0;
   virtual absl::StatusOr<std::shared_ptr<Timestamp>> RecordTimestamp() = 0;
   virtual absl::StatusOr<std::shared_ptr<Fence>> Submit() = 0;
 

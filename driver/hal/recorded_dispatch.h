@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <deque>
 #include <memory>
 #include <vector>
 
@@ -23,6 +24,27 @@ class RecordedDispatch {
   absl::InlinedVector<Argument, 6> arguments_;
   absl::InlinedVector<std::byte, 96> values_;
   std::vector<std::shared_ptr<Memory>> indirect_;
+};
+
+using RecordedDispatches = std::deque<RecordedDispatch>;
+
+// A queue that runs nothing, and only keeps the dispatches that it is given.
+class Recorder final : public Queue {
+ public:
+  explicit Recorder(RecordedDispatches& dispatches) : dispatches_(dispatches) {}
+
+  absl::Status Record(const Dispatch& dispatch) override {
+    dispatches_.emplace_back(dispatch);
+    return absl::OkStatus();
+  }
+  absl::Status Replay(const std::shared_ptr<Recording>&) override { return Refusal(); }
+  absl::StatusOr<std::shared_ptr<Timestamp>> RecordTimestamp() override { return Refusal(); }
+  absl::StatusOr<std::shared_ptr<Fence>> Submit() override { return Refusal(); }
+
+ private:
+  static absl::Status Refusal() { return absl::InternalError("only dispatches can be replayed"); }
+
+  RecordedDispatches& dispatches_;
 };
 
 }  // namespace cruller::hal

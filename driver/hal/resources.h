@@ -32,7 +32,7 @@ class Memory {
   virtual std::byte* mirror() const { return nullptr; }
 };
 
-// A place in memory. Null memory is the null pointer.
+// A place in memory. With null memory the offset is the address, as a rule 0.
 struct BufferRef {
   std::shared_ptr<Memory> memory;
   uint64_t offset_bytes = 0;
@@ -40,15 +40,25 @@ struct BufferRef {
   uint64_t size_bytes = 0;
 };
 
+// How texels lie in memory that others use too. The values are Linux's DRM format modifiers.
+enum class Modifier : uint64_t {
+  kLinear = 0,
+  kXTiled = 0x0100000000000001,
+  kYTiled = 0x0100000000000002,
+};
+
 struct ImageDescription {
   program::Geometry geometry = program::Geometry::k2d;
   program::ImageFormat format = {};
   Size3 extent = {1, 1, 1};  // Texels or layers along each coordinate.
-  // An image is opaque, or a 1D-buffer or 2D view of this memory.
+  // An image is opaque, or a 1D-buffer or 2D view of this memory. A planar one is a view, and
+  // its second plane follows the last row of the first.
   BufferRef view;
   uint64_t view_row_pitch_bytes = 0;
+  Modifier view_modifier = Modifier::kLinear;  // Any value, which the device checks.
 
   bool is_view() const { return view.memory != nullptr; }
+  bool is_linear_view() const { return is_view() && view_modifier == Modifier::kLinear; }
 };
 
 class Image {

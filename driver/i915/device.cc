@@ -1,5 +1,7 @@
 // The hal::Device of a Gen9 GPU: its limits, and the making of its resources.
+#include <i915_drm.h>
 #include <unistd.h>
+#include <xf86drm.h>
 
 #include <algorithm>
 #include <bit>
@@ -18,8 +20,8 @@ namespace cruller::i915 {
 namespace {
 
 constexpr uint32_t kNarrowestSimdWidth = 8;
-// Arguments arrive in registers, and this is a quarter of them.
-constexpr uint32_t kMaxArgumentBytes = 1024;
+// Arguments arrive in registers, and this is half of them.
+constexpr uint32_t kMaxArgumentBytes = 2048;
 
 // As Mesa lays it out, so that programs can match a GPU across APIs.
 hal::Uuid UuidOf(const Gpu& gpu, const NodeTraits& traits) {
@@ -53,6 +55,9 @@ hal::DeviceInfo Describe(const Gpu& gpu, const NodeTraits& traits) {
       .vendor = "Intel",
       .vendor_id = hardware::kIntelVendorId,
       .target = TargetOf(gpu),
+      .intel = hal::IntelAttributes{part.IpVersion(gpu.revision()), gpu.pci_id(),
+                                    part.topology.slices, part.topology.subslices_per_slice,
+                                    part.topology.eus_per_subslice, part.gen().threads_per_eu},
       .pci_address = traits.pci_address,
       .uuid = UuidOf(gpu, traits),
       .compute_units = gpu.eu_count(),
@@ -69,8 +74,11 @@ hal::DeviceInfo Describe(const Gpu& gpu, const NodeTraits& traits) {
       .cache_line_bytes = kCacheLineBytes,
       .local_memory_bytes = hardware::kMaxLocalMemoryBytes,
       .max_image_2d_texels = hardware::kMaxSurfaceExtent,
-      .max_image_3d_texels = hardware::kMaxSurfaceDepth,
+      .max_image_3d_texels = hardware::kMaxSurfaceExtent,
+      .max_image_3d_slices = hardware::kMaxSurfaceDepth,
       .max_image_layers = hardware::kMaxSurfaceDepth,
+      .max_planar_texels =
+          AlignDown(hardware::kMaxChromaRow, hardware::ShapeOf(hardware::Tiling::kY).rows),
       .max_image_buffer_texels = hardware::kMaxTypedBufferTexels,
       .view_pitch_alignment_bytes = hardware::kMaxTexelBytes,
       .view_offset_alignment_bytes = hardware::kMaxTexelBytes,
@@ -112,9 +120,21 @@ class Device final : public hal::Device {
                                                                bool must_be_linear) override {
     ASSIGN_OR_RETURN(auto object, BufferObject::ImportDmaBuffer(gpu_, descriptor));
     if (must_be_linear && object->IsTiled()) {
-      return absl::InvalidArgumentError("the dma-buf is tiled, and an image needs a linear one");
+      return absl::InvalidArgumentError("the dma-buf is tiled, so an image needs its modifier");
     }
     return object;
+  }
+
+  // No machine has two of these GPUs, which are part of the processor.
+  bool IsBehind(int drm_descriptor) const override {
+    std::array<char, sizeof("i915")> name = {};
+    drm_version version = {.name_len = name.size(), .name = name.data()};
+    int pci_id = 0;
+    drm_i915_getparam query = {.param = I915_PARAM_CHIPSET_ID, .value = &pci_id};
+    return drmIoctl(drm_descriptor, DRM_IOCTL_VERSION, &version) == 0 &&
+           name == std::to_array("i915") &&
+           drmIoctl(drm_descriptor, DRM_IOCTL_I915_GETPARAM, &query) == 0 &&
+           pci_id == gpu_->pci_id();
   }
 
   absl::StatusOr<std::shared_ptr<hal::Executable>> Load(
@@ -122,8 +142,13 @@ class Device final : public hal::Device {
     return Executable::Load(gpu_, std::move(program));
   }
 
-  absl::StatusOr<std::unique_ptr<hal::Queue>> CreateQueue() override {
-    return MakeQueue(gpu_, scheduler_);
+  absl::StatusOr<std::unique_ptr<hal::Queue>> CreateQueue(hal::QueueHints hints) override {
+    return MakeQueue(gpu_, scheduler_, hints.priority);  // Its waits always sleep.
+  }
+
+  absl::StatusOr<std::shared_ptr<hal::Recording>> Prepare(
+      hal::RecordedDispatches dispatches) override {
+    return MakeRecording(*gpu_, std::move(dispatches));
   }
 
  private:

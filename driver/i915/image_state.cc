@@ -35,6 +35,11 @@ constexpr OrderEntry kOrders[] = {
     {ChannelOrder::kDepth, Channels::kR, Channels::kR},
     {ChannelOrder::kSrgba, Channels::kRgba, Channels::kRgba},
     {ChannelOrder::kSbgra, Channels::kBgra, Channels::kBgra},
+    {ChannelOrder::kYuyv, Channels::kYuyv, Channels::kYuyv},
+    {ChannelOrder::kUyvy, Channels::kUyvy, Channels::kUyvy},
+    {ChannelOrder::kYvyu, Channels::kYvyu, Channels::kYvyu},
+    {ChannelOrder::kVyuy, Channels::kVyuy, Channels::kVyuy},
+    {ChannelOrder::kNv12, Channels::kNv12, Channels::kNv12},
 };
 
 struct TypeEntry {
@@ -80,6 +85,13 @@ void SelectChannels(Channels channels, hardware::SurfaceState& state) {
     case Channels::kBgra:
     case Channels::kIntensity:
       return select(kRed, kGreen, kBlue);
+    case Channels::kYuyv:
+    case Channels::kUyvy:
+    case Channels::kYvyu:
+    case Channels::kVyuy:
+    case Channels::kNv12:
+      select(kRed, kGreen, kBlue);
+      state.select_alpha = kOne;
   }
 }
 
@@ -146,6 +158,18 @@ std::vector<program::ImageFormat> SupportedFormats(Access access) {
   return formats;
 }
 
+std::optional<hardware::Tiling> TilingOf(hal::Modifier modifier) {
+  switch (modifier) {
+    case hal::Modifier::kLinear:
+      return hardware::Tiling::kLinear;
+    case hal::Modifier::kXTiled:
+      return hardware::Tiling::kX;
+    case hal::Modifier::kYTiled:
+      return hardware::Tiling::kY;
+  }
+  return std::nullopt;
+}
+
 hardware::SurfaceLayout LayoutOf(const hal::ImageDescription& image) {
   const uint32_t width_bytes = image.extent[0] * image.format.texel_bytes();
   if (!image.is_view()) {
@@ -154,6 +178,11 @@ hardware::SurfaceLayout LayoutOf(const hal::ImageDescription& image) {
   }
   const uint32_t pitch_bytes =
       image.geometry == Geometry::k2d ? image.view_row_pitch_bytes : width_bytes;
+  if (const hardware::Tiling tiling = *TilingOf(image.view_modifier);
+      tiling != hardware::Tiling::kLinear) {
+    return {tiling, pitch_bytes, RowsOf(image),
+            uint64_t{pitch_bytes} * AlignUp(RowsOf(image), hardware::ShapeOf(tiling).rows)};
+  }
   return {.pitch_bytes = pitch_bytes,
           .layer_rows = RowsOf(image),
           .size_bytes = uint64_t{pitch_bytes} * (RowsOf(image) - 1) + width_bytes};
@@ -193,6 +222,7 @@ hardware::SurfaceState SurfaceStateOf(const hal::ImageDescription& image,
   state.depth = state.render_target_view_extent = LayersOf(image);
   state.is_array = program::IsArray(image.geometry) && state.depth > 1;
   state.pitch_bytes = layout.pitch_bytes;
+  if (image.format.is_planar()) hardware::SetChromaRow(state, state.height);
   if (state.depth > 1) {
     state.qpitch = is_1d ? layout.pitch_bytes / format.texel_bytes() : layout.layer_rows;
   }

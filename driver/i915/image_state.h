@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "backend/program/program.h"
@@ -16,7 +17,10 @@ namespace cruller::i915 {
 const hardware::FormatInfo* SurfaceFormatOf(program::ImageFormat format, program::Access access);
 std::vector<program::ImageFormat> SupportedFormats(program::Access access);
 
-// An opaque image is Y-tiled, unless it is 1D. A view keeps its memory's linear layout.
+// Nothing for a modifier that is compressed or unknown.
+std::optional<hardware::Tiling> TilingOf(hal::Modifier modifier);
+
+// An opaque image is Y-tiled, unless it is 1D. A view has its memory's layout.
 hardware::SurfaceLayout LayoutOf(const hal::ImageDescription& image);
 
 // The state through which a binding sees an image, less its address and cache policy. The

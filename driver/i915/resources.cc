@@ -29,11 +29,10 @@ hal::Size3 MaxExtent(Geometry geometry) {
     case Geometry::k2d:
       return {kMaxSurfaceExtent, kMaxSurfaceExtent, 1};
     case Geometry::k2dArray:
-      return {kMaxSurfaceExtent, kMaxSurfaceExtent, kMaxSurfaceDepth};
     case Geometry::k3d:
       break;
   }
-  return {kMaxSurfaceDepth, kMaxSurfaceDepth, kMaxSurfaceDepth};
+  return {kMaxSurfaceExtent, kMaxSurfaceExtent, kMaxSurfaceDepth};
 }
 
 absl::Status CheckView(const hal::ImageDescription& image) {
@@ -48,6 +47,21 @@ absl::Status CheckView(const hal::ImageDescription& image) {
   const uint64_t address = image.view.memory->device_address() + image.view.offset_bytes;
   if ((address | pitch_bytes) % image.format.texel_bytes() != 0) {
     return absl::UnimplementedError("an image's rows must be aligned to its texels");
+  }
+  const std::optional<hardware::Tiling> tiling = TilingOf(image.view_modifier);
+  if (!tiling) {
+    return absl::UnimplementedError(FormatText(
+        "modifier 0x%016x is compressed or unknown; images can be linear, X-tiled or Y-tiled",
+        uint64_t(image.view_modifier)));
+  }
+  if (*tiling != hardware::Tiling::kLinear &&
+      (address % hardware::kTileBytes != 0 ||
+       pitch_bytes % hardware::ShapeOf(*tiling).width_bytes != 0)) {
+    return absl::UnimplementedError(
+        "a tiled image must start at a tile, and have rows of whole tiles");
+  }
+  if (image.view.offset_bytes + LayoutOf(image).size_bytes > image.view.memory->size_bytes()) {
+    return absl::UnimplementedError("the image's last row or tile lies beyond its memory");
   }
   return absl::OkStatus();
 }

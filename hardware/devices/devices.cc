@@ -6,14 +6,14 @@ namespace {
 
 constexpr uint32_t kNoRevision = 256;
 
-constexpr Platform kSkylake = {"Skylake", kGen9, kNoRevision};
-constexpr Platform kKabyLake = {"Kaby Lake", kGen9, 7};
-constexpr Platform kAmberLake = {"Amber Lake", kGen9, 7};
-constexpr Platform kCoffeeLake = {"Coffee Lake", kGen9};
-constexpr Platform kWhiskeyLake = {"Whiskey Lake", kGen9};
-constexpr Platform kCometLake = {"Comet Lake", kGen9};
-constexpr Platform kApolloLake = {"Apollo Lake", kGen9LowPower};
-constexpr Platform kGeminiLake = {"Gemini Lake", kGen9LowPower};
+constexpr Platform kSkylake = {"Skylake", kGen9, 0, kNoRevision};
+constexpr Platform kKabyLake = {"Kaby Lake", kGen9, 1, 7};
+constexpr Platform kAmberLake = {"Amber Lake", kGen9, 6, 7};
+constexpr Platform kCoffeeLake = {"Coffee Lake", kGen9, 2};
+constexpr Platform kWhiskeyLake = {"Whiskey Lake", kGen9, 5};
+constexpr Platform kCometLake = {"Comet Lake", kGen9, 7};
+constexpr Platform kApolloLake = {"Apollo Lake", kGen9LowPower, 3};
+constexpr Platform kGeminiLake = {"Gemini Lake", kGen9LowPower, 4};
 
 constexpr uint32_t kL3BankBytes = 192 * 1024;
 constexpr Topology kGt1 = {1, 2, 6, 2 * kL3BankBytes};

@@ -14,6 +14,7 @@ inline constexpr uint16_t kIntelVendorId = 0x8086;
 struct Platform {
   const char* name;
   const GenInfo& gen;
+  uint32_t ip_release;  // In Intel's numbering of the generation's designs.
   // Before this PCI revision, a kernel that reads back an image it writes must not be preempted
   // between its groups (WaDisableLSQCROPERFforOCL).
   uint32_t first_revision_to_preempt_read_write_images = 0;
@@ -36,6 +37,10 @@ struct Part {
   const Topology& topology;
   const char* name;  // Without the maker's.
 
+  // As Intel's driver reports it, and as oneDNN and OpenVINO read it.
+  uint32_t IpVersion(uint32_t revision) const {
+    return gen().architecture << 22 | platform.ip_release << 14 | revision % 64;
+  }
   const GenInfo& gen() const { return platform.gen; }
 };
 

@@ -4,6 +4,7 @@ namespace cruller::hardware {
 
 const GenInfo kGen9 = {
     .name = "gen9",
+    .architecture = 9,
     .isa = isa::kGen9,
     .has_fast_dword_multiply = true,
     .shares_cache_with_processor = true,
@@ -16,6 +17,7 @@ const GenInfo kGen9 = {
 
 const GenInfo kGen9LowPower = {
     .name = "gen9lp",
+    .architecture = 9,
     .isa = isa::kGen9LowPower,
     .has_fast_dword_multiply = false,
     .shares_cache_with_processor = false,

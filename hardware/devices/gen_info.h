@@ -11,7 +11,8 @@ namespace cruller::hardware {
 
 // A generation, or its low-power variant. All of its parts run the same machine code.
 struct GenInfo {
-  const char* name;  // That of the compiler's target.
+  const char* name;       // That of the compiler's target.
+  uint32_t architecture;  // Only for programs that ask.
   const isa::InstructionSet& isa;
   // Whether one `mul` of two dwords runs at full rate. Otherwise it is made of two, by words.
   bool has_fast_dword_multiply;

@@ -68,6 +68,7 @@ enum class ChannelSelect : uint8_t {
   F(uint32_t, x_offset_texels, Scaled(5, 31, 25, 2))         \
   F(uint32_t, auxiliary_mode, Bits(6, 2, 0))                 \
   F(uint32_t, auxiliary_pitch_tiles, Count(6, 11, 3))        \
+  F(uint32_t, chroma_row_high, Bits(6, 13, 12))              \
   F(uint32_t, auxiliary_qpitch, Scaled(6, 30, 16, 2))        \
   F(bool, separate_uv_plane, Bit(6, 31))                     \
   F(uint32_t, resource_min_lod, Bits(7, 11, 0))              \
@@ -104,6 +105,24 @@ constexpr void SetBufferElements(SurfaceState& state, uint64_t count) {
   state.width = last % (1u << kBufferWidthBits) + 1;
   state.height = (last >> kBufferWidthBits) % (1u << kBufferHeightBits) + 1;
   state.depth = (last >> (kBufferWidthBits + kBufferHeightBits)) + 1;
+}
+
+// A planar surface has no auxiliary one, and keeps the row at which its chroma starts in those
+// fields.
+inline constexpr uint32_t kAuxiliaryModeBits = 3;
+inline constexpr uint32_t kAuxiliaryPitchBits = 9;
+inline constexpr uint32_t kMaxChromaRow = (1 << 14) - 1;
+
+constexpr uint32_t ChromaRow(const SurfaceState& state) {
+  const uint32_t upper =
+      state.chroma_row_high << kAuxiliaryPitchBits | (state.auxiliary_pitch_tiles - 1);
+  return upper << kAuxiliaryModeBits | state.auxiliary_mode;
+}
+
+constexpr void SetChromaRow(SurfaceState& state, uint32_t row) {
+  state.auxiliary_mode = row % (1u << kAuxiliaryModeBits);
+  state.auxiliary_pitch_tiles = (row >> kAuxiliaryModeBits) % (1u << kAuxiliaryPitchBits) + 1;
+  state.chroma_row_high = row >> (kAuxiliaryModeBits + kAuxiliaryPitchBits);
 }
 
 }  // namespace cruller::hardware

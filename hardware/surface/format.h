@@ -7,7 +7,21 @@
 namespace cruller::hardware {
 
 // The channels of a texel, from the lowest address.
-enum class Channels : uint8_t { kR, kRg, kRgba, kBgra, kAlpha, kLuminance, kIntensity };
+// The sampler gives those from kYuyv on as (V, Y, U). kNv12 has its chroma in a second plane.
+enum class Channels : uint8_t {
+  kR,
+  kRg,
+  kRgba,
+  kBgra,
+  kAlpha,
+  kLuminance,
+  kIntensity,
+  kYuyv,
+  kUyvy,
+  kYvyu,
+  kVyuy,
+  kNv12
+};
 
 // kSrgb is UNORM with the sRGB curve on every channel but alpha.
 enum class Numeric : uint8_t { kUnorm, kSnorm, kUint, kSint, kFloat, kSrgb };
@@ -64,7 +78,12 @@ enum class Numeric : uint8_t { kUnorm, kSnorm, kUint, kSint, kFloat, kSrgb };
   F(R8Uint, 0x143, kR, 1, kUint)            \
   F(A8Unorm, 0x144, kAlpha, 1, kUnorm)      \
   F(I8Unorm, 0x145, kIntensity, 1, kUnorm)  \
-  F(L8Unorm, 0x146, kLuminance, 1, kUnorm)
+  F(L8Unorm, 0x146, kLuminance, 1, kUnorm)  \
+  F(YcrcbNormal, 0x182, kYuyv, 1, kUnorm)   \
+  F(YcrcbSwapUvy, 0x183, kVyuy, 1, kUnorm)  \
+  F(YcrcbSwapUv, 0x18F, kYvyu, 1, kUnorm)   \
+  F(YcrcbSwapY, 0x190, kUyvy, 1, kUnorm)    \
+  F(Planar420, 0x1A5, kNv12, 1, kUnorm)
 
 enum class SurfaceFormat : uint16_t {
 #define CRULLER_ENUMERATOR(name, code, ...) k##name = code,
@@ -80,9 +99,10 @@ struct FormatInfo {
   uint32_t channel_bytes;
   Numeric numeric;
 
+  constexpr bool is_yuv() const { return channels >= Channels::kYuyv; }
   constexpr uint32_t channel_count() const {
     if (channels == Channels::kRgba || channels == Channels::kBgra) return 4;
-    return channels == Channels::kRg ? 2 : 1;
+    return channels == Channels::kRg || (is_yuv() && channels != Channels::kNv12) ? 2 : 1;
   }
   constexpr uint32_t texel_bytes() const { return channel_count() * channel_bytes; }
   constexpr bool is_integer() const {
@@ -93,7 +113,7 @@ struct FormatInfo {
   constexpr bool has_typed_write() const {
     if (channels == Channels::kAlpha) return channel_bytes == 1;
     return channels != Channels::kLuminance && channels != Channels::kIntensity &&
-           numeric != Numeric::kSrgb;
+           numeric != Numeric::kSrgb && !is_yuv();
   }
   constexpr bool has_typed_read() const {
     return has_typed_write() && numeric != Numeric::kUnorm && numeric != Numeric::kSnorm;

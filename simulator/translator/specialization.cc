@@ -14,7 +14,8 @@ std::optional<ImageKind> KindOf(const absl::StatusOr<const Image*>& found) {
   if (!found.ok()) return std::nullopt;
   const Image& image = **found;
   if (image.format == nullptr || image.origin != decltype(image.origin){}) return std::nullopt;
-  if (image.stride_bytes != image.format->texel_bytes()) return std::nullopt;
+  if (image.stride_bytes != image.format->texel_bytes() || image.format->is_yuv())
+    return std::nullopt;
   TexelPosition last = {};
   for (int axis = 0; axis < image.axes; ++axis)
     last[axis] = static_cast<int32_t>(image.size[axis] - 1);

@@ -37,16 +37,18 @@ absl::StatusOr<T> ReadDynamicState(const Dispatch& dispatch, uint32_t offset) {
 }
 
 Image ImageOf(const SurfaceState& state, const FormatInfo& format) {
-  Image image = {.format = &format,
-                 .swizzle = Swizzle(format.channels, {state.select_red, state.select_green,
-                                                      state.select_blue, state.select_alpha}),
-                 .tiling = state.tiling,
-                 .size = {state.width, state.height, 1},
-                 .origin = {state.x_offset_texels, state.y_offset_rows, 0},
-                 .stride_bytes = format.texel_bytes(),
-                 .pitch_bytes = state.pitch_bytes,
-                 .layer_rows = state.qpitch,
-                 .gpu_address = state.base_address};
+  Image image = {
+      .format = &format,
+      .swizzle = Swizzle(format.channels, {state.select_red, state.select_green, state.select_blue,
+                                           state.select_alpha}),
+      .tiling = state.tiling,
+      .size = {state.width, state.height, 1},
+      .origin = {state.x_offset_texels, state.y_offset_rows, 0},
+      .stride_bytes = format.texel_bytes(),
+      .pitch_bytes = state.pitch_bytes,
+      .layer_rows = state.qpitch,
+      .chroma_row = format.channels == hardware::Channels::kNv12 ? hardware::ChromaRow(state) : 0,
+      .gpu_address = state.base_address};
   if (state.type == SurfaceType::kBuffer) {
     image.size = {static_cast<uint32_t>(hardware::BufferElements(state)), 1, 1};
     image.origin = {};
@@ -84,6 +86,17 @@ const char* BrokenRule(const hardware::SamplerState& state, const Sampler& sampl
 }
 
 }  // namespace
+
+Places Image::Read(const TexelPosition& at) const {
+  const std::byte* const texel = Find(at);
+  if (texel == nullptr) return {};
+  if (!format->is_yuv()) return DecodeTexel(*format, texel);
+  const bool is_planar = format->channels == hardware::Channels::kNv12;
+  const uint64_t chroma =
+      OffsetBytes({at[0] & ~1, is_planar ? int32_t(chroma_row) + at[1] / 2 : at[1]});
+  if (chroma + uint64_t{2} * stride_bytes > memory.size()) return {};
+  return DecodeYuv(*format, texel, &memory[chroma]);
+}
 
 struct Bindings::Surface {
   SurfaceState state;

@@ -60,6 +60,7 @@ struct Image {
   uint32_t stride_bytes = 0;  // From one texel of a row to the next. In a buffer they may overlap.
   uint32_t pitch_bytes = 0;
   uint32_t layer_rows = 0;
+  uint32_t chroma_row = 0;   // Of a planar surface.
   uint32_t drawn_slice = 0;  // The first that a draw to a 3D surface writes.
   uint64_t gpu_address = 0;
   std::span<std::byte> memory;  // From `gpu_address` to the end of its mapping.
@@ -78,6 +79,9 @@ struct Image {
     return hardware::TiledOffset(tiling, pitch_bytes, uint64_t{origin[0] + at[0]} * stride_bytes,
                                  row);
   }
+
+  // Zeros outside the surface or its memory.
+  Places Read(const TexelPosition& at) const;
 
   // Null outside the surface or its memory.
   std::byte* Find(const TexelPosition& at) const {

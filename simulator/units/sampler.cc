@@ -85,8 +85,7 @@ class Sampling {
   }
 
   Places Fetch() const {
-    if (const std::byte* texel = image_.Find(at_)) return DecodeTexel(*image_.format, texel);
-    return image_.Contains(at_) ? Places{} : BorderOf(*image_.format, sampler_.border);
+    return image_.Contains(at_) ? image_.Read(at_) : BorderOf(*image_.format, sampler_.border);
   }
 
   const Image& image_;
@@ -121,8 +120,7 @@ absl::StatusOr<Places> Load(const Request& request, Bindings& bindings, const Im
   const TexelPosition at = {request.Address<int32_t>(0, lane), request.Address<int32_t>(1, lane),
                             request.Address<int32_t>(has_lod ? 3 : 2, lane)};
   // A compiler may count on zeros from outside the surface, so this is never stray.
-  const std::byte* texel = image.Find(at);
-  return texel ? DecodeTexel(*image.format, texel) : Places{};
+  return image.Read(at);
 }
 
 Places Sample(const Request& request, const Image& image, const Sampler& sampler, int lane) {

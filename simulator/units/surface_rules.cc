@@ -24,6 +24,7 @@ const char* WhyNotSimulated(const SurfaceState& state, const FormatInfo* format)
     return state.tiling == Tiling::kLinear ? nullptr : "a buffer must be linear";
   }
   if (format == nullptr) return "unknown format";
+  if (format->is_yuv() && state.type != SurfaceType::k2d) return "a YUV surface must be 2D";
   if (state.type > SurfaceType::k3d) return "unknown type";
   if (state.mip_count != 0 || state.min_lod != 0) return "mipmaps are not simulated";
   if (state.multisample_count_log2 != 0) return "multisampling is not simulated";
@@ -87,7 +88,8 @@ const char* BrokenManualRule(const SurfaceState& state, const FormatInfo* format
   }
   // Compression is the hardware's choice, and the simulator always declines. That forgives a
   // missing resolve, so the strict tier does not offer it.
-  if (state.auxiliary_mode != 0) return "compression is not simulated";
+  if (state.auxiliary_mode != 0 && state.format != hardware::SurfaceFormat::kPlanar420)
+    return "compression is not simulated";
   if (state.type == SurfaceType::kBuffer) return BrokenBufferRule(state, format);
   if (state.depth != 1 && !state.is_array && state.type != SurfaceType::k3d) {
     return "only an array or a 3D surface has depth";

@@ -34,6 +34,12 @@ std::array<int8_t, 4> SourcesOf(Channels channels) {
       return {0, 0, 0, kOne};
     case Channels::kIntensity:
       return {0, 0, 0, 0};
+    case Channels::kYuyv:
+    case Channels::kUyvy:
+    case Channels::kYvyu:
+    case Channels::kVyuy:
+    case Channels::kNv12:
+      return {0, 1, 2, kOne};
   }
   return {};
 }
@@ -130,6 +136,19 @@ Places DecodeTexel(const FormatInfo& format, const std::byte* texel) {
                                   format.channel_bytes, stored);
   }
   return places;
+}
+
+Places DecodeYuv(const FormatInfo& format, const std::byte* texel, const std::byte* chroma) {
+  using enum Channels;
+  const Channels order = format.channels;
+  const int luma = order == kUyvy || order == kVyuy ? 1 : 0;
+  const int first = order == kNv12 ? 0 : 1 - luma, second = order == kNv12 ? 1 : first + 2;
+  const bool has_v_first = order == kYvyu || order == kVyuy;
+  const auto decode = [](std::byte stored) {
+    return DecodeChannel(Numeric::kUnorm, 1, std::to_integer<uint32_t>(stored));
+  };
+  return {decode(chroma[has_v_first ? first : second]), decode(texel[luma]),
+          decode(chroma[has_v_first ? second : first])};
 }
 
 Color Select(const FormatInfo& format, const Swizzle& swizzle, const Places& places) {

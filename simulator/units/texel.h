@@ -38,6 +38,9 @@ class Swizzle {
 using Places = std::array<uint32_t, 4>;
 
 Places DecodeTexel(const hardware::FormatInfo& format, const std::byte* texel);
+// `chroma` is the pair of texels that holds it, or its place in a plane of its own.
+Places DecodeYuv(const hardware::FormatInfo& format, const std::byte* texel,
+                 const std::byte* chroma);
 // A border colour counts only for the channels that the format has.
 Places BorderOf(const hardware::FormatInfo& format, const Color& border);
 Color Select(const hardware::FormatInfo& format, const Swizzle& swizzle, const Places& places);

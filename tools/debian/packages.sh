@@ -6,8 +6,9 @@
 release=$(source /etc/os-release && echo "$ID:${VERSION_ID-}")
 
 BUILD_PACKAGES=(
-  bazel-bootstrap clang-19 libabsl-dev libclang-19-dev libclc-19 libdrm-dev libpng-dev libzstd-dev
-  lld-19 llvm-19-dev nlohmann-json3-dev ocl-icd-opencl-dev opencl-c-headers spirv-headers zlib1g-dev
+  bazel-bootstrap clang-19 libabsl-dev libclang-19-dev libclc-19 libdrm-dev libpng-dev libva-dev
+  libzstd-dev lld-19 llvm-19-dev nlohmann-json3-dev ocl-icd-opencl-dev opencl-c-headers
+  spirv-headers zlib1g-dev
 )
 TEST_PACKAGES=(
   clinfo jq libbenchmark-dev libclang-rt-19-dev libgmock-dev libgtest-dev spirv-tools

@@ -72,7 +72,7 @@ void Fuzz(std::string bytes) {
   if (program::Deserialize(program::Serialize(*program)).value() != *program) std::abort();
   const auto executable = TheDevice().Load(std::make_shared<program::Program>(*program));
   if (!executable.ok()) return;
-  static hal::Queue* const queue = TheDevice().CreateQueue()->release();
+  static hal::Queue* const queue = TheDevice().CreateQueue({})->release();
   for (uint32_t i = 0; i < program->kernels.size(); ++i) Run(*queue, *executable, i);
 }
 

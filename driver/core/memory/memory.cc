@@ -7,10 +7,6 @@
 namespace cruller::core {
 namespace {
 
-uint64_t SizeBytes(const ImageLayout& layout) {
-  return layout.slice_pitch_bytes * layout.extent[2];
-}
-
 // Whether the application's memory can be the image itself on every device.
 bool CanViewInPlace(const Context& context, const MemoryOptions& options,
                     const ImageLayout& layout) {
@@ -52,12 +48,12 @@ Memory::Result Memory::CreateBuffer(Context& context, const MemoryOptions& optio
 
 Memory::Result Memory::CreateImage(Context& context, const MemoryOptions& options,
                                    const ImageLayout& layout) {
-  if (CanViewInPlace(context, options, layout)) {
-    ASSIGN_OR_RETURN(auto image, CreateBuffer(context, options, SizeBytes(layout)));
+  if (layout.format.is_planar() || CanViewInPlace(context, options, layout)) {
+    ASSIGN_OR_RETURN(auto image, CreateBuffer(context, options, layout.size_bytes()));
     image->image_ = layout;
     return image;
   }
-  const uint64_t size_bytes = SizeBytes(layout);
+  const uint64_t size_bytes = layout.size_bytes();
   auto image = std::make_shared<Memory>(Private{}, context, options, ByteRange{0, size_bytes});
   image->image_ = layout;
   image->is_opaque_ = true;
@@ -84,6 +80,10 @@ Memory::Result Memory::ImportImage(const MemoryOptions& options, const ImageLayo
                                    const std::shared_ptr<Memory>& buffer) {
   if (layout.geometry == program::Geometry::k2d) {
     buffer->image_ = layout;
+    // A device finds out here whether it can use that layout.
+    for (Device* device : buffer->context().devices()) {
+      if (buffer->storage_->On(*device).memory) RETURN_IF_ERROR(buffer->ImageOn(*device).status());
+    }
     return buffer;
   }
   ASSIGN_OR_RETURN(auto image, CreateImage(buffer->context(), options, layout));
@@ -104,7 +104,19 @@ std::shared_ptr<Memory> Memory::CreateSubBuffer(MemoryOptions options, ByteRange
 
 std::shared_ptr<Memory> Memory::CreateView(const MemoryOptions& options,
                                            const ImageLayout& layout) {
-  auto view = CreateSubBuffer(options, {0, SizeBytes(layout)});
+  auto view = CreateSubBuffer(options, {0, layout.size_bytes()});
+  view->image_ = layout;
+  return view;
+}
+
+std::shared_ptr<Memory> Memory::CreatePlaneView(const MemoryOptions& options,
+                                                program::ImageFormat format, int plane) {
+  ImageLayout layout = *image_;
+  layout.format = format;
+  layout.extent = {layout.extent[0] >> plane, layout.extent[1] >> plane, 1};
+  layout.slice_pitch_bytes >>= plane;
+  const uint64_t start_bytes = plane * image_->slice_pitch_bytes;
+  auto view = CreateSubBuffer(options, {start_bytes, start_bytes + layout.size_bytes()});
   view->image_ = layout;
   return view;
 }
@@ -115,9 +127,9 @@ absl::StatusOr<std::shared_ptr<hal::Image>> Memory::ImageOn(Device& device) {
   views_.resize(context_->devices().size());
   std::shared_ptr<hal::Image>& view = views_[context_->IndexOf(device)];
   if (!view) {
-    ASSIGN_OR_RETURN(view,
-                     device.hal().CreateImage({image_->geometry, image_->format, image_->extent,
-                                               BufferOn(device), image_->row_pitch_bytes}));
+    ASSIGN_OR_RETURN(view, device.hal().CreateImage({image_->geometry, image_->format,
+                                                     image_->extent, BufferOn(device),
+                                                     image_->row_pitch_bytes, image_->modifier}));
   }
   return view;
 }
@@ -136,16 +148,20 @@ Footprint Memory::FootprintOf(const Position& position, const blit::Region& regi
 }
 
 Footprint Memory::WholeFootprint() const {
-  return FootprintOf({}, image_ ? WholeRegion({image_->geometry, image_->format, image_->extent})
-                                : blit::Region{size_bytes()});
+  return FootprintOf({}, image_ && !image_->format.is_planar()
+                             ? WholeRegion({image_->geometry, image_->format, image_->extent})
+                             : blit::Region{size_bytes()});
 }
 
-blit::Box Memory::BoxOn(const Device& device, const Position& position) const {
-  const Storage::Allocation& allocation = storage_->On(device);
-  if (is_opaque_) return blit::ImageBox{allocation.image, position.origin};
+absl::StatusOr<blit::Box> Memory::BoxOn(Device& device, const Position& position) {
+  if (is_opaque_ || is_tiled_view()) {
+    ASSIGN_OR_RETURN(auto image, ImageOn(device));
+    return blit::ImageBox{std::move(image), position.origin};
+  }
   const Position linear = Linearize(position);
-  return blit::LinearBox{
-      {allocation.memory, linear.origin[0]}, linear.row_pitch_bytes, linear.slice_pitch_bytes};
+  return blit::LinearBox{{storage_->On(device).memory, linear.origin[0]},
+                         linear.row_pitch_bytes,
+                         linear.slice_pitch_bytes};
 }
 
 absl::StatusOr<Mapping> Memory::AddMapping(Device& device, const Position& position,

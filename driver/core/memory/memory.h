@@ -3,15 +3,16 @@
 
 #include <CL/cl.h>
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include <map>
 #include "absl/status/statusor.h"
 #include "driver/core/context.h"
 #include "driver/core/memory/storage.h"
@@ -45,6 +46,20 @@ struct ImageLayout {
   uint64_t row_pitch_bytes = 0;
   uint64_t slice_pitch_bytes = 0;
   uint64_t reported_row_pitch_bytes = 0;  // In a 1D array, it may be less than the layers' pitch.
+  hal::Modifier modifier = hal::Modifier::kLinear;  // Of an imported 2D image.
+
+  // With all of its planes.
+  uint64_t size_bytes() const {
+    return slice_pitch_bytes * extent[2] + (format.is_planar() ? slice_pitch_bytes / 2 : 0);
+  }
+};
+
+// A plane of a VA-API surface.
+struct MediaPlane {
+  uint32_t* surface_pointer = nullptr;  // As the application gave it.
+  uint32_t surface = 0;
+  uint32_t plane = 0;
+  std::atomic<bool> is_acquired = false;
 };
 
 // What the application said when it created a memory object.
@@ -73,6 +88,9 @@ class Memory final : public Object {
   // An image of the same bytes as this buffer, or as this 2D image. The format of an opaque image
   // cannot change.
   std::shared_ptr<Memory> CreateView(const MemoryOptions& options, const ImageLayout& layout);
+  // The same for plane 0 or 1 of a planar image.
+  std::shared_ptr<Memory> CreatePlaneView(const MemoryOptions& options, program::ImageFormat format,
+                                          int plane);
 
   Memory(Private, Context& context, const MemoryOptions& options, ByteRange range);
 
@@ -94,6 +112,9 @@ class Memory final : public Object {
   // Null for a buffer.
   const ImageLayout* image() const { return image_ ? &*image_ : nullptr; }
   bool is_opaque() const { return is_opaque_; }
+  bool is_tiled_view() const { return image_ && image_->modifier != hal::Modifier::kLinear; }
+  // Empty unless it is of a VA-API surface.
+  std::optional<MediaPlane>& media_plane() { return media_plane_; }
   DestructorCallbacks& destructor_callbacks() { return destructor_callbacks_; }
 
   // The same place in terms of a buffer over the whole storage, or over its mapping.
@@ -114,8 +135,11 @@ class Memory final : public Object {
   hal::BufferRef BufferOn(const Device& device) const {
     return {storage_->On(device).memory, range_.begin, range_.size()};
   }
+  uint64_t AddressOn(const Device& device) const {
+    return storage_->On(device).memory->device_address() + range_.begin;
+  }
   absl::StatusOr<std::shared_ptr<hal::Image>> ImageOn(Device& device);
-  blit::Box BoxOn(const Device& device, const Position& position) const;
+  absl::StatusOr<blit::Box> BoxOn(Device& device, const Position& position);
 
   // These only keep the books. Commands move the bytes.
   absl::StatusOr<Mapping> AddMapping(Device& device, const Position& position,
@@ -138,6 +162,7 @@ class Memory final : public Object {
   const ByteRange range_;
   std::optional<ImageLayout> image_;
   bool is_opaque_ = false;
+  std::optional<MediaPlane> media_plane_;
 
   Mutex mutex_;
   std::vector<std::shared_ptr<hal::Image>> views_;  // In the order of the context's devices.

@@ -24,16 +24,18 @@ class Copy final : public Work {
     AddUse(destination, to, region, kReplaces);
   }
 
+  bool is_replayable() const override { return true; }
+
   absl::Status Run(Stream& stream) override {
-    const blit::Box from = source_.BoxOn(stream.device(), from_);
-    const blit::Box to = destination_.BoxOn(stream.device(), to_);
+    ASSIGN_OR_RETURN(const blit::Box from, source_.BoxOn(stream.device(), from_));
+    ASSIGN_OR_RETURN(const blit::Box to, destination_.BoxOn(stream.device(), to_));
     return conversion_ ? stream.Convert(from, to, region_, *conversion_)
                        : stream.Copy(from, to, region_);
   }
 
  private:
-  const Memory& source_;
-  const Memory& destination_;
+  Memory& source_;
+  Memory& destination_;
   const Position from_, to_;
   const blit::Region region_;
   const std::optional<blit::Conversion> conversion_;
@@ -48,13 +50,15 @@ class Fill final : public Work {
     std::copy(pattern.begin(), pattern.end(), pattern_.begin());
   }
 
+  bool is_replayable() const override { return true; }
+
   absl::Status Run(Stream& stream) override {
-    return stream.Fill(memory_.BoxOn(stream.device(), position_), region_,
-                       std::span(pattern_).first(pattern_bytes_));
+    ASSIGN_OR_RETURN(const blit::Box box, memory_.BoxOn(stream.device(), position_));
+    return stream.Fill(box, region_, std::span(pattern_).first(pattern_bytes_));
   }
 
  private:
-  const Memory& memory_;
+  Memory& memory_;
   const Position position_;
   const blit::Region region_;
   const size_t pattern_bytes_;
@@ -76,14 +80,14 @@ class HostTransfer final : public Work {
   uint64_t host_bytes() const override { return direct_ ? 0 : SizeBytes(region_); }
 
   absl::Status Run(Stream& stream) override {
-    const blit::Box box = memory_.BoxOn(stream.device(), position_);
+    ASSIGN_OR_RETURN(const blit::Box box, memory_.BoxOn(stream.device(), position_));
     if (direct_) return direct_->Record(stream, box);
     return Transfer(stream, direction_, box, host_, region_);
   }
 
  private:
   const Direction direction_;
-  const Memory& memory_;
+  Memory& memory_;
   const Position position_;
   const HostBox host_;
   const blit::Region region_;

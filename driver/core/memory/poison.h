@@ -18,6 +18,8 @@ struct Footprint {
   blit::Region region;
   uint64_t row_pitch_bytes = 0;
   uint64_t slice_pitch_bytes = 0;
+
+  bool operator==(const Footprint&) const = default;
 };
 
 // Any thread may use it, and nothing throws. If memory runs out, it errs towards more poison.

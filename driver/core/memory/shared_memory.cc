@@ -32,11 +32,13 @@ absl::StatusOr<Aliases> AllocateOnHost(std::span<Device* const> devices, uint64_
 
 }  // namespace
 
-absl::StatusOr<void*> SharedMemory::Allocate(std::span<Device* const> devices,
-                                             uint64_t size_bytes) {
+absl::StatusOr<void*> SharedMemory::Allocate(std::span<Device* const> devices, uint64_t size_bytes,
+                                             const SharedOrigin& origin) {
+  const bool may_be_mirrored =
+      origin.kind == SharedOrigin::Kind::kVirtual || origin.kind == SharedOrigin::Kind::kDevice;
   auto aliases = std::make_shared<Aliases>();
   std::byte* start = nullptr;
-  if (devices.size() == 1 && devices.front()->is_discrete()) {
+  if (may_be_mirrored && devices.size() == 1 && devices.front()->is_discrete()) {
     ASSIGN_OR_RETURN(aliases->emplace_back(),
                      devices.front()->hal().Allocate(size_bytes, hal::Placement::kMirrored));
     start = aliases->front()->mirror();
@@ -46,7 +48,7 @@ absl::StatusOr<void*> SharedMemory::Allocate(std::span<Device* const> devices,
   }
   const std::lock_guard lock(mutex_);
   starts_[reinterpret_cast<uintptr_t>(start)] = {std::move(aliases), 0, size_bytes,
-                                                 std::make_shared<Poison>()};
+                                                 std::make_shared<Poison>(), origin};
   return start;
 }
 
@@ -68,7 +70,7 @@ std::optional<SharedPlace> SharedMemory::Find(const void* address) const {
   const uint64_t offset_bytes = reinterpret_cast<uintptr_t>(address) - start;
   if (offset_bytes > whole.remaining_bytes) return std::nullopt;
   return SharedPlace{whole.allocation, offset_bytes, whole.remaining_bytes - offset_bytes,
-                     whole.poison};
+                     whole.poison, whole.origin};
 }
 
 void SharedMemory::AddMapping(const void* start, const SharedMapping& mapping) {

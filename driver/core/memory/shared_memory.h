@@ -27,12 +27,28 @@ inline constexpr uint64_t kPageBytes = 4096;
 // null for one that cannot.
 using Aliases = std::vector<std::shared_ptr<hal::Memory>>;
 
+// What the application asked for.
+struct SharedOrigin {
+  enum class Kind {
+    kVirtual,  // clSVMAlloc, which the host reaches through maps.
+    // These are of cl_intel_unified_shared_memory. The host reaches the last two at any time.
+    kDevice,
+    kHost,
+    kShared,
+  };
+
+  Kind kind = Kind::kVirtual;
+  Device* device = nullptr;
+  cl_bitfield flags = 0;
+};
+
 // A place in an allocation, which it keeps alive.
 struct SharedPlace {
   std::shared_ptr<const Aliases> allocation;
   uint64_t offset_bytes = 0;
   uint64_t remaining_bytes = 0;
   std::shared_ptr<Poison> poison;  // Of the allocation.
+  SharedOrigin origin;
 
   bool is_mirrored() const { return allocation->front()->mirror() != nullptr; }
   Footprint whole_allocation() const { return {0, {offset_bytes + remaining_bytes}}; }
@@ -48,7 +64,8 @@ struct SharedMapping {
 class SharedMemory {
  public:
   // The memory is aligned to a page, and reads as zero.
-  absl::StatusOr<void*> Allocate(std::span<Device* const> devices, uint64_t size_bytes);
+  absl::StatusOr<void*> Allocate(std::span<Device* const> devices, uint64_t size_bytes,
+                                 const SharedOrigin& origin);
   // Does nothing unless an allocation starts here. Commands that use it still finish.
   void Free(const void* start);
   // The end of an allocation is also a place in it.

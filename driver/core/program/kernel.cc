@@ -30,7 +30,8 @@ absl::StatusOr<std::shared_ptr<Kernel>> Kernel::Create(Program& program, std::st
       break;
     }
   }
-  if (codes.empty()) return Error(CL_INVALID_KERNEL_NAME, "the program has no kernel of that name");
+  if (codes.empty())
+    return Error(CL_INVALID_KERNEL_NAME, "the program has no kernel '" + std::string(name) + "'");
   const bool agree = std::all_of(codes.begin(), codes.end(), [&](const Code& code) {
     return HaveSameSignature(code.definition(), codes.front().definition());
   });
@@ -49,6 +50,11 @@ std::shared_ptr<Kernel> Kernel::Clone() const {
   auto clone = std::make_shared<Kernel>(*program_, pin_, codes_);
   clone->arguments_ = arguments_;
   return clone;
+}
+
+bool Kernel::has_all_arguments() const {
+  return std::ranges::none_of(
+      arguments_, [](const Argument& each) { return std::holds_alternative<Unset>(each); });
 }
 
 const Kernel::Code* Kernel::CodeFor(const Device& device) const {

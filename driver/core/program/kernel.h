@@ -34,10 +34,14 @@ class Kernel final : public Object {
   struct SharedPointer {
     const void* address;
   };
+  // From cl_ext_buffer_device_address.
+  struct DevicePointer {
+    uint64_t address;
+  };
   using Value = absl::InlinedVector<std::byte, 32>;
   // A kernel does not keep its memory objects alive.
   using Argument = std::variant<Unset, Value, NullBuffer, std::weak_ptr<Memory>, SharedPointer,
-                                hal::LocalBytes, program::Sampler>;
+                                DevicePointer, hal::LocalBytes, program::Sampler>;
 
   // Fails with the error codes of clCreateKernel.
   static absl::StatusOr<std::shared_ptr<Kernel>> Create(Program& program, std::string_view name);
@@ -53,6 +57,7 @@ class Kernel final : public Object {
   const Code* CodeFor(const Device& device) const;
 
   std::span<const Argument> arguments() const { return arguments_; }
+  bool has_all_arguments() const;
   void SetArgument(size_t index, Argument argument) { arguments_[index] = std::move(argument); }
 
   // A device may load the kernel only now, and the context hears why if that fails.

@@ -236,6 +236,11 @@ absl::Status Program::Run(std::span<Device* const> devices, const std::string& o
   return result;
 }
 
+size_t Program::kernel_count() const {
+  const std::lock_guard lock(mutex_);
+  return pin_.use_count();
+}
+
 absl::Status Program::BuildExecutable(std::span<Device* const> devices,
                                       const std::string& options) {
   constexpr ErrorCodes kCodes = {CL_INVALID_BUILD_OPTIONS, CL_BUILD_PROGRAM_FAILURE};

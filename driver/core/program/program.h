@@ -55,6 +55,8 @@ class Program final : public Object {
   std::vector<Build> Builds() const;
   // The builds that have an executable, for kernels to hold.
   absl::StatusOr<Pin> PinExecutables();
+  // How many kernel objects there are of it.
+  size_t kernel_count() const;
 
   // These return the error codes of the calls that they serve. The devices are the program's.
   absl::Status Specialize(uint32_t id, size_t size_bytes, const void* value);

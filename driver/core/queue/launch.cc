@@ -51,15 +51,22 @@ class Launch final : public Work {
       if (const auto* weak = std::get_if<std::weak_ptr<Memory>>(&arguments[i])) {
         const std::shared_ptr<Memory> memory = weak->lock();
         if (!memory) return BadArgument(i, "has been destroyed");
-        const program::Argument& parameter = code_.definition().arguments[i];
-        AddUse(*memory, MayWrite(parameter, *memory));
-        AddAccess(memory->poison(), memory->WholeFootprint(),
-                  {.reads = parameter.effects.reads,
-                   .may_write = parameter.effects.writes && uses().back().writes});
+        AddArgument(*memory, code_.definition().arguments[i]);
+      } else if (const auto* place = std::get_if<Kernel::DevicePointer>(&arguments[i])) {
+        // A kernel may be given any address, as long as it does not follow it.
+        const auto memory = context_.addressed_buffers().Find(*code_.device, place->address);
+        if (memory) AddArgument(*memory, code_.definition().arguments[i]);
+        addressed_.push_back(memory.get());
       } else if (const auto* pointer = std::get_if<Kernel::SharedPointer>(&arguments[i])) {
         const std::optional<SharedPlace> place = context_.shared_memory().Find(pointer->address);
         if (!place) return BadArgument(i, "has been freed");
         AddShared(*place, code_.definition().arguments[i].effects);
+      }
+    }
+    if (const program::Effects effects = code_.definition().indirect_effects; FollowsPointers()) {
+      first_indirect_use_ = uses().size();
+      for (const auto& memory : context_.addressed_buffers().All(*code_.device)) {
+        AddArgument(*memory, {.kind = program::ArgumentKind::kGlobal, .effects = effects});
       }
     }
     if (code_.variable_poison) {
@@ -72,12 +79,15 @@ class Launch final : public Work {
 
   bool holds_staging() const override { return Prints(); }
 
+  bool is_replayable() const override { return !Prints() && !FollowsPointers(); }
+
   const char* name() const override { return code_.definition().name.c_str(); }
 
   absl::Status Run(Stream& stream) override {
     absl::InlinedVector<hal::Argument, 16> arguments;
     const Use* use = uses().data();
     const SharedPlace* shared = shared_.data();
+    Memory* const* addressed = addressed_.data();
     for (const Kernel::Argument& argument : arguments_) {
       if (const auto* value = std::get_if<Kernel::Value>(&argument)) {
         arguments.emplace_back(std::span<const std::byte>(*value));
@@ -89,6 +99,13 @@ class Launch final : public Work {
         arguments.emplace_back(hal::BufferRef{});
       } else if (std::holds_alternative<Kernel::SharedPointer>(argument)) {
         arguments.emplace_back(BufferAt(*shared++));
+      } else if (const auto* place = std::get_if<Kernel::DevicePointer>(&argument)) {
+        hal::BufferRef buffer = {.offset_bytes = place->address};
+        if (*addressed++) {
+          buffer.memory = use++->memory->BufferOn(stream.device()).memory;
+          buffer.offset_bytes -= buffer.memory->device_address();
+        }
+        arguments.emplace_back(std::move(buffer));
       } else if (Memory& memory = *use++->memory; memory.image()) {
         ASSIGN_OR_RETURN(auto image, memory.ImageOn(stream.device()));
         arguments.emplace_back(std::move(image));
@@ -96,7 +113,7 @@ class Launch final : public Work {
         arguments.emplace_back(memory.BufferOn(stream.device()));
       }
     }
-    const std::vector<std::shared_ptr<hal::Memory>> indirect = ReachAllSharedMemory();
+    const std::vector<std::shared_ptr<hal::Memory>> indirect = ReachIndirectMemory();
     if (Prints()) RETURN_IF_ERROR(PreparePrintfBuffer(stream.device()));
     return stream.Launch({.executable = code_.executable,
                           .kernel_index = code_.index,
@@ -117,6 +134,18 @@ class Launch final : public Work {
   }
 
  private:
+  void AddArgument(Memory& memory, const program::Argument& parameter) {
+    AddUse(memory, MayWrite(parameter, memory));
+    AddAccess(memory.poison(), memory.WholeFootprint(),
+              {.reads = parameter.effects.reads,
+               .may_write = parameter.effects.writes && uses().back().writes});
+  }
+
+  bool FollowsPointers() const {
+    const program::Effects effects = code_.definition().indirect_effects;
+    return effects.reads || effects.writes;
+  }
+
   void AddShared(const SharedPlace& place, program::Effects effects) {
     shared_.push_back(place);
     AddAccess(*place.poison, place.whole_allocation(), AccessOf(effects));
@@ -127,12 +156,14 @@ class Launch final : public Work {
   }
 
   // Nothing, unless the kernel can follow a pointer that is not an argument.
-  std::vector<std::shared_ptr<hal::Memory>> ReachAllSharedMemory() {
+  std::vector<std::shared_ptr<hal::Memory>> ReachIndirectMemory() {
     std::vector<std::shared_ptr<hal::Memory>> reached;
-    const program::Effects effects = code_.definition().indirect_effects;
-    if (!effects.reads && !effects.writes) return reached;
+    if (!FollowsPointers()) return reached;
+    for (const Use& use : std::span(uses()).subspan(first_indirect_use_)) {
+      reached.push_back(use.memory->BufferOn(*code_.device).memory);
+    }
     for (const SharedPlace& place : context_.shared_memory().All()) {
-      AddShared(place, effects);
+      AddShared(place, code_.definition().indirect_effects);
       reached.push_back(BufferAt(place).memory);
     }
     return reached;
@@ -157,6 +188,8 @@ class Launch final : public Work {
   absl::InlinedVector<Kernel::Argument, 8> arguments_;
   // For each argument in shared virtual memory, then for each allocation reached otherwise.
   std::vector<SharedPlace> shared_;
+  std::vector<Memory*> addressed_;  // For each device pointer: its buffer, or null.
+  size_t first_indirect_use_ = 0;   // The uses before it are arguments.
   std::optional<StagingPool::Lease> printf_buffer_;
 };
 

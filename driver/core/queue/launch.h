@@ -18,6 +18,8 @@ struct Range {
   hal::Size3 offset = {0, 0, 0};
   hal::Size3 size = {1, 1, 1};
   GroupSize group_size = {1, 1, 1};
+
+  bool is_empty() const { return size[0] == 0 || size[1] == 0 || size[2] == 0; }
 };
 
 // A size for an application that names none. It divides `global_size`, which has no zeros.

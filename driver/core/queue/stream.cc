@@ -9,7 +9,7 @@ namespace cruller::core {
 
 absl::StatusOr<hal::CommandId> Stream::BeginCommand(std::span<const hal::CommandId> prerequisites) {
   if (!queue_) {
-    ASSIGN_OR_RETURN(queue_, device_.hal().CreateQueue());
+    ASSIGN_OR_RETURN(queue_, device_.hal().CreateQueue({}));
   }
   queue_->BeginCommand(++command_, prerequisites);
   return command_;

@@ -26,6 +26,9 @@ class Stream {
   absl::StatusOr<hal::CommandId> BeginCommand(std::span<const hal::CommandId> prerequisites = {});
 
   absl::Status Launch(const hal::Dispatch& dispatch) { return Recorder().Record(dispatch); }
+  absl::Status Replay(const std::shared_ptr<hal::Recording>& recording) {
+    return Recorder().Replay(recording);
+  }
   absl::Status Copy(const blit::Box& source, const blit::Box& destination,
                     const blit::Region& region);
   absl::Status Convert(const blit::Box& source, const blit::Box& destination,

@@ -1,5 +1,7 @@
 #include "driver/core/queue/work.h"
 
+#include <algorithm>
+
 #include "support/status.h"
 
 namespace cruller::core {
@@ -8,6 +10,27 @@ void Work::AddUse(Memory& memory, const Position& position, const blit::Region& 
                   Access access) {
   AddUse(memory, access.may_write);
   AddAccess(memory.poison(), memory.FootprintOf(position, region), access);
+}
+
+void Work::AddPart(const Work& part) {
+  for (const Use& use : part.uses_) {
+    const auto known = std::ranges::find(uses_, use.memory, &Use::memory);
+    (known == uses_.end() ? uses_.emplace_back(use) : *known).writes |= use.writes;
+  }
+  for (const PlacedAccess& added : part.accesses_) {
+    const auto known = std::ranges::find_if(accesses_, [&](const PlacedAccess& each) {
+      return each.poison == added.poison && each.footprint == added.footprint;
+    });
+    if (known == accesses_.end()) {
+      accesses_.push_back(added);
+      continue;
+    }
+    Access& access = known->access;
+    access.reads |=
+        added.access.reads && !access.replaces;  // It would read the earlier part's bytes.
+    access.may_write |= added.access.may_write;
+    access.replaces |= added.access.replaces;
+  }
 }
 
 absl::Status Work::FindPoisonedInput() const {

@@ -42,6 +42,8 @@ class Work {
   void AddAccess(Poison& poison, const Footprint& footprint, Access access) {
     accesses_.push_back({&poison, footprint, access});
   }
+  // Takes on the uses and accesses of work that runs as its next part.
+  void AddPart(const Work& part);
   // The failure that spoiled something that it reads, if there is one.
   absl::Status FindPoisonedInput() const;
   void PoisonOutputs(const absl::Status& cause) const;
@@ -53,6 +55,9 @@ class Work {
   // Whether it keeps a buffer of the device's pools from `Run` until the command is complete.
   virtual bool holds_staging() const { return false; }
 
+  // Whether `Run` does nothing but record dispatches, the same ones each time.
+  virtual bool is_replayable() const { return false; }
+
   // A kernel's name, for the log and the timeline. Null if the command's type says it all.
   virtual const char* name() const { return nullptr; }
 
@@ -60,6 +65,13 @@ class Work {
   // Called after a successful `Run`, when the device has finished or faulted, before the command
   // ends.
   virtual void Conclude() {}
+
+ protected:
+  // For work that has no uses or accesses yet.
+  void CopyParts(const Work& whole) {
+    uses_ = whole.uses_;
+    accesses_ = whole.accesses_;
+  }
 
  private:
   struct PlacedAccess {

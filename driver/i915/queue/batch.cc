@@ -38,8 +38,12 @@ uint32_t Batch::Reserve(uint32_t size_bytes) {
 
 uint32_t Batch::ReserveMark() {
   const uint32_t offset = Reserve(sizeof kUnwrittenMark);
-  std::memcpy(heap(offset), &kUnwrittenMark, sizeof kUnwrittenMark);
+  EraseMark(offset);
   return offset;
+}
+
+void Batch::EraseMark(uint32_t offset) {
+  std::memcpy(heap(offset), &kUnwrittenMark, sizeof kUnwrittenMark);
 }
 
 std::optional<uint64_t> Batch::ReadMark(uint32_t offset) const {

@@ -64,6 +64,7 @@ class Batch {
 
   // A word of the heap for the GPU to write its clock to, and the clock if it has.
   uint32_t ReserveMark();
+  void EraseMark(uint32_t offset);
   std::optional<uint64_t> ReadMark(uint32_t offset) const;
 
   // Keeps an object alive until `Clear`, and resident while the batch runs.

@@ -23,9 +23,8 @@ using Seconds = Pace::Seconds;
 // expected, and still end in time.
 constexpr Seconds kBatchTime(0.05);
 // The GPU is partly idle while a batch's last groups end. So a batch of a slow kernel has this many
-// waves, unless that would take longer than this.
+// waves, unless that would take longer than `kLongBatchTime`.
 constexpr uint64_t kEfficientWaves = 8;
-constexpr Seconds kLongBatchTime(1);
 
 // A batch has at most so many waves for each that has been measured, since the first may be quick.
 constexpr uint64_t kMaxGrowth = 16;
@@ -102,16 +101,26 @@ Pace::Pace(const Gpu& gpu) : safe_waves_(SafeWaves(gpu)) {}
 uint64_t Pace::WavesPerBatch(const Workload& workload) const {
   const uint64_t most = kMaxBatchItems / workload.items_per_wave;
   if (workload.is_built_in) return most;
+  if (!HasMeasured(workload)) return workload.yields_between_groups ? safe_waves_ : 1;
   const History& history = histories_[workload.key % histories_.size()];
-  if (history.key != workload.key || history.measured_waves == 0 || history.is_erratic) {
-    return workload.yields_between_groups ? safe_waves_ : 1;
-  }
   double waves = kBatchTime / history.wave_time;
   // Otherwise the preemption time-out applies to the whole walker.
   if (workload.yields_between_groups) {
     waves = std::max(waves, std::min<double>(kEfficientWaves, kLongBatchTime / history.wave_time));
   }
   return std::clamp<double>(waves, 1, std::min(most, kMaxGrowth * history.measured_waves));
+}
+
+bool Pace::HasMeasured(const Workload& workload) const {
+  const History& history = histories_[workload.key % histories_.size()];
+  return workload.is_built_in ||
+         (history.key == workload.key && history.measured_waves != 0 && !history.is_erratic);
+}
+
+double Pace::ShareOfRepeat(const Workload& workload, uint64_t waves) const {
+  if (workload.is_built_in || !HasMeasured(workload))
+    return double(waves) / WavesPerBatch(workload);
+  return waves * histories_[workload.key % histories_.size()].wave_time / kBatchTime;
 }
 
 void Pace::NoteTime(const Workload& workload, uint64_t waves, Seconds time) {

@@ -33,10 +33,17 @@ class Pace {
  public:
   using Seconds = std::chrono::duration<double>;
 
+  // A batch that is planned as a whole, and takes longer than this, was misjudged.
+  static constexpr Seconds kLongBatchTime{1};
+
   explicit Pace(const Gpu& gpu);
 
   // At least 1. Several workloads that share a batch each take their part of it.
   uint64_t WavesPerBatch(const Workload& workload) const;
+
+  bool HasMeasured(const Workload& workload) const;
+  // The part of a batch that so many waves take, if just those have run before.
+  double ShareOfRepeat(const Workload& workload, uint64_t waves) const;
 
   void NoteTime(const Workload& workload, uint64_t waves, Seconds time);
   // Its time depends on its data, so measurements say nothing about its next batch.

@@ -34,7 +34,7 @@ absl::Status Check(const Gpu& gpu, const hal::Dispatch& dispatch) {
         std::get<std::shared_ptr<hal::Image>>(dispatch.arguments[binding.argument])->description();
     const bool possible =
         binding.raw_block_bytes != 0
-            ? !image.is_view() && binding.raw_block_bytes >= image.format.texel_bytes()
+            ? !image.is_linear_view() && binding.raw_block_bytes >= image.format.texel_bytes()
             : SurfaceFormatOf(image.format, binding.access) != nullptr;
     if (!possible) {
       return absl::UnimplementedError(
@@ -70,8 +70,10 @@ class Fence final : public hal::Fence {
 
 class Queue final : public hal::Queue {
  public:
-  Queue(std::shared_ptr<Gpu> gpu, std::shared_ptr<Scheduler> scheduler)
-      : gpu_(std::move(gpu)), scheduler_(std::move(scheduler)) {}
+  Queue(std::shared_ptr<Gpu> gpu, std::shared_ptr<Scheduler> scheduler, hal::Priority priority)
+      : gpu_(std::move(gpu)), scheduler_(std::move(scheduler)) {
+    timeline_->priority = priority;
+  }
 
   ~Queue() override {
     scheduler_->Wait(*timeline_, submitted_, submitted_).IgnoreError();
@@ -95,6 +97,16 @@ class Queue final : public hal::Queue {
                                 step.workload = workload;
                                 return absl::OkStatus();
                               });
+  }
+
+  absl::Status Replay(const std::shared_ptr<hal::Recording>& any) override {
+    auto& recording = static_cast<Recording&>(*any);
+    const std::span<Section> sections = scheduler_->SectionsOf(recording);
+    for (Section& section : sections) AddStep().section = {any, &section};
+    if (!sections.empty()) return absl::OkStatus();
+    for (const hal::RecordedDispatch& each : recording.dispatches())
+      RETURN_IF_ERROR(Record(each.get()));
+    return absl::OkStatus();
   }
 
   absl::StatusOr<std::shared_ptr<hal::Timestamp>> RecordTimestamp() override {
@@ -132,8 +144,15 @@ class Queue final : public hal::Queue {
 }  // namespace
 
 std::unique_ptr<hal::Queue> MakeQueue(std::shared_ptr<Gpu> gpu,
-                                      std::shared_ptr<Scheduler> scheduler) {
-  return std::make_unique<Queue>(std::move(gpu), std::move(scheduler));
+                                      std::shared_ptr<Scheduler> scheduler,
+                                      hal::Priority priority) {
+  return std::make_unique<Queue>(std::move(gpu), std::move(scheduler), priority);
+}
+
+absl::StatusOr<std::shared_ptr<hal::Recording>> MakeRecording(const Gpu& gpu,
+                                                              hal::RecordedDispatches dispatches) {
+  for (const hal::RecordedDispatch& each : dispatches) RETURN_IF_ERROR(Check(gpu, each.get()));
+  return std::make_shared<Recording>(std::move(dispatches));
 }
 
 }  // namespace cruller::i915

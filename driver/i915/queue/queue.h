@@ -11,6 +11,9 @@ namespace cruller::i915 {
 
 // Its destruction waits for what it has submitted.
 std::unique_ptr<hal::Queue> MakeQueue(std::shared_ptr<Gpu> gpu,
-                                      std::shared_ptr<Scheduler> scheduler);
+                                      std::shared_ptr<Scheduler> scheduler, hal::Priority priority);
+
+absl::StatusOr<std::shared_ptr<hal::Recording>> MakeRecording(const Gpu& gpu,
+                                                              hal::RecordedDispatches dispatches);
 
 }  // namespace cruller::i915

@@ -80,6 +80,20 @@ absl::Status Scheduler::Wait(const Timeline& timeline, Position after, Position 
   return timeline.FirstFailure(after, last);
 }
 
+std::span<Section> Scheduler::SectionsOf(Recording& recording) {
+  const std::lock_guard lock(mutex_);
+  LeaveParentsWork();
+  // Checks come with each batch.
+  if (recording.is_cut() || file_ == nullptr || file_->node().ChecksAccesses())
+    return recording.sections();
+  for (const hal::RecordedDispatch& each : recording.dispatches()) {
+    if (!GrowScratch(each.get().executable->program().kernels[each.get().kernel_index]).ok())
+      return {};
+  }
+  recording.Cut(gpu_, pace_, scratch_).IgnoreError();  // It can still run the other way.
+  return recording.sections();
+}
+
 void Scheduler::Trim() {
   const std::lock_guard lock(mutex_);
   scratch_ = {};
@@ -115,7 +129,7 @@ void Scheduler::Feed() {
       continue;
     }
     scheduled_.splice(scheduled_.end(), scheduled_, scheduled_.begin());
-    turns_passed = timeline->Next() == nullptr ? turns_passed + 1 : 0;
+    turns_passed = timeline->Next() == nullptr || MustGiveWay(*timeline) ? turns_passed + 1 : 0;
     if (turns_passed == 0) TakeTurn(timeline);
   }
   if (in_flight_.empty() && scratch_.memory &&
@@ -124,10 +138,19 @@ void Scheduler::Feed() {
   }
 }
 
+bool Scheduler::MustGiveWay(const Timeline& timeline) const {
+  return timeline.priority != hal::Priority::kHigh &&
+         std::ranges::any_of(scheduled_, [&](const std::shared_ptr<Timeline>& other) {
+           return other->priority > timeline.priority && other->Next() != nullptr;
+         });
+}
+
 void Scheduler::TakeTurn(const std::shared_ptr<Timeline>& timeline) {
   std::list<Submission> node;
   // A thread that is about to wait for a batch must not find it running later work.
-  const auto spare = std::ranges::find_if(spare_, [](auto& s) { return s.batch.use_count() <= 1; });
+  const bool borrows_batch = timeline->Next()->section != nullptr;
+  const auto spare = std::ranges::find_if(
+      spare_, [&](auto& s) { return s.batch.use_count() == (borrows_batch ? 0 : 1); });
   if (spare != spare_.end()) node.splice(node.end(), spare_, spare);
   absl::Status status;
   try {
@@ -151,12 +174,10 @@ absl::Status Scheduler::SubmitBatch(Submission& submission) {
     }
     ASSIGN_OR_RETURN(context_, Context::Create(file_));
   }
-  if (submission.batch == nullptr) {
-    ASSIGN_OR_RETURN(submission.batch, Batch::Create(gpu_));
-  }
   hardware::RenderNode& node = context_->file()->node();
   if (node.ChecksAccesses()) submission.checks = std::make_unique<Checks>();
-  RETURN_IF_ERROR(Encode(submission));
+  Step& first = *submission.timeline->Next();
+  RETURN_IF_ERROR(first.section ? Borrow(submission, first) : Encode(submission));
   if (std::ranges::any_of(submission.pieces, [](auto& piece) { return !!piece.step->timestamp; })) {
     ASSIGN_OR_RETURN(submission.clock, gpu_->SampleClock());
   }
@@ -166,13 +187,26 @@ absl::Status Scheduler::SubmitBatch(Submission& submission) {
   return absl::OkStatus();
 }
 
+absl::Status Scheduler::Borrow(Submission& submission, Step& step) {
+  ASSIGN_OR_RETURN(submission.batch, step.section->Take(gpu_));
+  submission.section = step.section;
+  submission.start_mark = step.section->start_mark;
+  submission.pieces.push_back({&step, 0, 1, step.section->end_mark});
+  step.submitted_groups = 1;
+  return absl::OkStatus();
+}
+
 absl::Status Scheduler::Encode(Submission& submission) {
+  if (submission.batch == nullptr) {
+    ASSIGN_OR_RETURN(submission.batch, Batch::Create(gpu_));
+  }
   Timeline& timeline = *submission.timeline;
   Encoder encoder(*gpu_, *submission.batch);
   uint32_t mark = submission.start_mark = encoder.Mark();
   size_t walkers = 0;
   double fullness = 0;
   while (Step* const step = timeline.Next()) {
+    if (step->section) break;
     const GroupIndex first = step->submitted_groups;
     if (!step->dispatch) {
       submission.pieces.push_back({step, first, first + 1, mark});
@@ -233,7 +267,11 @@ void Scheduler::Retire(bool oldest_is_idle) {
          (std::exchange(oldest_is_idle, false) || in_flight_.front().batch->IsIdle())) {
     Submission& oldest = in_flight_.front();
     Conclude(oldest);
-    oldest.batch->Clear();
+    if (oldest.section) {
+      std::exchange(oldest.section, nullptr)->GiveBack(std::move(oldest.batch));
+    } else {
+      oldest.batch->Clear();
+    }
     oldest.pieces.clear();
     oldest.timeline = nullptr;
     oldest.checks = nullptr;
@@ -251,6 +289,8 @@ void Scheduler::Conclude(const Submission& submission) {
     if (step->dispatch) {
       pace_.NoteTime(step->workload, CountWaves(*step, end - first),
                      gpu_->TimeBetween(*earlier, *ticks));
+    } else if (step->section) {
+      step->section->has_overrun |= gpu_->TimeBetween(*earlier, *ticks) > Pace::kLongBatchTime;
     } else if (step->timestamp) {
       // Each batch has its own sample of the two clocks, and their errors must not reverse time.
       const uint64_t nanoseconds =
@@ -271,6 +311,7 @@ void Scheduler::HandleLoss(const Submission& submission, Step& step, bool has_st
   if (!has_started && !has_hung && (follows_loss || ++step.times_dropped < kMaxTimesDropped))
     return;
   if (step.dispatch && has_started) pace_.NoteCancelled(step.workload);
+  if (step.section && has_started) step.section->has_overrun = true;
   submission.timeline->Fail(step, Explain(submission, step, has_hung));
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <list>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -16,6 +17,7 @@
 #include "driver/i915/queue/encoder.h"
 #include "driver/i915/queue/local_ids.h"
 #include "driver/i915/queue/pace.h"
+#include "driver/i915/queue/recording.h"
 #include "driver/i915/queue/step.h"
 #include "driver/i915/queue/timeline.h"
 #include "support/mutex.h"
@@ -37,6 +39,8 @@ class Scheduler {
   bool Poll(const Timeline& timeline, Position last);
   // Waits for them, and returns the first failure after `after`.
   absl::Status Wait(const Timeline& timeline, Position after, Position last);
+  // Cuts the recording once that is possible. Until then, it has no sections.
+  std::span<Section> SectionsOf(Recording& recording);
   // Frees the scratch memory, which otherwise stays for the next kernel.
   void Trim();
 
@@ -51,6 +55,7 @@ class Scheduler {
   struct Submission {
     std::shared_ptr<Timeline> timeline;
     std::shared_ptr<Batch> batch;
+    std::shared_ptr<Section> section;  // If the batch is on loan from one.
     uint32_t start_mark = 0;
     std::vector<Piece> pieces;
     std::unique_ptr<Checks> checks;  // Null unless the node checks accesses.
@@ -61,8 +66,10 @@ class Scheduler {
   bool HasEnded(const Timeline& timeline, Position last) const;
 
   void Feed();
+  bool MustGiveWay(const Timeline& timeline) const;
   void TakeTurn(const std::shared_ptr<Timeline>& timeline);
   absl::Status SubmitBatch(Submission& submission);
+  absl::Status Borrow(Submission& submission, Step& step);
   absl::Status Encode(Submission& submission);
   absl::Status GrowScratch(const program::Kernel& kernel);
   void HandleRefusal(Timeline& timeline, size_t step_count, const absl::Status& refusal);

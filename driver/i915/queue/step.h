@@ -43,12 +43,15 @@ GroupIndex CountGroups(const hal::Launch& box);
 // have consecutive numbers.
 hal::Launch Slice(const hal::Launch& box, GroupIndex first, uint64_t most);
 
-// A box of one dispatch's groups, or only a point in time.
+struct Section;
+
+// A box of one dispatch's groups, a section of a recording, or only a point in time.
 struct Step {
   absl::InlinedVector<hal::CommandId, 2> prerequisites;  // In the first step of a command.
   std::optional<hal::RecordedDispatch> dispatch;
   hal::Launch box = {.group_count = {1, 1, 1}};
   Workload workload;
+  std::shared_ptr<Section> section;
   std::shared_ptr<Timestamp> timestamp;
 
   GroupIndex submitted_groups = 0;

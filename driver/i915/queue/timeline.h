@@ -35,6 +35,7 @@ class Timeline {
   void FailAll(const absl::Status& failure);
 
   // For the scheduler.
+  hal::Priority priority = hal::Priority::kNormal;
   bool is_scheduled = false;
   size_t steps_to_run_alone = 0;  // To find out which of them Linux refuses.
 

@@ -1,4 +1,4 @@
-/* Cruller's own OpenCL extension. clGetExtensionFunctionAddressForPlatform gives each function by
+/* Cruller's own OpenCL extensions. clGetExtensionFunctionAddressForPlatform gives each function by
  * its name, which is that of its type without "_fn". */
 #pragma once
 
@@ -7,6 +7,13 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+#define cl_cruller_dma_buf_layout 1
+
+/* Properties of a buffer or image that is imported from a dma-buf. The offset is that of its first
+ * byte, and so selects a plane. The modifier is a 2D image's DRM format modifier. */
+#define CL_MEM_DMA_BUF_OFFSET_CRULLER 0x43520001
+#define CL_MEM_DMA_BUF_MODIFIER_CRULLER 0x43520002
 
 #define cl_cruller_image_copy 1
 #define CL_CRULLER_IMAGE_COPY_EXTENSION_NAME "cl_cruller_image_copy"

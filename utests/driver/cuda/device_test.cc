@@ -125,7 +125,7 @@ TEST_F(DeviceTest, KeepsOnlyAShareOfTheMemoryAndGivesThatUpWhenMemoryRunsOut) {
 TEST_F(DeviceTest, ClearsMemoryInTheFirstQueueToUseItAndMakesOthersWait) {
   const hal::Argument buffer =
       hal::BufferRef{device_->Allocate(8, hal::Placement::kDevice).value()};
-  const auto first = device_->CreateQueue().value(), second = device_->CreateQueue().value();
+  const auto first = device_->CreateQueue({}).value(), second = device_->CreateQueue({}).value();
   gpu_.results["cuEventQuery"] = Result::kNotReady;
   for (hal::Queue* queue : {first.get(), first.get(), second.get()}) {
     ASSERT_TRUE(queue->Record({.executable = Load({}), .arguments = {&buffer, 1}}).ok());
@@ -166,7 +166,7 @@ TEST_F(DeviceTest, ClearsEveryRowOfANewImageOnce) {
   for (const hal::Size3 extent : {hal::Size3{4099, 300, 3}, {33, 65, 2000}}) {
     gpu_.copies.clear();
     const hal::Argument image = device_->CreateImage({Geometry::k3d, kRgba32, extent}).value();
-    const auto queue = device_->CreateQueue().value();
+    const auto queue = device_->CreateQueue({}).value();
     for (int use = 0; use < 2; ++use) {
       ASSERT_TRUE(queue->Record({.executable = Load({}), .arguments = {&image, 1}}).ok());
     }
@@ -184,7 +184,7 @@ TEST_F(DeviceTest, ClearsEveryRowOfANewImageOnce) {
 
 TEST_F(DeviceTest, LoadsOnlyTheKernelsThatRunAndEachOnce) {
   const auto executable = Load({});
-  const auto queue = device_->CreateQueue().value();
+  const auto queue = device_->CreateQueue({}).value();
   EXPECT_EQ(gpu_.calls["cuModuleLoadDataEx"], 0);
   ASSERT_TRUE(queue->Record({.executable = executable}).ok());
   ASSERT_TRUE(executable->Limits(0).ok());
@@ -198,7 +198,7 @@ TEST_F(DeviceTest, LoadsOnlyTheKernelsThatRunAndEachOnce) {
 TEST_F(DeviceTest, SplitsARangeAtTheGridLimit) {
   program::Kernel kernel = {.local_bytes = 48};
   ReserveSlot(kernel, SlotKind::kGroupOffset, 1);
-  const auto queue = device_->CreateQueue().value();
+  const auto queue = device_->CreateQueue({}).value();
   ASSERT_TRUE(queue->Record({.executable = Load(kernel), .global_size = {20, 13, 1}}).ok());
   ASSERT_EQ(gpu_.launches.size(), 2);
   EXPECT_EQ(gpu_.launches[1].grid, (std::array<unsigned, 3>{20, 3, 1}));
@@ -211,7 +211,7 @@ TEST_F(DeviceTest, MakesOneTextureForEachImageAndSampler) {
   ReserveSlot(kernel, SlotKind::kTextureObject, 0);
   const auto executable = Load(kernel);
   const auto image = device_->CreateImage({Geometry::k1dArray, kRgba32, {8, 8, 1}}).value();
-  const auto queue = device_->CreateQueue().value();
+  const auto queue = device_->CreateQueue({}).value();
   for (const bool linear : {false, true, false}) {
     const hal::Argument arguments[] = {
         image, program::Sampler{.addressing = program::Addressing::kClamp, .linear = linear}};
@@ -226,7 +226,7 @@ TEST_F(DeviceTest, MakesOneTextureForEachImageAndSampler) {
 }
 
 TEST_F(DeviceTest, KeepsResourcesUntilTheirWorkHasFinished) {
-  const auto queue = device_->CreateQueue().value();
+  const auto queue = device_->CreateQueue({}).value();
   std::weak_ptr<hal::Memory> buffers[3];
   SubmitWithBuffer(*queue, buffers[0]);
   const auto fence = SubmitWithBuffer(*queue, buffers[1]);
@@ -242,7 +242,7 @@ TEST_F(DeviceTest, KeepsResourcesUntilTheirWorkHasFinished) {
 }
 
 TEST_F(DeviceTest, ReleasesResourcesThoughNobodyWaits) {
-  const auto queue = device_->CreateQueue().value();
+  const auto queue = device_->CreateQueue({}).value();
   std::weak_ptr<hal::Memory> buffer;
   SubmitWithBuffer(*queue, buffer);
   for (int i = 0; i < 200; ++i) ASSERT_TRUE(queue->Submit().ok());
@@ -250,7 +250,7 @@ TEST_F(DeviceTest, ReleasesResourcesThoughNobodyWaits) {
 }
 
 TEST_F(DeviceTest, AFaultAbortsTheFenceAndLaterCommands) {
-  const auto queue = device_->CreateQueue().value();
+  const auto queue = device_->CreateQueue({}).value();
   std::weak_ptr<hal::Memory> buffer;
   const auto fence = SubmitWithBuffer(*queue, buffer);
   gpu_.results = {{"cuEventQuery", Result::kIllegalAddress},

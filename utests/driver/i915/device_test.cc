@@ -293,7 +293,7 @@ TEST(Failures, AHangSparesEarlierWorkAndOtherQueues) {
     EXPECT_OK(before->Wait());
     EXPECT_FALSE(stamp->Nanoseconds().ok());
 
-    const auto hung = std::exchange(rig.queue, Must(rig.device->CreateQueue()));
+    const auto hung = std::exchange(rig.queue, Must(rig.device->CreateQueue({})));
     EXPECT_OK(rig.Add({data}, 100, 1));
     EXPECT_EQ(rig.Read(data), Words{101});
   }

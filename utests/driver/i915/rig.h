@@ -89,7 +89,7 @@ struct Rig {
     code = std::make_shared<program::Program>(
         Must(program::Deserialize(low_power ? KernelsForGen9Lp() : KernelsForGen9())));
     executable = Must(device->Load(code));
-    queue = Must(device->CreateQueue());
+    queue = Must(device->CreateQueue({}));
   }
 
   std::shared_ptr<hal::Memory> Buffer(const Words& words) {

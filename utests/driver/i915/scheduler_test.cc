@@ -113,7 +113,7 @@ TEST(AFault, SparesTheWorkOfOtherQueuesBehindIt) {
   std::vector<Commands> all;
   for (uint32_t i = 0; i < 6; ++i) {
     all.emplace_back(rig, 30, i % 2 == 0 ? std::set{i + 1} : std::set<uint32_t>{});
-    queues.push_back(std::exchange(rig.queue, Must(rig.device->CreateQueue())));
+    queues.push_back(std::exchange(rig.queue, Must(rig.device->CreateQueue({}))));
   }
   for (uint32_t i = 0; i < 6; ++i) {
     EXPECT_EQ(all[i].fence->Wait().ok(), i % 2 == 1);

@@ -1,0 +1,16 @@
+// The commands that shared virtual memory and unified shared memory have in common.
+#pragma once
+
+#include <cstddef>
+
+#include "driver/api/queue/enqueue.h"
+
+namespace cruller::api {
+
+// Either side may be the application's own memory.
+WorkOrError SharedCopyWork(core::Queue& queue, void* destination, const void* source,
+                           size_t size_bytes);
+WorkOrError SharedFillWork(core::Queue& queue, void* start, const void* pattern,
+                           size_t pattern_bytes, size_t size_bytes);
+
+}  // namespace cruller::api
