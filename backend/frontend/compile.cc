@@ -8,6 +8,7 @@
 #include "backend/frontend/base_header.h"
 #include "backend/frontend/dialect.h"
 #include "backend/frontend/expansion_limit.h"
+#include "backend/frontend/handle_types.h"
 #include "backend/frontend/ptx_constraints.h"
 #include "backend/frontend/recording_disk.h"
 #include "clang/AST/Decl.h"
@@ -128,15 +129,15 @@ class GenerateModule : public clang::ASTFrontendAction {
   bool BeginSourceFileAction(clang::CompilerInstance& compiler) override {
     clang::TargetInfo& target = compiler.getTarget();
     target.LongLongWidth = target.LongLongAlign = 64;
-    DeclareNvidiaPragmas(compiler.getPreprocessor());
+    DeclareVendorPragmas(compiler.getPreprocessor());
     return true;
   }
 
   // Programs enable these by a pragma, and Clang would warn that it does not know them.
-  void DeclareNvidiaPragmas(clang::Preprocessor& preprocessor) const {
+  void DeclareVendorPragmas(clang::Preprocessor& preprocessor) const {
     std::string text = preprocessor.getPredefines();
     for (const std::string_view name : program::LanguageExtensions(target_)) {
-      if (!name.starts_with("cl_nv_")) continue;
+      if (name.starts_with("cl_khr_")) continue;
       for (const char* step : {"begin", "end"}) {
         text.append("#pragma OPENCL EXTENSION ").append(name).append(" : ").append(step) += '\n';
       }
@@ -260,7 +261,7 @@ std::unique_ptr<llvm::Module> Compile(const Source& source, const Options& optio
   std::unique_ptr<llvm::Module> module = action.TakeModule();
   SetProperty(*module, Property::kOptimize, options.optimize);
   SetProperty(*module, Property::kArgumentInfo, options.argument_info);
-  return module;
+  return MakeHandlesPointers(std::move(module), log);
 }
 
 }  // namespace cruller::frontend

@@ -1,6 +1,6 @@
-// The functions of cl_intel_subgroups and cl_intel_subgroups_short, which Clang does not declare
-// itself. This file is OpenCL C, and every program for a device with those extensions includes it.
-// It follows the program's -D options, so it uses no word that a program might define.
+// The functions of Intel's sub-group, media block and barrier extensions, which Clang does not
+// declare itself. This file is OpenCL C, and every program for a device with those extensions
+// includes it. It follows the program's -D options, so it uses no word that a program might define.
 #pragma clang system_header
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 
@@ -18,7 +18,7 @@
   T __SG_OVERLOAD intel_sub_group_reduce_##NAME(T);         \
   T __SG_OVERLOAD intel_sub_group_scan_exclusive_##NAME(T); \
   T __SG_OVERLOAD intel_sub_group_scan_inclusive_##NAME(T);
-#define __SG_SHORTS(T)                                    \
+#define __SG_NARROW(T)                                    \
   __SG_VECTOR_SHUFFLES(T) __SG_UP_TO_8(__SG_BROADCAST, T) \
   __SG_COMBINATIONS(T, add) __SG_COMBINATIONS(T, min) __SG_COMBINATIONS(T, max)
 
@@ -38,11 +38,31 @@
 #define __SG_BLOCKS(T, SUFFIX)                            \
   __SG_BLOCK(T, T, SUFFIX) __SG_BLOCK(T, T##2, SUFFIX##2) \
   __SG_BLOCK(T, T##4, SUFFIX##4) __SG_BLOCK(T, T##8, SUFFIX##8)
+#define __SG_MEDIA_READ(V, SUFFIX, ACCESS) \
+  V __SG_OVERLOAD intel_sub_group_media_block_read##SUFFIX(int2, int, int, ACCESS image2d_t);
+#define __SG_MEDIA_WRITE(V, SUFFIX, ACCESS) \
+  void __SG_OVERLOAD intel_sub_group_media_block_write##SUFFIX(int2, int, int, V, ACCESS image2d_t);
+#define __SG_MEDIA_BLOCK(V, SUFFIX)                                                 \
+  __SG_MEDIA_READ(V, SUFFIX, __read_only) __SG_MEDIA_WRITE(V, SUFFIX, __write_only) \
+  __SG_READ_WRITE(__SG_MEDIA_READ(V, SUFFIX, __read_write) __SG_MEDIA_WRITE(V, SUFFIX, __read_write))
+#define __SG_MEDIA_BLOCKS(T, SUFFIX)                            \
+  __SG_MEDIA_BLOCK(T, SUFFIX) __SG_MEDIA_BLOCK(T##2, SUFFIX##2) \
+  __SG_MEDIA_BLOCK(T##4, SUFFIX##4) __SG_MEDIA_BLOCK(T##8, SUFFIX##8)
 
 __SG_VECTOR_SHUFFLES(float) __SG_VECTOR_SHUFFLES(int) __SG_VECTOR_SHUFFLES(uint)
 __SG_SHUFFLES(long) __SG_SHUFFLES(ulong) __SG_SHUFFLES(half) __SG_SHUFFLES(double)
-__SG_SHORTS(short) __SG_SHORTS(ushort)
+__SG_NARROW(short) __SG_NARROW(ushort) __SG_NARROW(char) __SG_NARROW(uchar)
 __SG_BLOCKS(uint, ) __SG_BLOCKS(uint, _ui) __SG_BLOCKS(ushort, _us)
+__SG_BLOCKS(uchar, _uc) __SG_BLOCK(uchar, uchar16, _uc16) __SG_BLOCKS(ulong, _ul)
+__SG_MEDIA_BLOCKS(uchar, _uc) __SG_MEDIA_BLOCK(uchar16, _uc16) __SG_MEDIA_BLOCKS(uint, _ui)
+__SG_MEDIA_BLOCKS(ushort, _us) __SG_MEDIA_BLOCK(ushort16, _us16)
+
+void __SG_OVERLOAD intel_work_group_barrier_arrive(cl_mem_fence_flags);
+void __SG_OVERLOAD intel_work_group_barrier_wait(cl_mem_fence_flags);
+#if __OPENCL_C_VERSION__ >= 200
+void __SG_OVERLOAD intel_work_group_barrier_arrive(cl_mem_fence_flags, memory_scope);
+void __SG_OVERLOAD intel_work_group_barrier_wait(cl_mem_fence_flags, memory_scope);
+#endif
 // clang-format on
 
 #pragma OPENCL EXTENSION cl_khr_fp16 : disable

@@ -118,7 +118,7 @@ bool ApplySetting(llvm::StringRef word, Options& options) {
   const auto [name, value] = word.split('=');
   if (name == "-cruller-simd-width") {
     return !value.getAsInteger(10, options.simd_width) &&
-           (options.simd_width == 8 || options.simd_width == 16);
+           llvm::is_contained(program::kGenSubGroupSizes, options.simd_width);
   }
   if (name == "-cruller-registers") {
     return !value.getAsInteger(10, options.register_count) && options.register_count <= 128;
@@ -202,8 +202,10 @@ std::vector<std::string> LanguageArguments(program::LanguageVersion version,
   };
   for (std::string_view name : program::LanguageExtensions(target)) enable(name);
   for (std::string_view name : program::kLanguageFeatures) {
-    // Those of the dot product come with their extension.
-    if (version.major_version >= 3 || name.starts_with("__opencl_c_integer_dot")) enable(name);
+    // Some come with their extension.
+    if (version.major_version >= 3 || name.starts_with("__opencl_c_integer_dot") ||
+        name.starts_with("__opencl_c_ext_"))
+      enable(name);
   }
   arguments.push_back(extensions);
   return arguments;

@@ -52,6 +52,13 @@ uint32_t Number(const llvm::MDNode& node, unsigned position) {
   return llvm::mdconst::extract<llvm::ConstantInt>(node.getOperand(position))->getZExtValue();
 }
 
+Access AccessOf(const llvm::Argument& parameter) {
+  return llvm::StringSwitch<Access>(Text(parameter, "kernel_arg_access_qual"))
+      .Case("write_only", Access::kWrite)
+      .Case("read_write", Access::kReadWrite)
+      .Default(Access::kRead);
+}
+
 absl::StatusOr<program::Argument> ReadArgument(const llvm::Argument& parameter) {
   const llvm::StringRef qualifiers = Text(parameter, "kernel_arg_type_qual");
   program::Argument argument = {
@@ -71,10 +78,12 @@ absl::StatusOr<program::Argument> ReadArgument(const llvm::Argument& parameter) 
     argument.kind = ArgumentKind::kImage;
     argument.geometry = image->geometry;
     argument.is_depth = image->is_depth;
-    argument.access = llvm::StringSwitch<Access>(Text(parameter, "kernel_arg_access_qual"))
-                          .Case("write_only", Access::kWrite)
-                          .Case("read_write", Access::kReadWrite)
-                          .Default(Access::kRead);
+    argument.access = AccessOf(parameter);
+  } else if (qualifiers.contains("pipe")) {
+    argument.kind = ArgumentKind::kPipe;
+    argument.access = AccessOf(parameter);
+  } else if (base_type == "queue_t") {
+    argument.kind = ArgumentKind::kQueue;
   } else if (base_type == "sampler_t") {
     argument.kind = ArgumentKind::kSampler;
   } else if (type->isTargetExtTy()) {
@@ -146,7 +155,9 @@ absl::StatusOr<program::Kernel> ReadSignature(const llvm::Function& function) {
   if (const llvm::MDNode* node = function.getMetadata(kRequiredSubGroupSize)) {
     kernel.required_sub_group_size = Number(*node, 0);
   }
+  kernel.is_block = function.hasFnAttribute(kBlockAttribute);
   kernel.requires_uniform_groups =
+      !kernel.is_block &&
       function.getFnAttribute("uniform-work-group-size").getValueAsString() != "false";
   return kernel;
 }

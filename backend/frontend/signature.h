@@ -10,6 +10,9 @@ class Function;
 
 namespace cruller::frontend {
 
+// Marks a kernel that runs a block.
+inline constexpr char kBlockAttribute[] = "cruller.block";
+
 bool IsKernel(const llvm::Function& function);
 
 // Fills the fields up to `requires_uniform_groups`.

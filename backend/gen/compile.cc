@@ -24,7 +24,7 @@ constexpr uint64_t kMostScratchBytes = 2 << 20;
 constexpr uint32_t kMostLocalBytes = 64 << 10;
 
 // Enough for the operands of any one instruction, whatever their alignment.
-constexpr uint32_t WorkingRegisters(uint32_t simd_width) { return simd_width == 16 ? 32 : 20; }
+constexpr uint32_t WorkingRegisters(uint32_t simd_width) { return std::max(2 * simd_width, 20U); }
 
 absl::StatusOr<Function> SelectAndSimplify(const StructuredKernel& structured,
                                            program::Kernel& kernel, uint32_t simd_width,
@@ -53,7 +53,7 @@ absl::StatusOr<Function> SpillAndAllocate(const Function& function, uint32_t reg
 
 // The registers that allocation may use, or 0 if the arguments leave too few.
 uint32_t UsableRegisters(const program::Kernel& kernel, uint32_t simd_width, uint32_t limit) {
-  const uint32_t needed = program::kGenArgumentRegister +
+  const uint32_t needed = program::GenArgumentRegister(simd_width) +
                           CeilDiv(kernel.argument_block_bytes, kRegisterBytes) +
                           WorkingRegisters(simd_width);
   return needed > isa::kRegisterCount ? 0
@@ -124,6 +124,7 @@ absl::Status CompileKernel(lowering::LoweredKernel& lowered, const hardware::Gen
         absl::StrFormat("it needs %d image bindings, and the device has %d", kernel.images.size(),
                         hardware::kBindingTableEntries));
   }
+  ExpandFloatAtomics(*lowered.function);
   const uint64_t private_bytes = LegalizeMemory(*lowered.function, kernel);
   RETURN_IF_ERROR(CheckMemory("local memory", kernel.local_bytes, kMostLocalBytes));
   RETURN_IF_ERROR(CheckMemory("private memory", private_bytes, kMostScratchBytes / 8));

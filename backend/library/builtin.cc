@@ -38,10 +38,13 @@ llvm::Value* BuiltinCall::operator[](unsigned position) const {
   return call.getArgOperand(position);
 }
 
-bool TakesImage(const llvm::Function& function) {
-  if (!function.getName().contains("ocl_image")) return false;
+std::optional<unsigned> ImageParameter(const llvm::Function& function) {
+  if (!function.getName().contains("ocl_image")) return std::nullopt;
   const Prototype prototype = Prototype::Of(function.getName());
-  return !prototype.parameters.empty() && prototype.parameters.front().starts_with("ocl_image");
+  for (unsigned i = 0; i < std::min(prototype.parameters.size(), function.arg_size()); ++i) {
+    if (prototype.parameters[i].starts_with("ocl_image")) return i;
+  }
+  return std::nullopt;
 }
 
 std::string Mangle(const llvm::Type& type, bool is_signed) {

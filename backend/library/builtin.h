@@ -38,8 +38,11 @@ class BuiltinCall {
   const llvm::StringRef name;
 };
 
-// Whether the first parameter is an image.
-bool TakesImage(const llvm::Function& function);
+// The position of the parameter that is an image, if there is one.
+std::optional<unsigned> ImageParameter(const llvm::Function& function);
+inline bool TakesImage(const llvm::Function& function) {
+  return ImageParameter(function).has_value();
+}
 
 // The Itanium ABI's code for a scalar type.
 std::string Mangle(const llvm::Type& type, bool is_signed);
@@ -61,12 +64,13 @@ void TranslateCMath(llvm::Function& function);
 // value if there is none. For other calls it emits nothing and returns null.
 llvm::Value* ExpandWorkItem(BuiltinCall& call);
 llvm::Value* ExpandArithmetic(BuiltinCall& call);
+llvm::Value* ExpandBitField(BuiltinCall& call);
 llvm::Value* ExpandConversion(BuiltinCall& call);
 llvm::Value* ExpandMemory(BuiltinCall& call);
 llvm::Value* ExpandSubGroup(BuiltinCall& call);
-// `where` is a pointer, or else an image binding with `coordinates`.
-llvm::Value* ExpandBlockAccess(BuiltinCall& call, llvm::Value* where,
-                               llvm::Value* coordinates = nullptr);
+// Reads or writes the rows of a block. `where` is the operation's arguments before those rows.
+llvm::Value* ExpandBlockAccess(BuiltinCall& call, llvm::ArrayRef<llvm::Value*> where,
+                               llvm::Value* written);
 
 // The FLAGS of a barrier or a fence, from the argument of a built-in function.
 llvm::Value* FenceFlags(llvm::IRBuilderBase& builder, const llvm::Value* flags);

@@ -22,7 +22,8 @@ std::vector<Function*> BuiltinDeclarations(llvm::Module& module) {
   std::vector<Function*> declarations;
   for (Function& function : module) {
     const llvm::StringRef name = function.getName();
-    if (function.isDeclaration() && (name.starts_with("_Z") || name.starts_with("__to_"))) {
+    if (function.isDeclaration() && (name.starts_with("_Z") || name.starts_with("__")) &&
+        name != "__translate_sampler_initializer") {
       declarations.push_back(&function);
     }
   }
@@ -47,8 +48,8 @@ void ReplaceCalls(Function& function, llvm::function_ref<Value*(BuiltinCall&)> e
 void ExpandCalls(llvm::Module& module) {
   for (Function* function : BuiltinDeclarations(module)) {
     ReplaceCalls(*function, [](BuiltinCall& call) -> Value* {
-      for (const auto expand :
-           {ExpandWorkItem, ExpandArithmetic, ExpandConversion, ExpandMemory, ExpandSubGroup}) {
+      for (const auto expand : {ExpandWorkItem, ExpandArithmetic, ExpandBitField, ExpandConversion,
+                                ExpandMemory, ExpandSubGroup}) {
         if (Value* result = expand(call)) return result;
       }
       return nullptr;

@@ -77,10 +77,24 @@ Value* AsWord(BuiltinCall& call, Value* value) {
   return call.builder.CreateBitCast(value, WordType(call));
 }
 
+Value* ModifyFloat(BuiltinCall& call, llvm::StringRef name, AtomicOrdering order) {
+  const auto operation = llvm::StringSwitch<AtomicRMWInst::BinOp>(name)
+                             .Case("add", AtomicRMWInst::FAdd)
+                             .Case("sub", AtomicRMWInst::FSub)
+                             .Case("min", AtomicRMWInst::FMin)
+                             .Case("max", AtomicRMWInst::FMax)
+                             .Default(AtomicRMWInst::BAD_BINOP);
+  if (operation == AtomicRMWInst::BAD_BINOP) return nullptr;
+  return call.builder.CreateAtomicRMW(operation, call[0], call[1], WordAlignment(call), order);
+}
+
 Value* Modify(BuiltinCall& call, llvm::StringRef name, AtomicOrdering order) {
   IRBuilderBase& builder = call.builder;
   const AtomicRMWInst::BinOp operation = ModifyOperation(name, call.prototype.IsSigned(0));
   if (operation == AtomicRMWInst::BAD_BINOP) return nullptr;
+  if (call.result_type()->isFloatingPointTy() && operation != AtomicRMWInst::Xchg) {
+    return ModifyFloat(call, name, order);
+  }
   Value* operand =
       call.size() == 1 ? llvm::ConstantInt::get(WordType(call), 1) : AsWord(call, call[1]);
   return builder.CreateBitCast(

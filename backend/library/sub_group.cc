@@ -181,29 +181,24 @@ Value* GroupSlots(BuiltinCall& call) {
 
 }  // namespace
 
-Value* ExpandBlockAccess(BuiltinCall& call, Value* where, Value* coordinates) {
+Value* ExpandBlockAccess(BuiltinCall& call, llvm::ArrayRef<Value*> where, Value* written) {
   IRBuilderBase& builder = call.builder;
+  const bool is_buffer = where.size() == 1;
   const auto as_vector = [](Type* type) {
     return llvm::FixedVectorType::get(type->getScalarType(), LaneCount(type));
   };
-  if (call.name.starts_with("intel_sub_group_block_read")) {
-    Type* type = as_vector(call.result_type());
+  if (written == nullptr) {
     Value* rows =
-        coordinates == nullptr
-            ? CreateOperation(builder, Operation::kBlockLoad, type, {where})
-            : CreateOperation(builder, Operation::kImageBlockLoad, type, {where, coordinates});
+        CreateOperation(builder, is_buffer ? Operation::kBlockLoad : Operation::kImageBlockLoad,
+                        as_vector(call.result_type()), where);
     return FromLanes(builder, call.result_type(),
                      [&](unsigned i) { return Lane(builder, rows, i); });
   }
-  if (!call.name.starts_with("intel_sub_group_block_write")) return nullptr;
-  Value* data = call[coordinates == nullptr ? 1 : 2];
-  Value* rows = FromLanes(builder, as_vector(data->getType()),
-                          [&](unsigned i) { return Lane(builder, data, i); });
-  Type* type = builder.getVoidTy();
-  return coordinates == nullptr
-             ? CreateOperation(builder, Operation::kBlockStore, type, {where, rows})
-             : CreateOperation(builder, Operation::kImageBlockStore, type,
-                               {where, coordinates, rows});
+  llvm::SmallVector<Value*> arguments(where);
+  arguments.push_back(FromLanes(builder, as_vector(written->getType()),
+                                [&](unsigned i) { return Lane(builder, written, i); }));
+  return CreateOperation(builder, is_buffer ? Operation::kBlockStore : Operation::kImageBlockStore,
+                         builder.getVoidTy(), arguments);
 }
 
 Value* ExpandSubGroup(BuiltinCall& call) {
@@ -224,7 +219,8 @@ Value* ExpandSubGroup(BuiltinCall& call) {
   if (name.starts_with("block_")) {
     return call[0]->getType() == builder.getPtrTy(lowering::kGlobalSpace) &&
                    !TakesImage(*call.call.getCalledFunction())
-               ? ExpandBlockAccess(call, call[0])
+               ? ExpandBlockAccess(call, call[0],
+                                   name.starts_with("block_write") ? call[1] : nullptr)
                : nullptr;
   }
   if (Value* result = ExpandShuffle(call, name)) return result;

@@ -121,7 +121,12 @@ Value* ExpandWorkItem(BuiltinCall& call) {
   if (name == "get_global_linear_id") {
     return LinearId(builder, GlobalIdFromZero, WideSlot<SlotKind::kGlobalSize>);
   }
-  if (name == "barrier" || name == "work_group_barrier") {
+  if (name == "__cruller_enqueue_log") {
+    return lowering::CreateSlotRead(builder, call.result_type(), SlotKind::kEnqueueLog);
+  }
+  // Work-items that all wait have all arrived.
+  if (name == "barrier" || name == "work_group_barrier" ||
+      name == "intel_work_group_barrier_wait") {
     return Synchronize(builder, Operation::kBarrier, call[0]);
   }
   // Each work-item has done its share of an asynchronous copy by the time it waits.
@@ -130,7 +135,7 @@ Value* ExpandWorkItem(BuiltinCall& call) {
                        builder.getInt32(lowering::kLocalFence | lowering::kGlobalFence));
   }
   if (name == "mem_fence" || name == "read_mem_fence" || name == "write_mem_fence" ||
-      name == "atomic_work_item_fence") {
+      name == "atomic_work_item_fence" || name == "intel_work_group_barrier_arrive") {
     return Synchronize(builder, Operation::kFence, call[0]);
   }
   return nullptr;

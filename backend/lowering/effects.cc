@@ -79,6 +79,8 @@ void FindEffects(const llvm::Function& function, program::Kernel& kernel) {
           call->getType()->getPointerAddressSpace() == kGlobalSpace) {
         variables.push_back(call);
       }
+      // Its children may do anything with the pointers that their blocks capture.
+      if (slot.kind == program::SlotKind::kEnqueueLog) indirect = {};
       if (slot.kind != program::SlotKind::kValue) continue;
     }
     if (MakesUnknownPointer(instruction)) unknown.push_back(&instruction);

@@ -102,7 +102,8 @@ void SplitImageChoices(llvm::Function& function) {
     const llvm::Type* second = call->arg_size() > 1 ? call->getArgOperand(1)->getType() : nullptr;
     const bool has_sampler =
         second != nullptr && (second->isTargetExtTy() || second->isPointerTy());
-    for (CallInst* with_image : splitter.Split(*call, 0)) {
+    for (CallInst* with_image :
+         splitter.Split(*call, *library::ImageParameter(*call->getCalledFunction()))) {
       if (has_sampler) splitter.Split(*with_image, 1);
     }
   }

@@ -34,7 +34,7 @@ const llvm::CallInst* AsSamplerLiteral(const Value* value) {
   return call != nullptr && call->getCalledOperand()->getName() == kSamplerLiteral ? call : nullptr;
 }
 
-// One call whose first argument is an image.
+// One call that is given an image.
 class ImageCall {
  public:
   ImageCall(BuiltinCall& call, uint32_t argument, program::Kernel& kernel)
@@ -46,10 +46,8 @@ class ImageCall {
     if (name.consume_front("get_image_")) return Query(name);
     if (name.starts_with("read_image")) return Read();
     if (name.starts_with("write_image")) return Write();
-    if (name.consume_front("intel_sub_group_block_")) {
-      const uint32_t binding = Bind(name.starts_with("read") ? Access::kRead : Access::kWrite);
-      return library::ExpandBlockAccess(call_, builder_.getInt32(binding), call_[1]);
-    }
+    if (name.starts_with("intel_sub_group_block_")) return Block(call_[1], 0, 0, 2);
+    if (name.starts_with("intel_sub_group_media_block_")) return MediaBlock();
     if (name == "__cruller_load_raw") return LoadRaw();
     if (name == "__cruller_store_raw") return StoreRaw();
     return nullptr;
@@ -175,6 +173,32 @@ class ImageCall {
     return Store(Bind(Access::kWrite), texel, call_.name == "write_imagei");
   }
 
+  // A write has its data at `data_position`.
+  Value* Block(Value* coordinates, uint32_t width_bytes, uint32_t height, unsigned data_position) {
+    const bool writes = call_.result_type()->isVoidTy();
+    return library::ExpandBlockAccess(
+        call_,
+        {builder_.getInt32(Bind(writes ? Access::kWrite : Access::kRead)), coordinates,
+         builder_.getInt32(width_bytes), builder_.getInt32(height)},
+        writes ? call_[data_position] : nullptr);
+  }
+
+  absl::StatusOr<Value*> MediaBlock() {
+    constexpr uint64_t kMostWidthBytes = 32, kMostBytes = 256;
+    const auto* width = llvm::dyn_cast<llvm::ConstantInt>(call_[1]);
+    const auto* height = llvm::dyn_cast<llvm::ConstantInt>(call_[2]);
+    if (width == nullptr || height == nullptr) {
+      return Error("the width and height of a media block must be constants");
+    }
+    const Type* data = call_.result_type()->isVoidTy() ? call_[3]->getType() : call_.result_type();
+    const uint64_t width_bytes = width->getZExtValue() * data->getScalarSizeInBits() / 8;
+    if (width_bytes == 0 || width_bytes % 4 != 0 || width_bytes > kMostWidthBytes ||
+        height->isZero() || height->getZExtValue() > kMostBytes / llvm::PowerOf2Ceil(width_bytes)) {
+      return Error("a media block is 4 to 32 bytes wide, in steps of 4, and has at most 256 bytes");
+    }
+    return Block(call_[0], width_bytes, height->getZExtValue(), 3);
+  }
+
   absl::StatusOr<uint32_t> BindRaw(Access access) {
     const auto* block = llvm::dyn_cast<llvm::ConstantInt>(call_[call_.size() - 1]);
     if (block == nullptr || block->getZExtValue() > 16 || !block->getValue().isPowerOf2()) {
@@ -201,7 +225,8 @@ class ImageCall {
 };
 
 absl::Status LowerCall(llvm::CallInst& instruction, program::Kernel& kernel) {
-  const auto* image = llvm::dyn_cast<llvm::Argument>(instruction.getArgOperand(0));
+  const auto* image = llvm::dyn_cast<llvm::Argument>(
+      instruction.getArgOperand(*library::ImageParameter(*instruction.getCalledFunction())));
   if (image == nullptr) {
     return frontend::ErrorAt(*instruction.getFunction(), "an image must be a kernel argument");
   }

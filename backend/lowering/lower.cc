@@ -214,6 +214,7 @@ absl::StatusOr<std::vector<LoweredKernel>> Lower(llvm::Module& module, const Tar
                                                  program::Program& program) {
   module.setDataLayout(module.getDataLayoutStr() + kNativeWidths);
   const bool optimize = HasProperty(module, frontend::Property::kOptimize);
+  NumberBlocks(module);
   const bool has_lines = ReduceDebugInformation(module, target.records_lines);
   KeepExitsInLoops(module);
   AlignVariables(module);

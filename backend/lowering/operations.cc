@@ -138,7 +138,7 @@ SlotReference SlotOf(const llvm::CallInst& call) {
 }
 
 llvm::CallInst* CreateOperation(llvm::IRBuilderBase& builder, Operation operation,
-                                llvm::Type* result, std::initializer_list<llvm::Value*> arguments) {
+                                llvm::Type* result, llvm::ArrayRef<llvm::Value*> arguments) {
   const Description& description = DescriptionOf(operation);
   std::string name = (kPrefix + description.name).str();
   if (description.is_overloaded && !result->isVoidTy()) name += "." + TypeSuffix(result);

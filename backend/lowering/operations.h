@@ -2,10 +2,10 @@
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
 #include <optional>
 
 #include "backend/program/program.h"
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
 
 namespace llvm {
@@ -96,7 +96,7 @@ SlotReference SlotOf(const llvm::CallInst& call);
 
 // Calls `operation` at the builder's position, and declares it on its first use.
 llvm::CallInst* CreateOperation(llvm::IRBuilderBase& builder, Operation operation,
-                                llvm::Type* result, std::initializer_list<llvm::Value*> arguments);
+                                llvm::Type* result, llvm::ArrayRef<llvm::Value*> arguments);
 
 // Reads a scalar or a pointer from a slot.
 llvm::CallInst* CreateSlotRead(llvm::IRBuilderBase& builder, llvm::Type* type,

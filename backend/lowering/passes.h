@@ -15,6 +15,9 @@ class Module;
 
 namespace cruller::lowering {
 
+// Marks the kernels of blocks, and replaces each one's address by its index among the kernels.
+void NumberBlocks(llvm::Module& module);
+
 // Leaves no debug information but each instruction's line, and none at all unless `keep_lines`.
 // Returns whether any is left. The optimiser then does what it would do without -g.
 bool ReduceDebugInformation(llvm::Module& module, bool keep_lines);

@@ -14,7 +14,7 @@ bool IsKind(const Kernel& kernel, uint32_t argument, ArgumentKind kind) {
 }
 
 bool IsValid(const Argument& argument) {
-  return argument.kind <= ArgumentKind::kSampler && argument.geometry <= Geometry::k3d &&
+  return argument.kind <= ArgumentKind::kQueue && argument.geometry <= Geometry::k3d &&
          argument.access <= Access::kReadWrite;
 }
 
@@ -26,6 +26,8 @@ bool HasValidIndex(const Kernel& kernel, const Slot& slot) {
     case kAddress:
       return IsKind(kernel, slot.index, ArgumentKind::kGlobal) ||
              IsKind(kernel, slot.index, ArgumentKind::kConstant) ||
+             IsKind(kernel, slot.index, ArgumentKind::kPipe) ||
+             IsKind(kernel, slot.index, ArgumentKind::kQueue) ||
              IsKind(kernel, slot.index, ArgumentKind::kImage);
     case kLocalOffset:
       return IsKind(kernel, slot.index, ArgumentKind::kLocal);
@@ -49,6 +51,7 @@ bool HasValidIndex(const Kernel& kernel, const Slot& slot) {
     case kWorkDimensions:
     case kProgramData:
     case kPrintfBuffer:
+    case kEnqueueLog:
       return true;
     case kTextureObject:
       return slot.index < kernel.pairs.size();
@@ -96,6 +99,9 @@ const char* FindFault(const Kernel& kernel, Target target) {
   };
   for (const Argument& argument : kernel.arguments) {
     if (!IsValid(argument)) return "argument";
+  }
+  for (size_t i = 0; kernel.is_block && i < std::max<size_t>(kernel.arguments.size(), 1); ++i) {
+    if (!IsKind(kernel, i, i == 0 ? ArgumentKind::kGlobal : ArgumentKind::kLocal)) return "block";
   }
   if (!all_valid(kernel.slots)) return "slot";
   if (!all_valid(kernel.images)) return "image binding";

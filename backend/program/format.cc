@@ -45,7 +45,7 @@ static void Fields(auto& archive, Kernel& kernel) {
           kernel.uses_barrier, kernel.code, kernel.simd_width, kernel.scratch_bytes,
           kernel.spill_bytes, kernel.register_count);
   archive.Since(2, kernel.required_sub_group_size, kernel.source_files, kernel.lines);
-  archive.Since(3, kernel.variable_effects, kernel.indirect_effects);
+  archive.Since(3, kernel.variable_effects, kernel.indirect_effects, kernel.is_block);
 }
 
 static void Fields(auto& archive, PrintfArgument& argument) {

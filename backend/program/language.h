@@ -16,12 +16,14 @@ struct LanguageVersion {
 };
 
 // What -cl-std may select. Without that option it is 1.2.
-inline constexpr LanguageVersion kLanguageVersions[] = {{1, 0}, {1, 1}, {1, 2}, {3, 0}};
+inline constexpr LanguageVersion kLanguageVersions[] = {{1, 0}, {1, 1}, {1, 2}, {2, 0}, {3, 0}};
 
 inline constexpr std::string_view kLanguageExtensions[] = {
+    "cl_ext_float_atomics",
     "cl_khr_3d_image_writes",
     "cl_khr_byte_addressable_store",
     "cl_khr_depth_images",
+    "cl_khr_extended_bit_ops",
     "cl_khr_fp16",
     "cl_khr_fp64",
     "cl_khr_global_int32_base_atomics",
@@ -50,7 +52,9 @@ inline std::vector<std::string_view> LanguageExtensions(Target target) {
   std::vector<std::string_view> names(std::begin(kLanguageExtensions),
                                       std::end(kLanguageExtensions));
   if (Describe(target).has_intel_extensions) {
-    names.insert(names.end(), {"cl_intel_required_subgroup_size", "cl_intel_subgroups",
+    names.insert(names.end(), {"cl_intel_media_block_io", "cl_intel_required_subgroup_size",
+                               "cl_intel_split_work_group_barrier", "cl_intel_subgroups",
+                               "cl_intel_subgroups_char", "cl_intel_subgroups_long",
                                "cl_intel_subgroups_short"});
   }
   // Programs that see these use inline PTX too.
@@ -68,12 +72,22 @@ inline constexpr std::string_view kLanguageFeatures[] = {
     "__opencl_c_atomic_order_seq_cst",
     "__opencl_c_atomic_scope_all_devices",
     "__opencl_c_atomic_scope_device",
+    "__opencl_c_device_enqueue",
+    "__opencl_c_ext_fp32_global_atomic_add",
+    "__opencl_c_ext_fp32_global_atomic_min_max",
+    "__opencl_c_ext_fp32_local_atomic_add",
+    "__opencl_c_ext_fp32_local_atomic_min_max",
+    "__opencl_c_ext_fp64_global_atomic_add",
+    "__opencl_c_ext_fp64_global_atomic_min_max",
+    "__opencl_c_ext_fp64_local_atomic_add",
+    "__opencl_c_ext_fp64_local_atomic_min_max",
     "__opencl_c_fp64",
     "__opencl_c_generic_address_space",
     "__opencl_c_images",
     "__opencl_c_int64",
     "__opencl_c_integer_dot_product_input_4x8bit",
     "__opencl_c_integer_dot_product_input_4x8bit_packed",
+    "__opencl_c_pipes",
     "__opencl_c_program_scope_global_variables",
     "__opencl_c_read_write_images",
     "__opencl_c_subgroups",

@@ -18,6 +18,8 @@ enum class ArgumentKind : uint8_t {
   kLocal = 3,
   kImage = 4,
   kSampler = 5,
+  kPipe = 6,
+  kQueue = 7,
 };
 
 enum class Access : uint8_t { kNone = 0, kRead = 1, kWrite = 2, kReadWrite = 3 };
@@ -36,14 +38,14 @@ struct Argument {
   uint32_t size_bytes = 0;       // kValue.
   uint32_t alignment_bytes = 0;  // kLocal: what the pointer needs.
   Geometry geometry = {};        // kImage.
-  Access access = {};            // kImage.
+  Access access = {};            // kImage and kPipe.
   bool is_depth = false;         // kImage.
   bool is_const = false;
   bool is_restrict = false;
   bool is_volatile = false;
   std::string name;
   std::string type_name;
-  Effects effects;  // kGlobal, kConstant and kImage.
+  Effects effects;  // kGlobal, kConstant, kImage and kPipe.
 
   bool operator==(const Argument&) const = default;
 };
@@ -52,7 +54,7 @@ struct Argument {
 enum class SlotKind : uint8_t {
   // By argument.
   kValue = 0,         // The argument's bytes.
-  kAddress = 1,       // u64: a buffer's device address, 0 for null; or an image view's, else 0.
+  kAddress = 1,       // u64: of a buffer, a pipe or an image view, else 0; or a queue's number.
   kLocalOffset = 2,   // u32: from the start of local memory; never below `local_bytes`.
   kSamplerBits = 3,   // u32: `Sampler::Bits`.
   kImageExtentX = 4,  // u32: texels or layers along a coordinate; 1 if the geometry lacks it.
@@ -73,6 +75,7 @@ enum class SlotKind : uint8_t {
   kWorkDimensions = 32,  // u32.
   kProgramData = 33,     // u64: the address of the device's copy of `Program::data`.
   kPrintfBuffer = 34,    // u64.
+  kEnqueueLog = 35,      // u64.
   // PTX only.
   kTextureObject = 48,  // u64, by index in `Kernel::pairs`.
   kSurfaceObject = 49,  // u64, by index in `Kernel::images`; 0 for an image view.
@@ -118,10 +121,13 @@ struct ImageSamplerPair {
   bool operator==(const ImageSamplerPair&) const = default;
 };
 
-// A Gen thread starts with the hardware's header in r0, its lanes' local IDs as 16-bit words in r1
-// (x), r2 (y) and r3 (z), and the argument block from r4.
+// A Gen thread starts with the hardware's header in r0. From r1 follow its lanes' local IDs, as
+// 16-bit words in whole registers for x, y and z in turn, and then the argument block.
 inline constexpr uint32_t kGenLocalIdRegister = 1;
-inline constexpr uint32_t kGenArgumentRegister = 4;
+constexpr uint32_t GenRegistersPerLocalId(uint32_t simd_width) { return simd_width > 16 ? 2 : 1; }
+constexpr uint32_t GenArgumentRegister(uint32_t simd_width) {
+  return kGenLocalIdRegister + 3 * GenRegistersPerLocalId(simd_width);
+}
 
 // The source of the machine code from `code_offset_bytes` up to the next entry's.
 struct SourceLine {
@@ -139,6 +145,8 @@ struct Kernel {
   std::array<uint32_t, 3> required_group_size = {};  // All 0 if the source requires none.
   uint32_t required_sub_group_size = 0;              // Likewise.
   bool requires_uniform_groups = true;
+  // Only kernels enqueue it. Its arguments are the block's bytes, and then local memory.
+  bool is_block = false;
 
   std::vector<Slot> slots;
   uint32_t argument_block_bytes = 0;
@@ -156,7 +164,7 @@ struct Kernel {
 
   // Gen machine code without padding, or a PTX module whose one entry is `kPtxEntryName`.
   std::string code;
-  uint32_t simd_width = 0;     // 8 or 16 on Gen, 32 on PTX.
+  uint32_t simd_width = 0;     // 8, 16 or 32 on Gen, 32 on PTX.
   uint32_t scratch_bytes = 0;  // Gen: private memory and spills, for each thread.
   uint32_t spill_bytes = 0;    // Gen: the spills' part of that.
   uint32_t register_count = 0;

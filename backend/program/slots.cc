@@ -15,12 +15,17 @@ uint32_t SlotBytes(const Kernel& kernel, SlotKind kind, uint32_t index) {
     case SlotKind::kGlobalSize:
     case SlotKind::kProgramData:
     case SlotKind::kPrintfBuffer:
+    case SlotKind::kEnqueueLog:
     case SlotKind::kTextureObject:
     case SlotKind::kSurfaceObject:
       return sizeof(uint64_t);
     default:
       return sizeof(uint32_t);
   }
+}
+
+bool HasSlot(const Kernel& kernel, SlotKind kind) {
+  return std::ranges::find(kernel.slots, kind, &Slot::kind) != kernel.slots.end();
 }
 
 uint32_t ReserveSlot(Kernel& kernel, SlotKind kind, uint32_t index) {

@@ -27,7 +27,7 @@ struct TargetDescription {
   bool has_inline_ptx = false;
 };
 
-inline constexpr uint32_t kGenSubGroupSizes[] = {8, 16};
+inline constexpr uint32_t kGenSubGroupSizes[] = {8, 16, 32};
 inline constexpr uint32_t kPtxSubGroupSizes[] = {32};
 
 // By number.

@@ -133,8 +133,11 @@ TEST_P(UnifiedMemory, DescribesItselfFromAnyAddressInside) {
   EXPECT_EQ(Info<void*>(&data, CL_MEM_ALLOC_BASE_PTR_INTEL), nullptr);
 }
 
-TEST_P(UnifiedMemory, RefusesBadSizesAndPointers) {
+TEST_P(UnifiedMemory, RefusesASizeOfZero) {
   EXPECT_EQ(CreationError(TryAllocate, 0, 0), CL_INVALID_BUFFER_SIZE);
+}
+
+TEST_P(UnifiedMemory, RefusesHugeSizesAndForeignPointers) {
   EXPECT_EQ(CreationError(TryAllocate, SIZE_MAX / 2, 0), CL_INVALID_BUFFER_SIZE);
   int own = 0;
   EXPECT_EQ(EXTENSION_FUNCTION(clMemFreeINTEL)(TheContext(), &own), CL_INVALID_VALUE);

@@ -149,7 +149,7 @@ std::vector<Variant> Variants() {
   std::vector<Variant> variants;
   for (size_t size : DeviceValue<std::array<size_t, 8>>(CL_DEVICE_SUB_GROUP_SIZES_INTEL)) {
     // Intel's driver also offers 32, but without block reads and writes.
-    if (size == 8 || size == 16) variants.push_back({size});
+    if (size == 8 || size == 16 || (size == 32 && IsCruller())) variants.push_back({size});
   }
   if (IsCruller()) variants.push_back({0, "-cruller-simd-width=16 -cruller-registers=0"});
   return variants;

@@ -1,11 +1,13 @@
-// cl_intel_subgroups, cl_intel_subgroups_short and cl_intel_required_subgroup_size.
+// Intel's extensions for sub-groups, media blocks and split barriers.
 #include <CL/cl_ext.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 #include "conformance/groups/collective.h"
 #include "conformance/harness/features.h"
 #include "conformance/harness/model.h"
@@ -39,7 +41,7 @@ TEST_F(IntelTest, Shuffles) {
       {"intel_sub_group_shuffle_up(y, x, 3)", [](const Team& team, const Item& own) {
          return ValueOf(team, (own.lane - 3) % own.width, own.lane < 3 ? &Item::y : &Item::x);
        }}};
-  for (const Type& type : {kShort, kUint, kLong, kHalf, kFloat, kDouble}) {
+  for (const Type& type : {kChar, kShort, kUint, kLong, kHalf, kFloat, kDouble}) {
     ExpectModelled(type, Teams::kSubGroups, cases);
   }
 }
@@ -68,12 +70,15 @@ struct Shape {
         "#define READ intel_sub_group_block_read%1$s%2$s\n"
         "#define WRITE intel_sub_group_block_write%1$s%2$s\n"
         "typedef %3$s T; typedef %3$s%2$s V;\n",
-        suffix, rows == 1 ? "" : std::to_string(rows), element_bytes == 2 ? "ushort" : "uint");
+        suffix, rows == 1 ? "" : std::to_string(rows),
+        std::array{"uchar", "ushort", "uint", "ulong"}[std::countr_zero(element_bytes)]);
   }
 };
 
-constexpr Shape kShapes[] = {{4, 1, ""},    {4, 2, "_ui"}, {4, 4, ""},    {4, 8, ""},
-                             {2, 1, "_us"}, {2, 2, "_us"}, {2, 4, "_us"}, {2, 8, "_us"}};
+constexpr Shape kShapes[] = {{4, 1, ""},    {4, 2, "_ui"}, {4, 4, ""},     {4, 8, ""},
+                             {2, 1, "_us"}, {2, 2, "_us"}, {2, 4, "_us"},  {2, 8, "_us"},
+                             {1, 1, "_uc"}, {1, 2, "_uc"}, {1, 16, "_uc"}, {8, 1, "_ul"},
+                             {8, 4, "_ul"}};
 constexpr size_t kItems = 64;
 
 // Each kernel reads a block and gives it back by work-item, and writes a block that it is given so.
@@ -110,14 +115,14 @@ TEST_F(BlockTest, Buffers) {
         KERNEL void run(global V* items, global T* from, global T* to) {
           const uint i = get_local_id(0), rows = sizeof(V) / sizeof(T);
           const V given = items[i];
-          items[i] = READ(from + get_sub_group_id() * get_max_sub_group_size() * rows + 2);
-          WRITE(to + (i - get_sub_group_local_id()) * rows + 8, given);
+          items[i] = READ(from + get_sub_group_id() * get_max_sub_group_size() * rows + 4);
+          WRITE(to + (i - get_sub_group_local_id()) * rows + 16, given);
         })");
       const ModelBuffer from(random_.Data(4096));
       ModelBuffer to(random_.Data(4096));
       const auto offsets = [&](size_t width, size_t item, size_t row) {
         const size_t index = (item / width * shape.rows + row) * width + item % width;
-        return std::pair{(index + 2) * shape.element_bytes, (index + 8) * shape.element_bytes};
+        return std::pair{(index + 4) * shape.element_bytes, (index + 16) * shape.element_bytes};
       };
       Run(kernel, shape, from.model, to.model, offsets, from.memory, to.memory);
       EXPECT_EQ(to.Difference(), "");
@@ -126,7 +131,7 @@ TEST_F(BlockTest, Buffers) {
 }
 
 TEST_F(BlockTest, Images) {
-  constexpr size_t kRowBytes = 320, kRows = 12;
+  constexpr size_t kRowBytes = 576, kRows = 20;
   for (const Variant& variant : Variants()) {
     for (const Shape& shape : kShapes) {
       SCOPED_TRACE(shape.Definitions() + variant.Name());
@@ -134,7 +139,7 @@ TEST_F(BlockTest, Images) {
         KERNEL void run(global V* items, read_only image2d_t from, write_only image2d_t to) {
           const uint i = get_local_id(0), x = (i - get_sub_group_local_id()) * sizeof(T);
           const V given = items[i];
-          items[i] = READ(from, (int2)(x + 8, 7));
+          items[i] = READ(from, (int2)(x + 8, 15));
           WRITE(to, (int2)(x + 4, 1), given);
         })");
       const ModelImage from(CL_MEM_OBJECT_IMAGE2D, {CL_RGBA, CL_UNORM_INT8},
@@ -144,13 +149,80 @@ TEST_F(BlockTest, Images) {
       // A read repeats the last row.
       const auto offsets = [&](size_t, size_t item, size_t row) {
         const size_t x = item * shape.element_bytes;
-        return std::pair{std::min(row + 7, kRows - 1) * kRowBytes + x + 8,
+        return std::pair{std::min(row + 15, kRows - 1) * kRowBytes + x + 8,
                          (row + 1) * kRowBytes + x + 4};
       };
       Run(kernel, shape, from.model, to.model, offsets, from.memory, to.memory);
       EXPECT_EQ(to.Difference(), "");
     }
   }
+}
+
+TEST_F(BlockTest, MediaBlocksFillTheRowsInOrder) {
+  REQUIRE_EXTENSION("cl_intel_media_block_io");
+  constexpr size_t kRowBytes = 64, kRows = 70, kWidth = 8;
+  struct Block {
+    Shape shape;
+    size_t width, height;
+  };
+  for (const auto& [shape, width, height] : {Block{{4, 2, "_ui"}, 1, 16},
+                                             {{4, 4, "_ui"}, 8, 4},
+                                             {{4, 2, "_ui"}, 3, 4},
+                                             {{4, 1, "_ui"}, 2, 2},
+                                             {{2, 4, "_us"}, 16, 2},
+                                             {{2, 16, "_us"}, 2, 64},
+                                             {{1, 1, "_uc"}, 4, 2},
+                                             {{1, 16, "_uc"}, 16, 8}}) {
+    const std::string source =
+        absl::StrReplaceAll(shape.Definitions(), {{"_block", "_media_block"}}) +
+        absl::StrFormat(R"(
+        KERNEL void run(global V* items, read_only image2d_t from, write_only image2d_t to) {
+          const V given = items[get_local_id(0)];
+          items[get_local_id(0)] = READ((int2)(8, 3), %1$d, %2$d, from);
+          WRITE((int2)(4, 1), %1$d, %2$d, given, to);
+        })",
+                        width, height);
+    SCOPED_TRACE(source);
+    const Kernel kernel = Variant{kWidth}.Build(source);
+    const ModelImage from(CL_MEM_OBJECT_IMAGE2D, {CL_R, CL_UNSIGNED_INT8}, {kRowBytes, kRows, 1},
+                          random_.Data(kRowBytes * kRows));
+    ModelImage to(CL_MEM_OBJECT_IMAGE2D, {CL_R, CL_UNSIGNED_INT8}, {kRowBytes, kRows, 1},
+                  random_.Data(kRowBytes * kRows));
+    const size_t size = shape.element_bytes;
+    const Bytes given = random_.Data(kWidth * shape.rows * size);
+    const Memory items = MakeBuffer(given);
+    SetArguments(kernel, items, from.memory, to.memory);
+    Launch(kernel, {kWidth}, {kWidth});
+    const Bytes got = ReadBuffer(items, given.size());
+    for (size_t y = 0; y < height; ++y) {
+      for (size_t x = 0; x < width * size; ++x) {
+        const size_t element = y * std::bit_ceil(width) + x / size;
+        const size_t at = (element % kWidth * shape.rows + element / kWidth) * size + x % size;
+        ASSERT_EQ(got.at(at), from.model[(y + 3) * kRowBytes + x + 8]) << x << ", " << y;
+        to.model[(y + 1) * kRowBytes + x + 4] = given[at];
+      }
+    }
+    EXPECT_EQ(to.Difference(), "");
+  }
+}
+
+TEST_F(IntelTest, ASplitBarrierOrdersWhatCameBeforeTheArrival) {
+  REQUIRE_EXTENSION("cl_intel_split_work_group_barrier");
+  const Kernel kernel = Variant{8}.Build(R"(
+    KERNEL void run(global uint* out) {
+      local uint shared[64];
+      const uint i = get_local_id(0);
+      shared[i] = 3 * i;
+      intel_work_group_barrier_arrive(CLK_LOCAL_MEM_FENCE);
+      out[i] = 1;
+      intel_work_group_barrier_wait(CLK_LOCAL_MEM_FENCE);
+      out[i] += shared[63 - i];
+    })");
+  const Memory out = MakeBuffer(kItems * sizeof(uint32_t));
+  SetArguments(kernel, out);
+  Launch(kernel, {kItems}, {kItems});
+  const std::vector<uint32_t> got = ReadBuffer<uint32_t>(out, kItems);
+  for (size_t i = 0; i < kItems; ++i) EXPECT_EQ(got[i], 1 + 3 * (63 - i));
 }
 
 TEST_F(IntelTest, ABlockReadSeesEarlierStoresAndNotLaterOnes) {

@@ -1,4 +1,4 @@
-// Hunts for miscompiles: random kernels must give the host's results at either SIMD width, with
+// Hunts for miscompiles: random kernels must give the host's results at each SIMD width, with
 // and without spills. Each --seed gives other kernels.
 #include <gtest/gtest.h>
 
@@ -15,9 +15,9 @@ TEST_P(RandomKernelTest, MatchesTheHost) {
   Random random;
   const RandomKernel test = MakeRandomKernel(random);
   const Memory in = MakeBuffer(test.in);
-  // Every other kernel has the shrunken register file at the other width.
-  const size_t shrunken_width = 8 << GetParam() % 2;
-  for (size_t width : {8, 16}) {
+  // The kernels take turns in the width at which they have a shrunken register file.
+  const size_t shrunken_width = 8 << GetParam() % 3;
+  for (size_t width : {8, 16, 32}) {
     std::string options = "-cl-std=CL3.0 -cl-fp32-correctly-rounded-divide-sqrt -w";
     options += " -cruller-simd-width=" + std::to_string(width);
     if (width == shrunken_width)

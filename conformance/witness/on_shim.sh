@@ -8,7 +8,7 @@ set -euo pipefail
 name=$1 suite=$2
 shift 2
 readonly LIBRARIES=usr/lib/x86_64-linux-gnu
-readonly KNOWN_FAILURE_SECONDS=300
+readonly KNOWN_FAILURE_SECONDS=60
 
 scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
@@ -64,6 +64,8 @@ if ! grep -qx 'faults 0' "$report" || grep -qx 'dispatches 0' "$report"; then
   grep -E '^(faults|dispatches) ' "$report"
   status=1
 fi
+
+[[ -z ${LEAVE_OUT_KNOWN_FAILURES-} ]] || exit "$status"
 
 # A name that no test has counts as a pass, so the list cannot go stale.
 unset CRULLER_SIM_REPORT XML_OUTPUT_FILE TEST_PREMATURE_EXIT_FILE

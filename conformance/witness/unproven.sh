@@ -20,7 +20,7 @@ record() {
   [[ $driver != cruller && -e $report ]] && return
   echo "${suite##*/} with $driver as $pci_id"
   if ! CRULLER_SIM_PCI_ID=$pci_id CRULLER_SIM_ENGINE=interpreter CRULLER_SIM_REPORT=$scratch/report \
-    conformance/witness/on_shim.sh "$driver" "$suite" --gtest_brief=1 &>"$scratch/log" ||
+    LEAVE_OUT_KNOWN_FAILURES=1 conformance/witness/on_shim.sh "$driver" "$suite" --gtest_brief=1 &>"$scratch/log" ||
     ! mv "$scratch/report" "$report"; then
     tail -n 40 "$scratch/log" >&2
     exit 1
@@ -33,7 +33,8 @@ for pci_id in 0x1912 0x3185; do
     # The kernels in this folder are for the witnesses alone.
     [[ $suite == conformance/witness/* ]] || record cruller "$pci_id" "$suite"
     record intel "$pci_id" "$suite"
-    record rusticl "$pci_id" "$suite"
+    # Mesa lacks the extensions of the other suites.
+    [[ $suite =~ extensions|groups|sharing ]] || record rusticl "$pci_id" "$suite"
   done
 done
 

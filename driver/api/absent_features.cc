@@ -42,10 +42,8 @@ void RefuseAll(Entries&... entries) {
 }  // namespace
 
 void AddAbsentFeatureEntries(Entries& table) {
-  // Pipes, device queues, native kernels and changes to a queue's properties.
-  RefuseAll<CL_INVALID_OPERATION>(table.clCreatePipe, table.clSetDefaultDeviceCommandQueue,
-                                  table.clEnqueueNativeKernel, table.clSetCommandQueueProperty);
-  Refuse<CL_INVALID_MEM_OBJECT>(table.clGetPipeInfo);
+  // Native kernels and changes to a queue's properties.
+  RefuseAll<CL_INVALID_OPERATION>(table.clEnqueueNativeKernel, table.clSetCommandQueueProperty);
   Refuse<CL_INVALID_OPERATION>(table.clSetProgramReleaseCallback);  // Program destructors.
   // No way of partitioning a device, and no name of a built-in kernel, is valid.
   RefuseAll<CL_INVALID_VALUE>(table.clCreateSubDevices, table.clCreateSubDevicesEXT,

@@ -13,8 +13,10 @@
 #include "driver/api/extensions.h"
 #include "driver/api/handles.h"
 #include "driver/api/memory/external_memory.h"
+#include "driver/api/memory/pipe.h"
 #include "driver/api/memory/unified_memory.h"
 #include "driver/api/platform.h"
+#include "driver/api/program/spirv_offer.h"
 #include "driver/api/queue/mutable_commands.h"
 #include "driver/core/program/compiler.h"
 #include "driver/core/program/spirv_module.h"
@@ -31,6 +33,11 @@ constexpr uint64_t kMaxGlobalVariableBytes = 16 << 20;
 
 constexpr cl_device_fp_config kFloatConfig = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST |
                                              CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA;
+
+constexpr cl_bitfield kFloatAtomics =
+    CL_DEVICE_GLOBAL_FP_ATOMIC_LOAD_STORE_EXT | CL_DEVICE_GLOBAL_FP_ATOMIC_ADD_EXT |
+    CL_DEVICE_GLOBAL_FP_ATOMIC_MIN_MAX_EXT | CL_DEVICE_LOCAL_FP_ATOMIC_LOAD_STORE_EXT |
+    CL_DEVICE_LOCAL_FP_ATOMIC_ADD_EXT | CL_DEVICE_LOCAL_FP_ATOMIC_MIN_MAX_EXT;
 
 // A capability is reported only where the compiler enables it, and is otherwise 0.
 uint64_t IfEnabled(std::string_view name, uint64_t value) {
@@ -189,6 +196,9 @@ std::vector<Number> Numbers(const core::Device& device) {
       {CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES, kBits, AtomicCapabilities()},
       {CL_DEVICE_ATOMIC_FENCE_CAPABILITIES, kBits,
        AtomicCapabilities() | CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM},
+      {CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT, kBits, 0},
+      {CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT, kBits, kFloatAtomics},
+      {CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT, kBits, kFloatAtomics},
       {CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT, kUint, 0},
       {CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT, kUint, 0},
       {CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT, kUint, 0},
@@ -209,6 +219,20 @@ std::vector<Number> Numbers(const core::Device& device) {
       {CL_DEVICE_IMAGE_PITCH_ALIGNMENT, kUint, info.view_pitch_alignment_bytes},
       {CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT, kUint, info.view_offset_alignment_bytes},
 
+      {CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES, kBits,
+       CL_DEVICE_QUEUE_SUPPORTED | CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT},
+      {CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES, kBits,
+       CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE},
+      {CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE, kUint, core::kEnqueueLogBytes},
+      {CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE, kUint, core::kEnqueueLogBytes},
+      {CL_DEVICE_MAX_ON_DEVICE_EVENTS, kUint, core::kMaxDescendants},
+      {CL_DEVICE_PIPE_SUPPORT, kBool, CL_TRUE},
+      {CL_DEVICE_PIPE_MAX_PACKET_SIZE, kUint, kMaxPipePacketBytes},
+      // These three cost nothing, so their bounds are only nominal.
+      {CL_DEVICE_MAX_ON_DEVICE_QUEUES, kUint, 16},
+      {CL_DEVICE_MAX_PIPE_ARGS, kUint, 16},
+      {CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS, kUint, 16},
+
       // Features that no device has.
       {CL_DEVICE_PARTITION_MAX_SUB_DEVICES, kUint, 0},
       {CL_DEVICE_PARTITION_PROPERTIES, sizeof(cl_device_partition_property), 0},
@@ -217,16 +241,6 @@ std::vector<Number> Numbers(const core::Device& device) {
       {CL_DEVICE_LUID_VALID_KHR, kBool, CL_FALSE},
       {CL_DEVICE_LUID_KHR, CL_LUID_SIZE_KHR, 0},
       {CL_DEVICE_NODE_MASK_KHR, kUint, 0},
-      {CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES, kBits, 0},
-      {CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES, kBits, 0},
-      {CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE, kUint, 0},
-      {CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE, kUint, 0},
-      {CL_DEVICE_MAX_ON_DEVICE_QUEUES, kUint, 0},
-      {CL_DEVICE_MAX_ON_DEVICE_EVENTS, kUint, 0},
-      {CL_DEVICE_PIPE_SUPPORT, kBool, CL_FALSE},
-      {CL_DEVICE_MAX_PIPE_ARGS, kUint, 0},
-      {CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS, kUint, 0},
-      {CL_DEVICE_PIPE_MAX_PACKET_SIZE, kUint, 0},
   };
 }
 
@@ -334,6 +348,12 @@ absl::Status GetDeviceInfo(cl_device_id handle, cl_device_info name, size_t capa
       return answer.Text(JoinWithVersions(SpirvVersions()));
     case CL_DEVICE_ILS_WITH_VERSION:
       return answer.Array<cl_name_version>(SpirvVersions());
+    case CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR:
+      return answer.Array<const char*>(DescribeSpirv(info).instruction_sets);
+    case CL_DEVICE_SPIRV_EXTENSIONS_KHR:
+      return answer.Array<const char*>(DescribeSpirv(info).extensions);
+    case CL_DEVICE_SPIRV_CAPABILITIES_KHR:
+      return answer.Array<spv::Capability>(DescribeSpirv(info).capabilities);
     case CL_DEVICE_BUILT_IN_KERNELS:
       return answer.Text("");
     case CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION:

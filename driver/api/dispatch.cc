@@ -5,8 +5,8 @@
 namespace cruller::api {
 
 const Entries& AllEntries() {
-  static const Entries& table = *[] {
-    auto& entries = *new Entries();
+  static const Entries table = [] {
+    Entries entries = {};
     AddAbsentFeatureEntries(entries);
     AddArgumentEntries(entries);
     AddBufferCommandEntries(entries);
@@ -21,6 +21,7 @@ const Entries& AllEntries() {
     AddKernelEntries(entries);
     AddMemoryEntries(entries);
     AddMutableCommandEntries(entries);
+    AddPipeEntries(entries);
     AddPlatformEntries(entries);
     AddProgramEntries(entries);
     AddQueueEntries(entries);
@@ -28,7 +29,7 @@ const Entries& AllEntries() {
     AddSharedMemoryEntries(entries);
     AddUnifiedMemoryEntries(entries);
     AddVaSharingEntries(entries);
-    return &entries;
+    return entries;
   }();
   return table;
 }

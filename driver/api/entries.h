@@ -4,9 +4,10 @@
 #include <CL/cl_icd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
-#include <map>
 #include <string_view>
+#include <utility>
 
 #include "absl/status/statusor.h"
 #include "driver/core/error.h"
@@ -62,13 +63,20 @@ inline constexpr auto kEntry = &Entry<kName, kFunction>::Call;
 struct Entries : cl_icd_dispatch {
   // OpenCL 3.1's addition to the table, which is newer than the headers.
   void* suggested_local_work_size = nullptr;
-  std::map<std::string_view, void*> by_name;
+  // Of a fixed size, since filling the table must not fail.
+  std::array<std::pair<std::string_view, void*>, 64> extensions = {};
+  size_t extension_count = 0;
+
+  void* AddExtension(std::string_view name, void* function) {
+    extensions.at(extension_count++) = {name, function};
+    return function;
+  }
 };
 static_assert(offsetof(cl_icd_dispatch, clSetContextDestructorCallback) + sizeof(void*) ==
               sizeof(cl_icd_dispatch));
 
 #define SET_EXTENSION(table, name, ...) \
-  (table).by_name[#name] = reinterpret_cast<void*>(kEntry<#name, __VA_ARGS__>)
+  (table).AddExtension(#name, reinterpret_cast<void*>(kEntry<#name, __VA_ARGS__>))
 
 const Entries& AllEntries();
 
@@ -86,6 +94,7 @@ void AddKernelCommandEntries(Entries& table);
 void AddKernelEntries(Entries& table);
 void AddMemoryEntries(Entries& table);
 void AddMutableCommandEntries(Entries& table);
+void AddPipeEntries(Entries& table);
 void AddPlatformEntries(Entries& table);
 void AddProgramEntries(Entries& table);
 void AddQueueEntries(Entries& table);

@@ -18,6 +18,7 @@ bool ImportsDmaBuffers(const Info& info) { return info.imports_dma_buffers; }
 bool HasYuv(const Info& info) { return info.max_planar_texels != 0; }
 bool IsIntel(const Info& info) { return info.intel.has_value(); }
 bool ReadsSpirv(const Info&) { return !core::SpirvReaderPath().empty(); }
+bool ReadsIntelSpirv(const Info& info) { return IsIntel(info) && ReadsSpirv(info); }
 
 // One that adds to the API. Those of the language are the compiler's to list.
 struct Extension {
@@ -34,12 +35,15 @@ constexpr Extension kExtensions[] = {
     {"cl_intel_packed_yuv", HasYuv},
     {"cl_intel_planar_yuv", HasYuv},
     {"cl_intel_sharing_format_query", ImportsDmaBuffers},
+    {"cl_intel_spirv_media_block_io", ReadsIntelSpirv},
+    {"cl_intel_spirv_subgroups", ReadsIntelSpirv},
     {"cl_intel_unified_shared_memory"},
     {"cl_intel_va_api_media_sharing", ImportsDmaBuffers},
     {"cl_khr_command_buffer", nullptr, CL_MAKE_VERSION(0, 9, 8)},
     {"cl_khr_command_buffer_mutable_dispatch", nullptr, CL_MAKE_VERSION(0, 9, 5)},
     {"cl_khr_create_command_queue"},
     {"cl_khr_device_uuid"},
+    {"cl_khr_expect_assume", ReadsSpirv},
     {"cl_khr_extended_versioning"},
     {"cl_khr_external_memory", ImportsDmaBuffers, CL_MAKE_VERSION(1, 0, 1)},
     {"cl_khr_external_memory_dma_buf", ImportsDmaBuffers},
@@ -48,6 +52,9 @@ constexpr Extension kExtensions[] = {
     {"cl_khr_image2d_from_buffer"},
     {"cl_khr_pci_bus_info"},
     {"cl_khr_priority_hints"},
+    {"cl_khr_spirv_linkonce_odr", ReadsSpirv},
+    {"cl_khr_spirv_no_integer_wrap_decoration", ReadsSpirv},
+    {"cl_khr_spirv_queries", ReadsSpirv},
     {"cl_khr_suggested_local_work_size"},
     {"cl_khr_throttle_hints"},
 };

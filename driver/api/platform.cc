@@ -123,9 +123,10 @@ absl::Status UnloadPlatformCompiler(cl_platform_id platform) {
 }
 
 void* CL_API_CALL GetExtensionFunctionAddress(const char* name) {
-  const auto& functions = AllEntries().by_name;
-  const auto found = functions.find(name ? name : "");
-  return found == functions.end() ? nullptr : found->second;
+  for (const auto& [known, function] : AllEntries().extensions) {
+    if (name && known == name) return function;
+  }
+  return nullptr;
 }
 
 void* CL_API_CALL GetExtensionFunctionAddressForPlatform(cl_platform_id platform,

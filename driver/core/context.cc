@@ -19,6 +19,16 @@ void Context::AddQueue(const std::shared_ptr<Queue>& queue) {
   queues_.push_back(queue);
 }
 
+std::shared_ptr<Queue> Context::DefaultDeviceQueue(const Device& device) {
+  const std::lock_guard lock(mutex_);
+  return default_device_queues_[&device].lock();
+}
+
+void Context::SetDefaultDeviceQueue(Queue& queue) {
+  const std::lock_guard lock(mutex_);
+  default_device_queues_[&queue.device()] = Share(queue);
+}
+
 void Context::AwaitCommandsInFlight() {
   std::unique_lock lock(mutex_);
   const std::vector<std::weak_ptr<Queue>> queues = queues_;

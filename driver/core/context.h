@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -52,6 +53,9 @@ class Context final : public Object {
   bool Has(const Device& device) const { return IndexOf(device) < devices_.size(); }
 
   void AddQueue(const std::shared_ptr<Queue>& queue);
+  // Null if the device has none.
+  std::shared_ptr<Queue> DefaultDeviceQueue(const Device& device);
+  void SetDefaultDeviceQueue(Queue& queue);
   // Waits for what the queues have given their devices, but not for any command that is held back.
   void AwaitCommandsInFlight();
 
@@ -71,6 +75,7 @@ class Context final : public Object {
 
   Mutex mutex_;
   std::vector<std::weak_ptr<Queue>> queues_;
+  std::map<const Device*, std::weak_ptr<Queue>> default_device_queues_;
 };
 
 }  // namespace cruller::core

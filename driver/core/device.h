@@ -12,6 +12,7 @@
 #include "driver/blit/blitter.h"
 #include "driver/core/memory/staging_pool.h"
 #include "driver/core/object.h"
+#include "driver/core/queue/children.h"
 #include "driver/core/queue/printf.h"
 #include "driver/core/queue/stream.h"
 #include "driver/hal/device.h"
@@ -26,13 +27,15 @@ class Device final : public Object {
       : hal_(std::move(device)),
         info_(hal_->info()),
         staging_(*hal_, StagingPool::kChunkBytes),
-        printf_buffers_(*hal_, kPrintfBufferBytes) {}
+        printf_buffers_(*hal_, kPrintfBufferBytes),
+        enqueue_logs_(*hal_, kEnqueueLogBytes) {}
 
   hal::Device& hal() const { return *hal_; }
   const hal::DeviceInfo& info() const { return info_; }
   bool is_discrete() const { return !info_.shares_host_memory; }
   StagingPool& staging() { return staging_; }
   StagingPool& printf_buffers() { return printf_buffers_; }
+  StagingPool& enqueue_logs() { return enqueue_logs_; }
 
   // Where a sub-buffer may start: it must suit a long16, and a view as an image.
   uint32_t buffer_alignment_bytes() const {
@@ -50,6 +53,7 @@ class Device final : public Object {
   const hal::DeviceInfo& info_;
   StagingPool staging_;
   StagingPool printf_buffers_;
+  StagingPool enqueue_logs_;
 
   Mutex blitter_mutex_;
   std::unique_ptr<blit::Blitter> blitter_;

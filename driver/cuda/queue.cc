@@ -194,6 +194,7 @@ class Queue : public hal::Queue {
     unsubmitted_.push_back(dispatch.executable);
     RETURN_IF_ERROR(Use(dispatch.arguments));
     for (const auto& memory : dispatch.indirect) RETURN_IF_ERROR(Use(memory));
+    RETURN_IF_ERROR(Use(dispatch.enqueue_log.memory));
     return Use(dispatch.printf_buffer.memory);
   }
 

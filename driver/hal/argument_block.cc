@@ -79,6 +79,8 @@ uint64_t SlotValue(const program::Slot& slot, const program::Kernel& kernel,
       return program_data_address;
     case SlotKind::kPrintfBuffer:
       return Address(dispatch.printf_buffer);
+    case SlotKind::kEnqueueLog:
+      return Address(dispatch.enqueue_log);
     case SlotKind::kValue:
     case SlotKind::kTextureObject:
     case SlotKind::kSurfaceObject:

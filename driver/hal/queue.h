@@ -36,6 +36,7 @@ struct Dispatch {
   std::array<uint32_t, 3> group_size = {1, 1, 1};
   std::span<const std::shared_ptr<Memory>> indirect;  // Reached through pointers in memory.
   BufferRef printf_buffer;
+  BufferRef enqueue_log;
   bool is_user_kernel = false;  // Not a built-in kernel, so checks hold it to exact bounds.
 };
 

@@ -74,7 +74,7 @@ absl::Status CheckKernel(const program::Kernel& kernel) {
                                  FormatText("kernel %s needs %d %s, and the limit is %d",
                                             kernel.name, amount, what, limit));
   };
-  if (kernel.simd_width != 8 && kernel.simd_width != 16) {
+  if (std::ranges::count(program::kGenSubGroupSizes, kernel.simd_width) == 0) {
     return absl::InvalidArgumentError(
         FormatText("kernel %s is %d lanes wide", kernel.name, kernel.simd_width));
   }

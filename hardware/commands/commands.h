@@ -248,6 +248,7 @@ CRULLER_COMMAND(MediaStateFlush, "MEDIA_STATE_FLUSH", 2,
 #undef CRULLER_FIELDS
 
 enum class WalkerSimd : uint8_t { k8 = 0, k16 = 1, k32 = 2 };
+constexpr WalkerSimd WalkerSimdOf(uint32_t lanes) { return WalkerSimd(lanes / 16); }
 constexpr uint32_t LanesOf(WalkerSimd simd) { return 8u << uint32_t(simd); }
 
 // The indirect data is the cross-thread data, then each thread's own; its offset is from the

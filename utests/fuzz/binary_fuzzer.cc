@@ -56,6 +56,7 @@ void Run(hal::Queue& queue, const std::shared_ptr<hal::Executable>& executable, 
                .global_size = {20, 1, 1},
                .group_size = {20, 1, 1},
                .printf_buffer = {memory},
+               .enqueue_log = {memory},
                .is_user_kernel = true})
       .IgnoreError();
   if (const auto fence = queue.Submit(); fence.ok()) (*fence)->Wait().IgnoreError();

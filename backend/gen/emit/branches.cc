@@ -64,9 +64,8 @@ void BranchEmitter::EndBlock(BlockId id) {
     AppendBranch(kJmpi, target);
     return;
   }
-  AppendUnmasked(code_, kMov, 1,
-                 isa::Register(isa::RegisterFile::kFlag, 0, 0, kUW, Region::Destination()),
-                 isa::Immediate(kUW, 0));
+  const isa::Operand flag = LocateFlag(function_, 0, Region::Destination());
+  AppendUnmasked(code_, kMov, 1, flag, isa::Immediate(flag.type, 0));
   Predicate(AppendBranch(kGoto, std::min(node.next_join, target), target), 0, false);
 }
 

@@ -14,6 +14,8 @@ using Instructions = std::vector<isa::Instruction>;
 // regions.cc: operands in registers, and ALU instructions in as many pieces as those need.
 isa::Region SourceRegion(const Operand& source, int lanes);
 isa::Operand Locate(const Function& function, const Operand& operand, isa::Region region);
+// All the bits that the thread's lanes have in a flag.
+isa::Operand LocateFlag(const Function& function, int flag, isa::Region region);
 isa::Instruction& AppendUnmasked(Instructions& code, Opcode opcode, int lanes,
                                  const isa::Operand& dst, const isa::Operand& source);
 void EmitAlu(const Function& function, const Instruction& instruction, Instructions& code);

@@ -1,4 +1,4 @@
-// Gives operands their registers and regions, and cuts an instruction that is too wide in halves.
+// Gives operands their registers and regions, and cuts an instruction that is too wide in pieces.
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -42,6 +42,11 @@ isa::Operand Locate(const Function& function, const Operand& operand, Region reg
   located.negate = operand.negate;
   located.absolute = operand.absolute;
   return located;
+}
+
+isa::Operand LocateFlag(const Function& function, int flag, Region region) {
+  return isa::Register(isa::RegisterFile::kFlag, flag / 2, flag % 2 * 2,
+                       IntegerType(2 * function.flag_words(), false), region);
 }
 
 isa::Instruction& AppendUnmasked(Instructions& code, Opcode opcode, int lanes,

@@ -39,39 +39,42 @@ void EmitFloatMode(const Function& function, Instructions& code) {
   set.thread_control = isa::ThreadControl::kSwitch;
 }
 
+// The address register has a word for each of 16 lanes.
 void EmitShuffle(const Function& function, const Instruction& shuffle, Instructions& code) {
   const Operand& row = shuffle.sources[0];
-  const Operand offsets = shuffle.sources[1].As(kUW);
-  code.push_back(
-      {.opcode = kAdd,
-       .execution_size = shuffle.lanes,
-       .no_mask = shuffle.no_mask,
-       .dst = isa::Register(isa::RegisterFile::kAddress, 0, 0, kUW, Region::Destination()),
-       .src = {Locate(function, offsets, SourceRegion(offsets, shuffle.lanes)),
-               isa::Immediate(kUW, function.AddressOf(row))}});
-  isa::Operand source = isa::Grf(
-      0, 0, kD, shuffle.lanes == 1 ? Region::Scalar() : Region::Strided(Region::kAddressPerRow));
+  const uint8_t lanes = std::min<uint8_t>(shuffle.lanes, 16);
+  isa::Operand source =
+      isa::Grf(0, 0, kD, lanes == 1 ? Region::Scalar() : Region::Strided(Region::kAddressPerRow));
   source.indirect = true;
-  code.push_back({.opcode = kMov,
-                  .execution_size = shuffle.lanes,
-                  .no_mask = shuffle.no_mask,
-                  .dst = Locate(function, shuffle.dst, Region::Destination()),
-                  .src = {source}});
+  for (uint8_t lane = 0; lane < shuffle.lanes; lane += lanes) {
+    const Operand offsets = shuffle.sources[1].As(kUW).FromLane(lane);
+    code.push_back(
+        {.opcode = kAdd,
+         .execution_size = lanes,
+         .first_channel = lane,
+         .no_mask = shuffle.no_mask,
+         .dst = isa::Register(isa::RegisterFile::kAddress, 0, 0, kUW, Region::Destination()),
+         .src = {Locate(function, offsets, SourceRegion(offsets, lanes)),
+                 isa::Immediate(kUW, function.AddressOf(row))}});
+    code.push_back({.opcode = kMov,
+                    .execution_size = lanes,
+                    .first_channel = lane,
+                    .no_mask = shuffle.no_mask,
+                    .dst = Locate(function, shuffle.dst.FromLane(lane), Region::Destination()),
+                    .src = {source}});
+  }
 }
 
 // A cmp leaves the bits of the other lanes as they were.
 void EmitBallot(const Function& function, const Instruction& ballot, Instructions& code) {
-  const auto flag = [&](Region region) {
-    return isa::Register(isa::RegisterFile::kFlag, ballot.flag / 2, ballot.flag % 2 * 2, kUW,
-                         region);
-  };
-  AppendUnmasked(code, kMov, 1, flag(Region::Destination()), isa::Immediate(kUW, 0));
+  const isa::Operand flag = LocateFlag(function, ballot.flag, Region::Destination());
+  AppendUnmasked(code, kMov, 1, flag, isa::Immediate(flag.type, 0));
   Instruction test = ballot;
   test.no_mask = false;
   test.dst = {.type = kD, .stride_bytes = 4};
   EmitAlu(function, test, code);
   AppendUnmasked(code, kMov, 1, Locate(function, ballot.dst, Region::Destination()),
-                 flag(Region::Scalar()));
+                 LocateFlag(function, ballot.flag, Region::Scalar()));
 }
 
 // The sequence works on one register at a time. Its first instruction settles the special cases,

@@ -155,11 +155,11 @@ Operand Builder::LaneNumbers() {
   const Operand words = {.kind = Operand::Kind::kVariable,
                          .type = kUW,
                          .stride_bytes = 2,
-                         .variable = NewBlock(1).variable};
+                         .variable = NewBlock(function_.simd_width > 16 ? 2 : 1).variable};
   EmitRegister(kMov, words, {Literal(kV, 0x76543210)});
-  if (function_.simd_width == 16) {
-    EmitRegister(kAdd, words.FromLane(8), {words, Literal(kUW, 8)});
-    code_->back().partial = true;
+  for (uint32_t lane = 8; lane < function_.simd_width; lane += 8) {
+    EmitRegister(kAdd, words.FromLane(lane), {words, Literal(kUW, lane)});
+    code_->back().partial = 2 * lane % kRegisterBytes != 0;
   }
   return words;
 }

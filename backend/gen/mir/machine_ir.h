@@ -159,6 +159,8 @@ struct Function {
   Assignment assignment;  // Empty until registers are allocated.
 
   VariableId Add(const Variable& variable);
+  // A flag has 16 bits. A wider thread uses them in pairs, by the number of the first.
+  int flag_words() const { return simd_width > 16 ? 2 : 1; }
   // Where a variable operand starts in the register file, in bytes.
   uint32_t AddressOf(const Operand& operand) const {
     return assignment[operand.variable] + operand.offset_bytes;

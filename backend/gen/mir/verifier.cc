@@ -113,7 +113,8 @@ class Verifier {
     }
     may_have_phi_ &= instruction.kind == Kind::kPhi;
 
-    if (instruction.flag >= kFlagCount) return "names no flag";
+    if (instruction.flag >= kFlagCount || instruction.flag % function_.flag_words() != 0)
+      return "names no flag";
     if (instruction.predicated && !flags_[instruction.flag]) {
       return "reads a flag that its block has not set";
     }

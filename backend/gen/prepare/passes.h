@@ -19,6 +19,9 @@ class Value;
 
 namespace cruller::gen {
 
+// Leaves atomics only of integers.
+void ExpandFloatAtomics(llvm::Function& function);
+
 // Leaves each load, store and atomic as one message can do it, in a named address space, and all
 // arithmetic on pointers as arithmetic on integers. Returns the bytes of private memory.
 uint64_t LegalizeMemory(llvm::Function& function, program::Kernel& kernel);

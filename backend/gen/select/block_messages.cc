@@ -3,6 +3,7 @@
 #include "backend/gen/select/block_messages.h"
 
 #include <algorithm>
+#include <bit>
 #include <span>
 
 #include "support/arithmetic.h"
@@ -18,6 +19,7 @@ namespace header = hardware::header;
 
 constexpr int kMostBufferBytes = 128;
 constexpr int kMostColumnBytes = 32;
+constexpr int kMostColumnArea = 256;
 
 constexpr uint32_t MediaSize(uint32_t width_bytes, uint32_t height) {
   return (height - 1) << 16 | (width_bytes - 1);
@@ -56,47 +58,68 @@ struct Transfer {
   Operand header;
 };
 
+Operand Plus(Builder& builder, Type type, const Operand& start, int offset) {
+  return offset == 0 ? start : builder.Compute(kAdd, type, {start, Literal(type, offset)});
+}
+
 std::vector<Transfer> Plan(Builder& builder, BlockShape shape, const Operand& address, bool write) {
   const int width = builder.function().simd_width;
-  const int row_bytes = width * shape.element_bytes;
-  const int rows = std::min(shape.rows, kMostBufferBytes / row_bytes);
+  const int lanes = std::min(width, kMostBufferBytes / shape.element_bytes);
+  const int rows = std::min(shape.rows, kMostBufferBytes / (lanes * shape.element_bytes));
   std::vector<Transfer> transfers;
   for (int row = 0; row < shape.rows; row += rows) {
-    const Operand start =
-        row == 0 ? address : builder.Compute(kAdd, kQ, {address, Literal(kQ, row * row_bytes)});
-    transfers.push_back({{shape.element_bytes, row, rows, 0, width},
-                         BlockMessage(rows * row_bytes, write),
-                         BlockHeader(builder, start)});
+    for (int lane = 0; lane < width; lane += lanes) {
+      const Piece piece = {shape.element_bytes, row, rows, lane, lanes};
+      transfers.push_back({piece, BlockMessage(rows * piece.row_bytes(), write),
+                           BlockHeader(builder, Plus(builder, kQ, address,
+                                                     (row * width + lane) * shape.element_bytes))});
+    }
   }
   return transfers;
 }
 
-std::vector<Transfer> Plan(Builder& builder, BlockShape shape, const SurfacePlace& place,
-                           bool write) {
+Transfer MediaTransfer(Builder& builder, const Piece& piece, const SurfacePlace& place,
+                       bool write) {
+  const Operand block_header = builder.NewBlock(1);
+  builder.EmitRegister(kMov, block_header, {Literal(kUD, 0)});
+  for (const auto& [dword, value] :
+       {std::pair{header::kMediaXBytesDword, place.x_bytes},
+        {header::kMediaYDword, place.y},
+        {header::kMediaSizeDword, Literal(kD, MediaSize(place.width_bytes, place.height))}}) {
+    builder.Emit(kMov, FieldOf(block_header.variable, dword, kD), {value}).partial = true;
+  }
+  const int bytes = std::bit_ceil<unsigned>(place.width_bytes) * place.height;
+  return {piece,
+          {.kind = MessageKind::kMediaBlock,
+           .write = write,
+           .header = true,
+           .surface = static_cast<uint8_t>(place.surface),
+           .block_bytes = static_cast<uint16_t>(AlignUp(bytes, kRegisterBytes))},
+          block_header};
+}
+
+std::vector<Transfer> Plan(Builder& builder, BlockShape shape, SurfacePlace place, bool write) {
   const int width = builder.function().simd_width;
+  if (place.width_bytes != 0) {
+    // What the elements have no room for is left out.
+    const Piece piece = {shape.element_bytes, 0, shape.rows, 0, width};
+    const int bytes = piece.rows * piece.row_bytes();
+    place.width_bytes = std::min(place.width_bytes, bytes);
+    place.height = std::min<int>(place.height, bytes / std::bit_ceil<unsigned>(place.width_bytes));
+    return {MediaTransfer(builder, piece, place, write)};
+  }
   const int lanes = std::min(width, kMostColumnBytes / shape.element_bytes);
+  const int rows = std::min(shape.rows, kMostColumnArea / (lanes * shape.element_bytes));
   std::vector<Transfer> transfers;
-  for (int lane = 0; lane < width; lane += lanes) {
-    const Piece piece = {shape.element_bytes, 0, shape.rows, lane, lanes};
-    const Operand x_bytes =
-        lane == 0
-            ? place.x_bytes
-            : builder.Compute(kAdd, kD, {place.x_bytes, Literal(kD, lane * shape.element_bytes)});
-    const Operand block_header = builder.NewBlock(1);
-    builder.EmitRegister(kMov, block_header, {Literal(kUD, 0)});
-    for (const auto& [dword, value] :
-         {std::pair{header::kMediaXBytesDword, x_bytes},
-          {header::kMediaYDword, place.y},
-          {header::kMediaSizeDword, Literal(kD, MediaSize(piece.row_bytes(), piece.rows))}}) {
-      builder.Emit(kMov, FieldOf(block_header.variable, dword, kD), {value}).partial = true;
+  for (int row = 0; row < shape.rows; row += rows) {
+    for (int lane = 0; lane < width; lane += lanes) {
+      const Piece piece = {shape.element_bytes, row, rows, lane, lanes};
+      transfers.push_back(MediaTransfer(
+          builder, piece,
+          {place.surface, Plus(builder, kD, place.x_bytes, lane * shape.element_bytes),
+           Plus(builder, kD, place.y, row), piece.row_bytes(), rows},
+          write));
     }
-    transfers.push_back({piece,
-                         {.kind = MessageKind::kMediaBlock,
-                          .write = write,
-                          .header = true,
-                          .surface = static_cast<uint8_t>(place.surface),
-                          .block_bytes = static_cast<uint16_t>(piece.registers() * kRegisterBytes)},
-                         block_header});
   }
   return transfers;
 }
@@ -110,19 +133,28 @@ void Send(Builder& builder, const Message& message, const Operand& response, Ope
                   .message = message});
 }
 
+int RegistersOf(const Message& message) {
+  return CeilDiv<int>(message.block_bytes, kRegisterBytes);
+}
+
 Operands Read(Builder& builder, BlockShape shape, std::span<const Transfer> transfers) {
   const int width = builder.function().simd_width;
   Operands rows(shape.rows);
   for (const auto& [piece, message, block_header] : transfers) {
     const Operand response = builder.NewBlock(piece.registers());
-    Send(builder, message, response, {block_header});
+    const int filled = RegistersOf(message);
+    Send(builder, message, response.Registers(0, filled), {block_header});
+    if (filled < piece.registers()) {
+      builder.Undefine(response.Registers(filled, piece.registers() - filled));
+    }
     for (int i = 0; i < piece.rows; ++i) {
       Operand& row = rows[piece.first_row + i];
-      if (piece.lanes == width && piece.element_bytes == 4) {
+      if (piece.lanes == width && piece.element_bytes >= 4) {
         row = piece.Row(response, i);
         continue;
       }
-      if (piece.first_lane == 0) row = builder.NewValue(kUD, false);
+      if (piece.first_lane == 0)
+        row = builder.NewValue(piece.element_bytes == 8 ? kUQ : kUD, false);
       piece.Move(builder, row.FromLane(piece.first_lane), piece.Row(response, i));
     }
   }
@@ -132,14 +164,15 @@ Operands Read(Builder& builder, BlockShape shape, std::span<const Transfer> tran
 void Write(Builder& builder, const Operands& rows, std::span<const Transfer> transfers) {
   const int width = builder.function().simd_width;
   for (const auto& [piece, message, block_header] : transfers) {
-    const bool holds_values = piece.lanes == width && piece.element_bytes == 4;
-    const Operand payload = builder.NewBlock(piece.registers(), holds_values ? 4 : 0);
+    const bool holds_values = piece.lanes == width && piece.element_bytes >= 4;
+    const Operand payload =
+        builder.NewBlock(piece.registers(), holds_values ? piece.element_bytes : 0);
     for (int i = 0; i < piece.rows; ++i) {
       const Operand dst = piece.Row(payload, i);
       piece.Move(builder, dst, rows[piece.first_row + i].As(dst.type).FromLane(piece.first_lane))
           .partial = dst.offset_bytes % kRegisterBytes != 0;
     }
-    Send(builder, message, {}, {block_header, payload});
+    Send(builder, message, {}, {block_header, payload.Registers(0, RegistersOf(message))});
   }
 }
 

@@ -7,7 +7,7 @@
 
 namespace cruller::gen {
 
-// One, two, four or eight rows of 2- or 4-byte elements.
+// Rows of 1-, 2-, 4- or 8-byte elements, in a number that is a power of two.
 struct BlockShape {
   int element_bytes = 4;
   int rows = 1;
@@ -18,6 +18,10 @@ struct SurfacePlace {
   uint32_t surface = 0;
   Operand x_bytes;
   Operand y;
+  // If not 0, the block is this rectangle, and its bytes fill the rows of elements in order. Each
+  // of its own rows is padded to a power of two.
+  int width_bytes = 0;
+  int height = 0;
 };
 
 // The message that moves consecutive bytes of global memory, and its header for a uniform address.
@@ -25,6 +29,7 @@ hardware::Message BlockMessage(int bytes, bool write);
 Operand BlockHeader(Builder& builder, const Operand& address);
 
 // The rows follow each other from a uniform address: a multiple of 4 to read, and of 16 to write.
+// They have 16 bytes at least.
 Operands ReadBlock(Builder& builder, BlockShape shape, const Operand& address);
 void WriteBlock(Builder& builder, BlockShape shape, const Operand& address, const Operands& rows);
 

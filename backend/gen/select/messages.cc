@@ -25,7 +25,7 @@ Message MessageFor(const Access& access, int lanes, bool write) {
       .write = write,
       .a64 = access.memory == Memory::kGlobal,
       .surface = access.memory == Memory::kLocal ? hardware::kLocalMemory : hardware::kStateless,
-      .lanes = static_cast<uint8_t>(std::max(lanes, 8)),
+      .lanes = static_cast<uint8_t>(std::clamp(lanes, 8, 16)),
       .element_bytes = static_cast<uint8_t>(access.element_bytes)};
   if (!access.aligned || access.element_bytes < 4) {
     message.kind = MessageKind::kByteScattered;
@@ -46,11 +46,6 @@ Operand ValueIn(const Operand& block, int offset_bytes, int lane_bytes, bool uni
           .stride_bytes = static_cast<uint8_t>(uniform ? 0 : lane_bytes),
           .offset_bytes = block.offset_bytes + offset_bytes,
           .variable = block.variable};
-}
-
-// The eight lanes from `first_lane` of a payload that holds one value.
-Operand EightLanes(const Operand& payload, int first_lane, int lane_bytes) {
-  return payload.Registers(first_lane * lane_bytes / kRegisterBytes, lane_bytes / 4);
 }
 
 }  // namespace
@@ -106,19 +101,54 @@ void MessageBuilder::Send(const Message& message, Lanes lanes, const Operand& re
                    .message = message});
 }
 
-Operands MessageBuilder::Receive(const Message& message, Lanes lanes, int count, int lane_bytes,
-                                 Operands payloads) {
-  const bool uniform = lanes.count == 1;
+absl::InlinedVector<MessageBuilder::Lanes, 4> MessageBuilder::Split(Lanes all, int most_lanes) {
+  absl::InlinedVector<Lanes, 4> parts;
+  for (int first = 0; first < all.count; first += most_lanes) {
+    parts.push_back({first, std::min(all.count, most_lanes)});
+  }
+  return parts;
+}
+
+Operand MessageBuilder::Slice(const Operand& payload, Lanes all, Lanes lanes) {
+  const int registers = payload.block_bytes / kRegisterBytes;
+  return payload.Registers(registers * lanes.first / all.count,
+                           registers * lanes.count / all.count);
+}
+
+Operands MessageBuilder::Receive(const Message& message, Lanes all, int count, int lane_bytes,
+                                 absl::FunctionRef<Operands(Lanes)> payloads) {
+  const bool uniform = all.count == 1;
   const hardware::MessageLayout layout = hardware::LayoutOf(message);
-  const Operand response = builder_.NewBlock(layout.response, uniform ? 0 : lane_bytes);
-  Send(message, lanes, response, std::move(payloads));
   const bool is_dense = message.kind == MessageKind::kBlock;
   const int step_bytes = is_dense ? lane_bytes : layout.data_operand * kRegisterBytes;
+  const auto parts = Split(all);
   Operands values;
+  // The responses hold the values as they are needed, unless there are several of both.
+  if (parts.size() == 1 || count == 1) {
+    const Operand response =
+        builder_.NewBlock(parts.size() * layout.response, uniform ? 0 : lane_bytes);
+    for (const Lanes lanes : parts) {
+      Send(message, lanes, Slice(response, all, lanes), payloads(lanes));
+    }
+    for (int i = 0; i < count; ++i) {
+      const Operand value = ValueIn(response, i * step_bytes, lane_bytes, uniform);
+      // A scalar need not hold on to a register of its own.
+      values.push_back(uniform && !is_dense ? builder_.Compute(kMov, value.type, {value}) : value);
+    }
+    return values;
+  }
   for (int i = 0; i < count; ++i) {
-    const Operand value = ValueIn(response, i * step_bytes, lane_bytes, uniform);
-    // A scalar need not hold on to a register of its own.
-    values.push_back(uniform && !is_dense ? builder_.Compute(kMov, value.type, {value}) : value);
+    values.push_back(builder_.NewValue(IntegerType(lane_bytes, true), false));
+  }
+  for (const Lanes lanes : parts) {
+    const Operand response = builder_.NewBlock(layout.response);
+    Send(message, lanes, response, payloads(lanes));
+    for (int i = 0; i < count; ++i) {
+      Instruction& copy = builder_.Emit(kMov, values[i].FromLane(lanes.first),
+                                        {ValueIn(response, i * step_bytes, lane_bytes, false)});
+      copy.lanes = lanes.count;
+      copy.first_lane = lanes.first;
+    }
   }
   return values;
 }
@@ -130,10 +160,11 @@ Operands MessageBuilder::Load(const Access& access, Operand address) {
   const int bytes = access.elements * access.element_bytes;
   if (lanes.count == 1 && access.memory == Memory::kGlobal && bytes >= kOwordBytes) {
     return Receive(BlockMessage(bytes, /*write=*/false), lanes, access.elements, lane_bytes,
-                   {BlockHeader(builder_, address)});
+                   [&](Lanes) { return Operands{BlockHeader(builder_, address)}; });
   }
+  const Operand addresses = Payload({address}, lanes);
   return Receive(MessageFor(access, lanes.count, /*write=*/false), lanes, access.elements,
-                 lane_bytes, {Payload({address}, lanes)});
+                 lane_bytes, [&](Lanes part) { return Operands{Slice(addresses, lanes, part)}; });
 }
 
 void MessageBuilder::Store(const Access& access, Operand address, const Operands& values) {
@@ -142,8 +173,13 @@ void MessageBuilder::Store(const Access& access, Operand address, const Operands
       address.is_uniform() && std::all_of(values.begin(), values.end(),
                                           [](const Operand& value) { return value.is_uniform(); });
   const Lanes lanes = uniform ? Lanes{0, 1} : AllLanes();
-  Send(MessageFor(access, lanes.count, true), lanes, {},
-       {Payload({address}, lanes), Payload(values, lanes)});
+  const Operand addresses = Payload({address}, lanes);
+  const Operand only_value = values.size() == 1 ? Payload(values, lanes) : Operand{};
+  for (const Lanes part : Split(lanes)) {
+    Send(MessageFor(access, part.count, true), part, {},
+         {Slice(addresses, lanes, part),
+          values.size() == 1 ? Slice(only_value, lanes, part) : Payload(values, part)});
+  }
 }
 
 Operand MessageBuilder::Atomic(const Access& access, hardware::AtomicOperation operation,
@@ -157,7 +193,7 @@ Operand MessageBuilder::Atomic(const Access& access, hardware::AtomicOperation o
     }
   }
   const bool a64 = access.memory == Memory::kGlobal;
-  const int width = a64 ? 8 : AllLanes().count;
+  const int width = a64 ? 8 : std::min(AllLanes().count, 16);
   const Message message = {.kind = MessageKind::kAtomic,
                            .a64 = a64,
                            .surface = a64 ? hardware::kStateless : hardware::kLocalMemory,
@@ -168,8 +204,8 @@ Operand MessageBuilder::Atomic(const Access& access, hardware::AtomicOperation o
   const Operand addresses = Payload({AddressOf(access, address)}, AllLanes());
   const Operand result =
       needed ? builder_.NewValue(IntegerType(access.element_bytes, true), false) : Operand{};
-  for (Lanes lanes = {0, width}; lanes.first < AllLanes().count; lanes.first += width) {
-    Operands payloads = {a64 ? EightLanes(addresses, lanes.first, 8) : addresses};
+  for (const Lanes lanes : Split(AllLanes(), width)) {
+    Operands payloads = {Slice(addresses, AllLanes(), lanes)};
     if (!values.empty()) payloads.push_back(Payload(values, lanes));
     Send(message, lanes,
          result.FromLane(lanes.first).Registers(0, hardware::LayoutOf(message).response),
@@ -198,14 +234,15 @@ Operands MessageBuilder::Sample(hardware::SamplerOperation operation, uint32_t s
   const Message message = {.kind = MessageKind::kSampler,
                            .header = true,
                            .surface = static_cast<uint8_t>(surface),
-                           .lanes = static_cast<uint8_t>(AllLanes().count),
+                           .lanes = static_cast<uint8_t>(std::min(AllLanes().count, 16)),
                            .channels = static_cast<uint8_t>((1 << channels) - 1),
                            .coordinates = static_cast<uint8_t>(coordinates.size()),
                            .sampler_operation = operation,
                            .sampler = static_cast<uint8_t>(sampler % kSamplersPerGroup)};
-  return Receive(
-      message, AllLanes(), channels, 4,
-      {SamplerHeader(channels, sampler / kSamplersPerGroup), Payload(coordinates, AllLanes())});
+  return Receive(message, AllLanes(), channels, 4, [&](Lanes lanes) {
+    return Operands{SamplerHeader(channels, sampler / kSamplersPerGroup),
+                    Payload(coordinates, lanes)};
+  });
 }
 
 void MessageBuilder::WriteImage(uint32_t surface, const Operands& coordinates,
@@ -218,8 +255,8 @@ void MessageBuilder::WriteImage(uint32_t surface, const Operands& coordinates,
   const Operand columns = Payload({coordinates[0]}, AllLanes());
   Operands rest(coordinates.begin() + 1, coordinates.end());
   rest.insert(rest.end(), texel.begin(), texel.end());
-  for (Lanes lanes = {0, 8}; lanes.first < AllLanes().count; lanes.first += 8) {
-    Send(message, lanes, {}, {EightLanes(columns, lanes.first, 4), Payload(rest, lanes)});
+  for (const Lanes lanes : Split(AllLanes(), 8)) {
+    Send(message, lanes, {}, {Slice(columns, AllLanes(), lanes), Payload(rest, lanes)});
   }
 }
 

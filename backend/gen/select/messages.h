@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "backend/gen/mir/builder.h"
 #include "backend/gen/mir/machine_ir.h"
 
@@ -57,11 +58,15 @@ class MessageBuilder {
   Operand SamplerHeader(int channels, uint32_t sampler_group);
   // Lays the values out one after another. One lane stands for a uniform message.
   Operand Payload(const Operands& values, Lanes lanes);
+  // The lanes of each message that it takes to serve `all`.
+  static absl::InlinedVector<Lanes, 4> Split(Lanes all, int most_lanes = 16);
+  // Some lanes of a payload that holds one value for `all`.
+  static Operand Slice(const Operand& payload, Lanes all, Lanes lanes);
   void Send(const hardware::Message& message, Lanes lanes, const Operand& response,
             Operands payloads);
-  // Sends a message that returns `count` values of `lane_bytes`.
-  Operands Receive(const hardware::Message& message, Lanes lanes, int count, int lane_bytes,
-                   Operands payloads);
+  // Sends the messages that return `count` values of `lane_bytes`.
+  Operands Receive(const hardware::Message& message, Lanes all, int count, int lane_bytes,
+                   absl::FunctionRef<Operands(Lanes)> payloads);
 
   Builder& builder_;
   Builder& prologue_;

@@ -80,11 +80,13 @@ Selector::Selector(const StructuredKernel& structured, program::Kernel& kernel, 
       builder_(function_, prologue_code_),
       messages_(builder_, prologue_, kernel.private_bytes) {
   function_.blocks.resize(structured.blocks.size());
+  const uint32_t registers = program::GenRegistersPerLocalId(simd_width);
   for (uint32_t axis = 0; axis < local_ids_.size(); ++axis) {
-    local_ids_[axis] = function_.Add(
-        {.size_bytes = kRegisterBytes, .fixed_register = program::kGenLocalIdRegister + axis});
+    local_ids_[axis] =
+        function_.Add({.size_bytes = registers * kRegisterBytes,
+                       .fixed_register = program::kGenLocalIdRegister + axis * registers});
   }
-  arguments_ = function_.Add({.fixed_register = program::kGenArgumentRegister});
+  arguments_ = function_.Add({.fixed_register = program::GenArgumentRegister(simd_width)});
 }
 
 absl::StatusOr<Function> Selector::Run() {
@@ -145,7 +147,8 @@ Operands Selector::Scalars(const Value* value) {
 }
 
 uint8_t Selector::TakeFlag(FlagContents contents) {
-  const uint8_t index = std::exchange(next_flag_, (next_flag_ + 1) % kFlagCount);
+  const uint8_t index =
+      std::exchange(next_flag_, (next_flag_ + function_.flag_words()) % kFlagCount);
   flags_[index] = contents;
   return index;
 }

@@ -111,11 +111,22 @@ Operands Selector::SelectBlockAccess(const llvm::CallInst& call, Operation opera
     return Operands{};
   };
   if (operation == Operation::kBlockLoad || operation == Operation::kBlockStore) {
-    return access(ReadLane(builder_, Scalar(call.getArgOperand(0)), 0));
+    const Operand address = ReadLane(builder_, Scalar(call.getArgOperand(0)), 0);
+    const llvm::Value* rows = call.getType()->isVoidTy() ? call.getArgOperand(1) : &call;
+    const BlockShape shape = ShapeOf(*rows);
+    if (shape.element_bytes * shape.rows * function_.simd_width > 8) return access(address);
+    // A byte for each of eight lanes is less than any block.
+    const Operand own =
+        builder_.Compute(kAdd, kQ, {address, builder_.Convert(kD, builder_.LaneNumbers())});
+    if (rows == &call) return messages_.Load({.element_bytes = 1}, own);
+    messages_.Store({.element_bytes = 1}, own, {Scalars(rows)[0].As(kD)});
+    return {};
   }
   const Operands at = Scalars(call.getArgOperand(1));
   return access(SurfacePlace{ConstantArgument(call, 0), ReadLane(builder_, at[0].As(kD), 0),
-                             ReadLane(builder_, at[1].As(kD), 0)});
+                             ReadLane(builder_, at[1].As(kD), 0),
+                             static_cast<int>(ConstantArgument(call, 2)),
+                             static_cast<int>(ConstantArgument(call, 3))});
 }
 
 }  // namespace cruller::gen

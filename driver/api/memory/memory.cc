@@ -56,8 +56,8 @@ absl::StatusOr<cl_mem> CreateBuffer(cl_context context, cl_mem_flags flags, size
 absl::StatusOr<cl_mem> CreateSubBuffer(cl_mem handle, cl_mem_flags flags,
                                        cl_buffer_create_type type, const void* description) {
   LOOK_UP(parent, handle);
-  if (parent.image() || parent.parent())
-    return Error(CL_INVALID_MEM_OBJECT, "the parent is an image or a sub-buffer");
+  if (!parent.is_buffer() || parent.parent())
+    return Error(CL_INVALID_MEM_OBJECT, "the parent is an image, a pipe or a sub-buffer");
   ASSIGN_OR_RETURN(const auto options, ReadChildOptions(parent, nullptr, flags));
   if (type != CL_BUFFER_CREATE_TYPE_REGION || !description)
     return Error(CL_INVALID_VALUE, "the type is unknown, or the region is null");
@@ -93,6 +93,7 @@ absl::Status GetMemObjectInfo(cl_mem handle, cl_mem_info name, size_t capacity, 
   const Answer answer = {capacity, value, size};
   switch (name) {
     case CL_MEM_TYPE:
+      if (memory.pipe()) return answer.Value<cl_mem_object_type>(CL_MEM_OBJECT_PIPE);
       return answer.Value<cl_mem_object_type>(memory.image() ? ImageType(memory.image()->geometry)
                                                              : CL_MEM_OBJECT_BUFFER);
     case CL_MEM_FLAGS:
@@ -194,6 +195,7 @@ absl::StatusOr<core::MemoryOptions> ReadMemoryOptions(const core::Context& conte
 absl::StatusOr<core::MemoryOptions> ReadChildOptions(const core::Memory& parent,
                                                      const cl_mem_properties* properties,
                                                      cl_mem_flags flags) {
+  if (parent.pipe()) return Error(CL_INVALID_IMAGE_DESCRIPTOR, "a pipe has no views");
   RETURN_IF_ERROR(CheckMemoryFlags(flags));
   if (flags & kHostPointer) return Error(CL_INVALID_VALUE, "a view takes no host-pointer flags");
   ASSIGN_OR_RETURN(core::MemoryOptions options,

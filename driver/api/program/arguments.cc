@@ -5,6 +5,7 @@
 
 #include "driver/api/entries.h"
 #include "driver/api/handles.h"
+#include "driver/core/queue/queue.h"
 #include "driver/core/sampler.h"
 #include "support/text.h"
 
@@ -28,13 +29,15 @@ absl::StatusOr<Kernel::Argument> ReadMemoryArgument(const Kernel& kernel,
                                                     const void* value) {
   const cl_mem handle = ReadHandle<cl_mem>(value);
   const bool wants_image = parameter.kind == ArgumentKind::kImage;
-  if (!wants_image && !handle) return Kernel::NullBuffer{};
+  const bool wants_pipe = parameter.kind == ArgumentKind::kPipe;
+  if (!wants_image && !wants_pipe && !handle) return Kernel::NullBuffer{};
   LOOK_UP(memory, handle);
   if (&memory.context() != &kernel.context())
     return Error(CL_INVALID_CONTEXT, "the memory belongs to another context");
-  if (wants_image != (memory.image() != nullptr)) {
-    return Error(CL_INVALID_MEM_OBJECT,
-                 wants_image ? "it is a buffer, not an image" : "it is an image, not a buffer");
+  if (wants_image != (memory.image() != nullptr) || wants_pipe != memory.pipe().has_value()) {
+    return Error(CL_INVALID_MEM_OBJECT, wants_image  ? "it is not an image"
+                                        : wants_pipe ? "it is not a pipe"
+                                                     : "it is not a buffer");
   }
   if (wants_image) {
     if (memory.image()->geometry != parameter.geometry)
@@ -65,6 +68,11 @@ absl::StatusOr<Kernel::Argument> ReadArgument(const Kernel& kernel,
   }
   if (size_bytes != sizeof(void*))
     return Error(CL_INVALID_ARG_SIZE, "the size is not that of a handle");
+  if (parameter.kind == ArgumentKind::kQueue) {
+    const core::Queue* const queue = Find(ReadHandle<cl_command_queue>(value));
+    if (queue && queue->is_on_device()) return Kernel::DeviceQueue{queue->number()};
+    return Error(CL_INVALID_DEVICE_QUEUE, "it is not a device queue");
+  }
   if (parameter.kind != ArgumentKind::kSampler) return ReadMemoryArgument(kernel, parameter, value);
   LOOK_UP(sampler, ReadHandle<cl_sampler>(value));
   if (&sampler.context() != &kernel.context())

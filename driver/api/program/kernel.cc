@@ -32,7 +32,7 @@ absl::Status CreateKernelsInProgram(cl_program handle, cl_uint capacity, cl_kern
   ASSIGN_OR_RETURN(const core::Program::Pin pin, program.PinExecutables());
   std::vector<std::shared_ptr<Kernel>> kernels;
   for (const program::Kernel& definition : pin->front().binary->kernels) {
-    // Those that differ between devices are left out.
+    // Those of blocks, and those that differ between devices, are left out.
     if (auto kernel = Kernel::Create(program, definition.name); kernel.ok()) {
       kernels.push_back(*std::move(kernel));
     }
@@ -109,6 +109,7 @@ absl::Status GetKernelArgInfo(cl_kernel handle, cl_uint index, cl_kernel_arg_inf
       return answer.Text(parameter.type_name);
     case CL_KERNEL_ARG_TYPE_QUALIFIER:
       return answer.Value<cl_kernel_arg_type_qualifier>(
+          (parameter.kind == ArgumentKind::kPipe ? CL_KERNEL_ARG_TYPE_PIPE : 0) |
           (parameter.is_const ? CL_KERNEL_ARG_TYPE_CONST : 0) |
           (parameter.is_restrict ? CL_KERNEL_ARG_TYPE_RESTRICT : 0) |
           (parameter.is_volatile ? CL_KERNEL_ARG_TYPE_VOLATILE : 0));

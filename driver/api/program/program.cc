@@ -5,6 +5,7 @@
 #include <cstring>
 #include <utility>
 
+#include "absl/strings/str_join.h"
 #include "backend/program/format.h"
 #include "driver/api/answer.h"
 #include "driver/api/entries.h"
@@ -230,14 +231,13 @@ absl::Status AnswerAboutExecutable(Program& program, cl_program_info name, const
   });
   if (built == builds.end())
     return Error(CL_INVALID_PROGRAM_EXECUTABLE, "the program is not built");
-  if (name == CL_PROGRAM_NUM_KERNELS) return answer.Value<size_t>(built->binary->kernels.size());
-  // No executable has constructors or destructors.
-  if (name != CL_PROGRAM_KERNEL_NAMES) return answer.Value<cl_bool>(CL_FALSE);
-  std::string names;
+  std::vector<std::string> names;
   for (const program::Kernel& kernel : built->binary->kernels) {
-    names += (names.empty() ? "" : ";") + kernel.name;
+    if (!kernel.is_block) names.push_back(kernel.name);
   }
-  return answer.Text(names);
+  if (name == CL_PROGRAM_NUM_KERNELS) return answer.Value<size_t>(names.size());
+  if (name == CL_PROGRAM_KERNEL_NAMES) return answer.Text(absl::StrJoin(names, ";"));
+  return answer.Value<cl_bool>(CL_FALSE);  // No executable has constructors or destructors.
 }
 
 absl::Status GetProgramInfo(cl_program handle, cl_program_info name, size_t capacity, void* value,

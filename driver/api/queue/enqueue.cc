@@ -21,8 +21,14 @@ absl::Status CheckHostAccess(const core::Memory& memory, bool reads, bool writes
 
 }  // namespace
 
+absl::Status CheckOnHost(const core::Queue& queue) {
+  return queue.is_on_device() ? Error(CL_INVALID_COMMAND_QUEUE, "only kernels use a device queue")
+                              : absl::OkStatus();
+}
+
 absl::StatusOr<core::WaitList> ReadWaitList(const core::Queue& queue,
                                             const EventParameters& events) {
+  RETURN_IF_ERROR(CheckOnHost(queue));
   if ((events.wait_count == 0) != (events.wait_list == nullptr)) {
     return Error(CL_INVALID_EVENT_WAIT_LIST, "the wait list and its length disagree");
   }
@@ -64,14 +70,14 @@ absl::StatusOr<core::Memory*> MemoryFor(const core::Queue& queue, cl_mem handle)
 
 absl::StatusOr<core::Memory*> BufferFor(const core::Queue& queue, cl_mem handle) {
   ASSIGN_OR_RETURN(core::Memory* const memory, MemoryFor(queue, handle));
-  if (memory->image()) return Error(CL_INVALID_MEM_OBJECT, "it is an image, not a buffer");
+  if (!memory->is_buffer()) return Error(CL_INVALID_MEM_OBJECT, "it is not a buffer");
   RETURN_IF_ERROR(CheckAlignment(queue, *memory));
   return memory;
 }
 
 absl::StatusOr<core::Memory*> ImageFor(const core::Queue& queue, cl_mem handle) {
   ASSIGN_OR_RETURN(core::Memory* const memory, MemoryFor(queue, handle));
-  if (!memory->image()) return Error(CL_INVALID_MEM_OBJECT, "it is a buffer, not an image");
+  if (!memory->image()) return Error(CL_INVALID_MEM_OBJECT, "it is not an image");
   return memory;
 }
 

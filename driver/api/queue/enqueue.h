@@ -21,6 +21,8 @@ struct EventParameters {
   cl_event* event;
 };
 
+absl::Status CheckOnHost(const core::Queue& queue);
+
 absl::StatusOr<core::WaitList> ReadWaitList(const core::Queue& queue,
                                             const EventParameters& events);
 

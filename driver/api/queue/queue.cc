@@ -16,15 +16,13 @@ namespace {
 constexpr cl_command_queue_properties kHostFlags =
     CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
 
-// Device queues are valid, but not supported.
 absl::Status CheckFlags(cl_command_queue_properties flags, bool has_size) {
   if (flags & ~(kHostFlags | CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT)) {
     return Error(CL_INVALID_VALUE, "a flag is unknown");
   }
   if (flags & CL_QUEUE_ON_DEVICE) {
-    const bool is_valid = flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
-    return Error(is_valid ? CL_INVALID_QUEUE_PROPERTIES : CL_INVALID_VALUE,
-                 "no device has device queues");
+    if (flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) return absl::OkStatus();
+    return Error(CL_INVALID_VALUE, "a device queue must be out of order");
   }
   return has_size || flags & CL_QUEUE_ON_DEVICE_DEFAULT
              ? Error(CL_INVALID_VALUE, "the properties are for a device queue")
@@ -48,6 +46,40 @@ absl::StatusOr<hal::Priority> ReadLevel(const std::vector<cl_queue_properties>& 
   }
 }
 
+absl::StatusOr<cl_command_queue> CreateDeviceQueue(core::Context& context, core::Device& device,
+                                                   cl_command_queue_properties flags,
+                                                   std::vector<cl_queue_properties> properties) {
+  if (FindProperty(properties, CL_QUEUE_SIZE) > core::kEnqueueLogBytes) {
+    return Error(CL_INVALID_VALUE, "the size is more than a device queue may have");
+  }
+  if (FindProperty(properties, CL_QUEUE_PRIORITY_KHR) ||
+      FindProperty(properties, CL_QUEUE_THROTTLE_KHR)) {
+    return Error(CL_INVALID_QUEUE_PROPERTIES, "a device queue takes no hints");
+  }
+  const bool is_default = flags & CL_QUEUE_ON_DEVICE_DEFAULT;
+  if (const auto known = context.DefaultDeviceQueue(device);
+      is_default && known && Pool<cl_command_queue>().Retain(*known)) {
+    return HandleOf<cl_command_queue>(known.get());
+  }
+  const auto queue = std::make_shared<core::Queue>(context, core::Stream(device, nullptr), flags,
+                                                   std::move(properties));
+  if (is_default) context.SetDefaultDeviceQueue(*queue);
+  return Publish<cl_command_queue>(queue);
+}
+
+absl::Status SetDefaultDeviceCommandQueue(cl_context context_handle, cl_device_id device_handle,
+                                          cl_command_queue handle) {
+  LOOK_UP(context, context_handle);
+  LOOK_UP(device, device_handle);
+  if (!context.Has(device)) return Error(CL_INVALID_DEVICE, "the device is not the context's");
+  LOOK_UP(queue, handle);
+  if (!queue.is_on_device() || &queue.context() != &context || &queue.device() != &device) {
+    return Error(CL_INVALID_COMMAND_QUEUE, "it is not a device queue of that context and device");
+  }
+  context.SetDefaultDeviceQueue(queue);
+  return absl::OkStatus();
+}
+
 absl::StatusOr<cl_command_queue> CreateQueue(cl_context context_handle, cl_device_id device_handle,
                                              cl_command_queue_properties flags,
                                              const cl_queue_properties* list) {
@@ -60,6 +92,8 @@ absl::StatusOr<cl_command_queue> CreateQueue(cl_context context_handle, cl_devic
                                                    CL_INVALID_VALUE));
   flags |= FindProperty(properties, CL_QUEUE_PROPERTIES).value_or(0);
   RETURN_IF_ERROR(CheckFlags(flags, FindProperty(properties, CL_QUEUE_SIZE).has_value()));
+  if (flags & CL_QUEUE_ON_DEVICE)
+    return CreateDeviceQueue(context, device, flags, std::move(properties));
   ASSIGN_OR_RETURN(const hal::Priority priority, ReadLevel(properties, CL_QUEUE_PRIORITY_KHR));
   ASSIGN_OR_RETURN(const hal::Priority throttle, ReadLevel(properties, CL_QUEUE_THROTTLE_KHR));
   auto device_queue = device.hal().CreateQueue({priority, throttle == hal::Priority::kLow});
@@ -73,6 +107,7 @@ absl::StatusOr<cl_command_queue> CreateQueue(cl_context context_handle, cl_devic
 
 absl::StatusOr<cl_command_queue> CreateCommandQueue(cl_context context, cl_device_id device,
                                                     cl_command_queue_properties flags) {
+  if (flags & ~kHostFlags) return Error(CL_INVALID_VALUE, "a flag is not one of a host queue");
   return CreateQueue(context, device, flags, nullptr);
 }
 
@@ -84,18 +119,21 @@ absl::StatusOr<cl_command_queue> CreateCommandQueueWithProperties(cl_context con
 
 absl::Status Flush(cl_command_queue handle) {
   LOOK_UP(queue, handle);
+  RETURN_IF_ERROR(CheckOnHost(queue));
   queue.Flush();
   return absl::OkStatus();
 }
 
 absl::Status Finish(cl_command_queue handle) {
   LOOK_UP(queue, handle);
+  RETURN_IF_ERROR(CheckOnHost(queue));
   // It has few error codes, and the command's event has the exact one.
   return core::WithErrorCode(queue.Finish(), CL_OUT_OF_RESOURCES);
 }
 
 absl::Status ReleaseCommandQueue(cl_command_queue handle) {
-  RETURN_IF_ERROR(Flush(handle));
+  LOOK_UP(queue, handle);
+  queue.Flush();
   return Release(handle);
 }
 
@@ -115,9 +153,12 @@ absl::Status GetCommandQueueInfo(cl_command_queue handle, cl_command_queue_info 
     case CL_QUEUE_PROPERTIES_ARRAY:
       return answer.Array<cl_queue_properties>(queue.properties());
     case CL_QUEUE_DEVICE_DEFAULT:
-      return answer.Value<cl_command_queue>(nullptr);
+      return answer.Value<cl_command_queue>(
+          HandleOf<cl_command_queue>(queue.context().DefaultDeviceQueue(queue.device()).get()));
     case CL_QUEUE_SIZE:
-      return Error(CL_INVALID_COMMAND_QUEUE, "it is not a device queue");
+      if (!queue.is_on_device()) return Error(CL_INVALID_COMMAND_QUEUE, "it is not a device queue");
+      return answer.Value<cl_uint>(
+          FindProperty(queue.properties(), CL_QUEUE_SIZE).value_or(core::kEnqueueLogBytes));
     default:
       return UnknownQuery(name);
   }
@@ -155,6 +196,7 @@ void AddQueueEntries(Entries& table) {
   SET_ENTRY(table, clCreateCommandQueue, CreateCommandQueue);
   SET_ENTRY(table, clCreateCommandQueueWithProperties, CreateCommandQueueWithProperties);
   SET_EXTENSION(table, clCreateCommandQueueWithPropertiesKHR, CreateCommandQueueWithProperties);
+  SET_ENTRY(table, clSetDefaultDeviceCommandQueue, SetDefaultDeviceCommandQueue);
   SET_ENTRY(table, clRetainCommandQueue, Retain<cl_command_queue>);
   SET_ENTRY(table, clReleaseCommandQueue, ReleaseCommandQueue);
   SET_ENTRY(table, clGetCommandQueueInfo, GetCommandQueueInfo);

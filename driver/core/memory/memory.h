@@ -1,4 +1,4 @@
-// Memory objects: buffers, sub-buffers, opaque images and images that view a buffer.
+// Memory objects: buffers, sub-buffers, pipes, opaque images and images that view a buffer.
 #pragma once
 
 #include <CL/cl.h>
@@ -62,6 +62,11 @@ struct MediaPlane {
   std::atomic<bool> is_acquired = false;
 };
 
+struct PipeShape {
+  uint32_t packet_bytes = 0;
+  uint32_t capacity = 0;
+};
+
 // What the application said when it created a memory object.
 struct MemoryOptions {
   cl_mem_flags flags = 0;  // With those that it inherits.
@@ -76,6 +81,7 @@ class Memory final : public Object {
   using Result = absl::StatusOr<std::shared_ptr<Memory>>;
 
   static Result CreateBuffer(Context& context, const MemoryOptions& options, uint64_t size_bytes);
+  static Result CreatePipe(Context& context, const MemoryOptions& options, PipeShape shape);
   static Result CreateImage(Context& context, const MemoryOptions&, const ImageLayout& layout);
   // A buffer of bytes that the devices reach in place. Other objects of them share the poison.
   static std::shared_ptr<Memory> CreateAlias(
@@ -111,6 +117,9 @@ class Memory final : public Object {
   Memory* original() const { return original_.get(); }
   // Null for a buffer.
   const ImageLayout* image() const { return image_ ? &*image_ : nullptr; }
+  // Empty unless it is a pipe.
+  const std::optional<PipeShape>& pipe() const { return pipe_; }
+  bool is_buffer() const { return !image_ && !pipe_; }
   bool is_opaque() const { return is_opaque_; }
   bool is_tiled_view() const { return image_ && image_->modifier != hal::Modifier::kLinear; }
   // Empty unless it is of a VA-API surface.
@@ -161,6 +170,7 @@ class Memory final : public Object {
   MemoryOptions options_;
   const ByteRange range_;
   std::optional<ImageLayout> image_;
+  std::optional<PipeShape> pipe_;
   bool is_opaque_ = false;
   std::optional<MediaPlane> media_plane_;
 

@@ -25,7 +25,8 @@ absl::StatusOr<std::shared_ptr<Kernel>> Kernel::Create(Program& program, std::st
   std::vector<Code> codes;
   for (const Program::Build& build : *pin) {
     for (uint32_t index = 0; index < build.binary->kernels.size(); ++index) {
-      if (build.binary->kernels[index].name != name) continue;
+      const program::Kernel& each = build.binary->kernels[index];
+      if (each.name != name || each.is_block) continue;
       codes.push_back({build.device, build.executable, index, build.variable_poison});
       break;
     }

@@ -38,10 +38,13 @@ class Kernel final : public Object {
   struct DevicePointer {
     uint64_t address;
   };
+  struct DeviceQueue {
+    uint32_t number;
+  };
   using Value = absl::InlinedVector<std::byte, 32>;
   // A kernel does not keep its memory objects alive.
   using Argument = std::variant<Unset, Value, NullBuffer, std::weak_ptr<Memory>, SharedPointer,
-                                DevicePointer, hal::LocalBytes, program::Sampler>;
+                                DevicePointer, DeviceQueue, hal::LocalBytes, program::Sampler>;
 
   // Fails with the error codes of clCreateKernel.
   static absl::StatusOr<std::shared_ptr<Kernel>> Create(Program& program, std::string_view name);

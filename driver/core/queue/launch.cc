@@ -4,8 +4,11 @@
 #include <optional>
 
 #include "absl/strings/str_cat.h"
+#include "backend/program/slots.h"
 #include "driver/core/error.h"
+#include "driver/core/queue/children.h"
 #include "driver/core/queue/printf.h"
+#include "driver/core/queue/queue.h"
 #include "support/status.h"
 
 namespace cruller::core {
@@ -26,6 +29,7 @@ bool MayWrite(const program::Argument& parameter, const Memory& memory) {
   if (parameter.kind == program::ArgumentKind::kImage) {
     return parameter.access != program::Access::kRead;
   }
+  if (parameter.kind == program::ArgumentKind::kPipe) return true;
   return parameter.kind == program::ArgumentKind::kGlobal && !(memory.flags() & CL_MEM_READ_ONLY);
 }
 
@@ -73,10 +77,15 @@ class Launch final : public Work {
       AddAccess(*code_.variable_poison, {0, {code_.executable->program().variable_bytes}},
                 AccessOf(code_.definition().variable_effects));
     }
+    if (Enqueues()) {
+      const std::shared_ptr<Queue> queue = context_.DefaultDeviceQueue(*code_.device);
+      default_queue_ = queue ? queue->number() : 0;
+    }
     arguments_.assign(arguments.begin(), arguments.end());
     return absl::OkStatus();
   }
 
+  uint64_t host_bytes() const override { return Enqueues() ? kEnqueueLogBytes : 0; }
   bool holds_staging() const override { return Prints(); }
 
   bool is_replayable() const override { return !Prints() && !FollowsPointers(); }
@@ -95,6 +104,8 @@ class Launch final : public Work {
         arguments.emplace_back(*local);
       } else if (const auto* sampler = std::get_if<program::Sampler>(&argument)) {
         arguments.emplace_back(*sampler);
+      } else if (const auto* queue = std::get_if<Kernel::DeviceQueue>(&argument)) {
+        arguments.emplace_back(hal::BufferRef{.offset_bytes = queue->number});
       } else if (std::holds_alternative<Kernel::NullBuffer>(argument)) {
         arguments.emplace_back(hal::BufferRef{});
       } else if (std::holds_alternative<Kernel::SharedPointer>(argument)) {
@@ -115,16 +126,18 @@ class Launch final : public Work {
     }
     const std::vector<std::shared_ptr<hal::Memory>> indirect = ReachIndirectMemory();
     if (Prints()) RETURN_IF_ERROR(PreparePrintfBuffer(stream.device()));
-    return stream.Launch({.executable = code_.executable,
-                          .kernel_index = code_.index,
-                          .arguments = arguments,
-                          .dimensions = range_.dimensions,
-                          .global_offset = range_.offset,
-                          .global_size = range_.size,
-                          .group_size = range_.group_size,
-                          .indirect = indirect,
-                          .printf_buffer = {printf_buffer_ ? printf_buffer_->memory() : nullptr},
-                          .is_user_kernel = true});
+    const hal::Dispatch dispatch = {
+        .executable = code_.executable,
+        .kernel_index = code_.index,
+        .arguments = arguments,
+        .dimensions = range_.dimensions,
+        .global_offset = range_.offset,
+        .global_size = range_.size,
+        .group_size = range_.group_size,
+        .indirect = indirect,
+        .printf_buffer = {printf_buffer_ ? printf_buffer_->memory() : nullptr},
+        .is_user_kernel = true};
+    return Enqueues() ? RunWithChildren(stream, dispatch, default_queue_) : stream.Launch(dispatch);
   }
 
   void Conclude() override {
@@ -169,11 +182,12 @@ class Launch final : public Work {
     return reached;
   }
 
+  bool Enqueues() const { return HasSlot(code_.definition(), program::SlotKind::kEnqueueLog); }
+
+  // Its children share its buffer.
   bool Prints() const {
-    const std::vector<program::Slot>& slots = code_.definition().slots;
-    return std::any_of(slots.begin(), slots.end(), [](const program::Slot& slot) {
-      return slot.kind == program::SlotKind::kPrintfBuffer;
-    });
+    return Enqueues() ? !code_.executable->program().printf_formats.empty()
+                      : HasSlot(code_.definition(), program::SlotKind::kPrintfBuffer);
   }
 
   absl::Status PreparePrintfBuffer(Device& device) {
@@ -190,6 +204,7 @@ class Launch final : public Work {
   std::vector<SharedPlace> shared_;
   std::vector<Memory*> addressed_;  // For each device pointer: its buffer, or null.
   size_t first_indirect_use_ = 0;   // The uses before it are arguments.
+  uint32_t default_queue_ = 0;
   std::optional<StagingPool::Lease> printf_buffer_;
 };
 

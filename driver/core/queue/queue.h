@@ -34,8 +34,11 @@ class Queue final : public Object {
   Context& context() const { return *context_; }
   Device& device() const { return stream_.device(); }
   cl_command_queue_properties flags() const { return flags_; }
-  std::span<const cl_queue_properties> properties() const { return properties_; }
+  const std::vector<cl_queue_properties>& properties() const { return properties_; }
   bool is_in_order() const { return !(flags_ & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE); }
+  // Such a queue only stands for one in kernels, by a number that is not 0. See children.h.
+  bool is_on_device() const { return flags_ & CL_QUEUE_ON_DEVICE; }
+  uint32_t number() const { return number_; }
   bool profiles() const { return flags_ & CL_QUEUE_PROFILING_ENABLE; }
 
   // Never waits for the device. `will_wait` promises a call of `Wait` next.
@@ -87,6 +90,8 @@ class Queue final : public Object {
   const std::shared_ptr<Context> context_;
   const cl_command_queue_properties flags_;
   const std::vector<cl_queue_properties> properties_;
+  static inline std::atomic<uint32_t> last_number_ = 0;
+  const uint32_t number_ = is_on_device() ? ++last_number_ : 0;
 
   Mutex mutex_;
   std::condition_variable_any changed_;

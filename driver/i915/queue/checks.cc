@@ -66,6 +66,7 @@ std::vector<Checks::Region> Checks::RegionsOf(const hal::Dispatch& dispatch) {
   };
   add_global("the program's global data", {executable.data()});
   add_global("the printf buffer", dispatch.printf_buffer);
+  add_global("the device queue", dispatch.enqueue_log);
   for (const auto& memory : dispatch.indirect) add_global("a shared allocation", {memory});
   if (kernel.local_bytes != 0) {
     regions.push_back({"the kernel's local memory", Memory::kLocal, {0, kernel.local_bytes}});

@@ -50,8 +50,9 @@ uint32_t CrossThreadBytes(const program::Kernel& kernel) {
 }
 
 uint32_t IndirectDataBytes(const program::Kernel& kernel, uint32_t threads) {
-  return AlignUp<uint32_t>(CrossThreadBytes(kernel) + threads * sizeof(LocalIds::Thread),
-                           hardware::kIndirectDataAlignmentBytes);
+  return AlignUp<uint32_t>(
+      CrossThreadBytes(kernel) + threads * LocalIds::ThreadBytes(kernel.simd_width),
+      hardware::kIndirectDataAlignmentBytes);
 }
 
 const Image& ImageOf(const hal::Argument& argument) {
@@ -219,6 +220,7 @@ uint32_t Encoder::UseMemory(const hal::Dispatch& dispatch) {
   use(executable.code());
   use(executable.data());
   use(AsBufferObject(dispatch.printf_buffer.memory));
+  use(AsBufferObject(dispatch.enqueue_log.memory));
   for (const std::shared_ptr<hal::Memory>& memory : dispatch.indirect) use(AsBufferObject(memory));
   for (const hal::Argument& argument : dispatch.arguments) {
     if (const auto* buffer = std::get_if<hal::BufferRef>(&argument)) {
@@ -263,7 +265,7 @@ uint32_t Encoder::Launch(const hal::Dispatch& dispatch, const hal::Launch& launc
   const auto& executable = static_cast<const Executable&>(*dispatch.executable);
   const program::Kernel& kernel = executable.program().kernels[dispatch.kernel_index];
   const uint32_t local_memory_bytes = hal::LocalMemoryBytes(kernel, dispatch.arguments);
-  const uint32_t threads = local_ids.threads.size();
+  const uint32_t threads = local_ids.thread_count;
 
   // Scratch stays until the batch ends: taking it away would cost a drain.
   Configuration configuration = configuration_.value_or(Configuration{});
@@ -285,8 +287,8 @@ uint32_t Encoder::Launch(const hal::Dispatch& dispatch, const hal::Launch& launc
   std::memset(cross_thread.data(), 0, cross_thread.size());
   hal::FillArgumentBlock(dispatch, launch,
                          executable.data() ? executable.data()->device_address() : 0, cross_thread);
-  std::memcpy(cross_thread.data() + cross_thread.size(), local_ids.threads.data(),
-              threads * sizeof(LocalIds::Thread));
+  std::memcpy(cross_thread.data() + cross_thread.size(), local_ids.words.data(),
+              threads * LocalIds::ThreadBytes(kernel.simd_width));
 
   const uint32_t descriptor = batch_.Append(hardware::InterfaceDescriptor{
       .kernel_offset = executable.KernelOffset(dispatch.kernel_index),
@@ -297,7 +299,7 @@ uint32_t Encoder::Launch(const hal::Dispatch& dispatch, const hal::Launch& launc
       .binding_table_prefetch_count =
           std::min<uint32_t>(kernel.images.size(), kMaxBindingTablePrefetches),
       .binding_table_offset = AppendBindingTable(kernel, dispatch.arguments),
-      .per_thread_registers = sizeof(LocalIds::Thread) / kPayloadRegisterBytes,
+      .per_thread_registers = LocalIds::ThreadBytes(kernel.simd_width) / kPayloadRegisterBytes,
       .threads_per_group = threads,
       .local_memory_code = hardware::LocalMemoryCode(local_memory_bytes),
       .barrier = kernel.uses_barrier,
@@ -318,7 +320,7 @@ uint32_t Encoder::Launch(const hal::Dispatch& dispatch, const hal::Launch& launc
       .indirect_data_bytes = indirect_bytes,
       .indirect_data_offset = indirect_data,
       .thread_width = threads,
-      .simd = kernel.simd_width == 8 ? hardware::WalkerSimd::k8 : hardware::WalkerSimd::k16,
+      .simd = hardware::WalkerSimdOf(kernel.simd_width),
       .group_end_x = launch.group_count[0],
       .group_end_y = launch.group_count[1],
       .group_end_z = launch.group_count[2],

@@ -9,12 +9,12 @@ namespace cruller::i915 {
 
 // Lanes take the group's work-items in order, x fastest.
 struct LocalIds {
-  // A register for each axis, whatever the SIMD width.
-  using Thread = std::array<std::array<uint16_t, 16>, 3>;
+  static uint32_t ThreadBytes(uint32_t simd_width);
 
   std::array<uint32_t, 3> group_size = {};
   uint32_t simd_width = 0;
-  std::vector<Thread> threads;
+  uint32_t thread_count = 0;
+  std::vector<uint16_t> words;  // For each thread, whole registers of x, of y and of z.
   uint32_t last_thread_mask = 0;
 
   // Does nothing if they are already those of this shape, as they usually are.

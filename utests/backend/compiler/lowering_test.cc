@@ -222,8 +222,6 @@ TEST(Limits, UnsupportedConstructsNameTheirCause) {
   EXPECT_TRUE(StrContains(Failure("typedef int V __attribute__((vector_size(1 << 20)));"
                                   "kernel void k(global V* p) { p[0] *= p[1]; }"),
                           "more than 1024 elements"));
-  EXPECT_TRUE(StrContains(Failure("kernel void k(read_only pipe int p) {}", "-cl-std=CL3.0"),
-                          "does not support the 'pipe'"));
 }
 
 TEST(Link, RejectsBytesThatAreNotIr) {

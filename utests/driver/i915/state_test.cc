@@ -50,19 +50,21 @@ TEST(AddressZone, CanonicalAddressesRepeatBit47) {
 
 TEST(LocalIds, CountXFastestAndMaskTheLastThread) {
   LocalIds ids;
-  for (const uint32_t width : {16, 8}) {
+  for (const uint32_t width : {32, 16, 8}) {
     ids.Update({3, 5, 2}, width);
-    ASSERT_EQ(ids.threads.size(), (30 + width - 1) / width);
+    ASSERT_EQ(ids.thread_count, (30 + width - 1) / width);
     EXPECT_EQ(ids.last_thread_mask, (1u << 30 % width) - 1);
     for (uint32_t item = 0; item < 30; ++item) {
-      const LocalIds::Thread& thread = ids.threads[item / width];
-      const uint32_t lane = item % width;
-      EXPECT_EQ(thread[0][lane] + 3 * thread[1][lane] + 15 * thread[2][lane], item);
-      EXPECT_TRUE(thread[0][lane] < 3 && thread[1][lane] < 5);
+      const uint32_t step = std::max(width, 16u);
+      const uint16_t* const x = &ids.words[item / width * 3 * step + item % width];
+      EXPECT_EQ(x[0] + 3 * x[step] + 15 * x[2 * step], item);
+      EXPECT_TRUE(x[0] < 3 && x[step] < 5);
     }
   }
   ids.Update({32, 1, 1}, 16);
   EXPECT_EQ(ids.last_thread_mask, 0xFFFF);
+  ids.Update({32, 1, 1}, 32);
+  EXPECT_EQ(ids.last_thread_mask, 0xFFFFFFFF);
 }
 
 TEST(Formats, WritesAreOfferedOnlyWhereTheDataPortHasThem) {
@@ -75,8 +77,8 @@ TEST(Formats, WritesAreOfferedOnlyWhereTheDataPortHasThem) {
   EXPECT_EQ(write(ChannelOrder::kA, ChannelType::kFloat), nullptr);
   EXPECT_EQ(write(ChannelOrder::kDepth, ChannelType::kUint8), nullptr);
   EXPECT_EQ(write(ChannelOrder(0), ChannelType::kFloat), nullptr);
-  // R, RG and RGBA in 12 types, BGRA, 4 each of A, L and I, 2 of depth and 2 of sRGB.
-  EXPECT_EQ(SupportedFormats(Access::kRead).size(), 53);
+  // R, RG and RGBA in 12 types, BGRA, 4 each of A, L and I, 2 of depth, 2 of sRGB and 5 of YUV.
+  EXPECT_EQ(SupportedFormats(Access::kRead).size(), 58);
   EXPECT_EQ(SupportedFormats(Access::kWrite).size(), 48);
 }
 

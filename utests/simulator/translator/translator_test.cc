@@ -450,6 +450,7 @@ hardware::SurfaceState ImageOf(const hardware::FormatInfo& format, size_t varian
 TEST_F(Engines, AgreeOnLoadsAndStoresOfEveryFormat) {
   size_t variant = 0;
   for (const hardware::FormatInfo& format : hardware::AllFormats()) {
+    if (format.is_yuv()) continue;  // Only the sampler reads them.
     hardware::SurfaceState state = ImageOf(format, ++variant);
     Bind(0, state);
     state.base_address += 0x10000;
