@@ -32,6 +32,7 @@
   VECTOR __SG_OVERLOAD intel_sub_group_block_read##SUFFIX(__read_only image2d_t, int2);          \
   void __SG_OVERLOAD intel_sub_group_block_write##SUFFIX(__global T*, VECTOR);                   \
   void __SG_OVERLOAD intel_sub_group_block_write##SUFFIX(__write_only image2d_t, int2, VECTOR);  \
+  void __SG_OVERLOAD intel_sub_group_block_write##SUFFIX(__read_only image2d_t, int2, VECTOR);   \
   __SG_READ_WRITE(                                                                               \
       VECTOR __SG_OVERLOAD intel_sub_group_block_read##SUFFIX(__read_write image2d_t, int2);     \
       void __SG_OVERLOAD intel_sub_group_block_write##SUFFIX(__read_write image2d_t, int2, VECTOR);)
@@ -44,6 +45,7 @@
   void __SG_OVERLOAD intel_sub_group_media_block_write##SUFFIX(int2, int, int, V, ACCESS image2d_t);
 #define __SG_MEDIA_BLOCK(V, SUFFIX)                                                 \
   __SG_MEDIA_READ(V, SUFFIX, __read_only) __SG_MEDIA_WRITE(V, SUFFIX, __write_only) \
+  __SG_MEDIA_WRITE(V, SUFFIX, __read_only)                                          \
   __SG_READ_WRITE(__SG_MEDIA_READ(V, SUFFIX, __read_write) __SG_MEDIA_WRITE(V, SUFFIX, __read_write))
 #define __SG_MEDIA_BLOCKS(T, SUFFIX)                            \
   __SG_MEDIA_BLOCK(T, SUFFIX) __SG_MEDIA_BLOCK(T##2, SUFFIX##2) \

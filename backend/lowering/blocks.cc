@@ -22,10 +22,10 @@ void AddTimesKernel(llvm::Module& module) {
   builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", kernel));
   llvm::Value* block = kernel->getArg(0);
   llvm::Value* times =
-      builder.CreatePtrAdd(block, builder.getInt64(offsetof(program::CapturedTimes, ended_ns)));
+      builder.CreatePtrAdd(block, builder.getInt64(offsetof(program::CapturedTimes, times)));
   const llvm::Align alignment(sizeof(uint64_t));
   builder.CreateMemCpy(builder.CreateLoad(pointer, block), alignment, times, alignment,
-                       2 * sizeof(uint64_t));
+                       sizeof(program::EventTimes));
   builder.CreateRetVoid();
 }
 
@@ -41,6 +41,12 @@ void HideReasons(Function& enqueue) {
         builder.CreateSelect(failed, builder.getInt32(kEnqueueFailure), builder.getInt32(0)),
         [&](llvm::Use& use) { return use.getUser() != failed; });
   }
+}
+
+// LLVM's own lists of symbols do not count.
+bool IsEnqueuedOrStored(const Function& function) {
+  return function.hasAddressTaken(nullptr, /*IgnoreCallbackUses=*/false,
+                                  /*IgnoreAssumeLikeCalls=*/true, /*IngoreLLVMUsed=*/true);
 }
 
 void ReplaceAddress(Function& function, uint64_t number) {
@@ -65,7 +71,7 @@ void NumberBlocks(llvm::Module& module) {
     }
     // Calls of a block are direct, so its own pointer to its function is never followed.
     const bool is_kernel = frontend::IsKernel(function);
-    if (name.contains("_block_invoke") && function.hasAddressTaken()) {
+    if ((is_kernel || name.contains("_block_invoke")) && IsEnqueuedOrStored(function)) {
       if (is_kernel) function.addFnAttr(frontend::kBlockAttribute);
       ReplaceAddress(function, is_kernel ? index : 0);
     }

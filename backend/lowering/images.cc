@@ -176,6 +176,9 @@ class ImageCall {
   // A write has its data at `data_position`.
   Value* Block(Value* coordinates, uint32_t width_bytes, uint32_t height, unsigned data_position) {
     const bool writes = call_.result_type()->isVoidTy();
+    // Kernels for Beignet write blocks to images that they leave without a qualifier.
+    Access& declared = kernel_.arguments[argument_].access;
+    if (writes && declared == Access::kRead) declared = Access::kReadWrite;
     return library::ExpandBlockAccess(
         call_,
         {builder_.getInt32(Bind(writes ? Access::kWrite : Access::kRead)), coordinates,
@@ -184,7 +187,8 @@ class ImageCall {
   }
 
   absl::StatusOr<Value*> MediaBlock() {
-    constexpr uint64_t kMostWidthBytes = 32, kMostBytes = 256;
+    // The extension stops at 32 bytes, and Beignet took 64 too.
+    constexpr uint64_t kMostWidthBytes = 32, kBeignetWidthBytes = 64, kMostBytes = 256;
     const auto* width = llvm::dyn_cast<llvm::ConstantInt>(call_[1]);
     const auto* height = llvm::dyn_cast<llvm::ConstantInt>(call_[2]);
     if (width == nullptr || height == nullptr) {
@@ -192,8 +196,10 @@ class ImageCall {
     }
     const Type* data = call_.result_type()->isVoidTy() ? call_[3]->getType() : call_.result_type();
     const uint64_t width_bytes = width->getZExtValue() * data->getScalarSizeInBits() / 8;
-    if (width_bytes == 0 || width_bytes % 4 != 0 || width_bytes > kMostWidthBytes ||
-        height->isZero() || height->getZExtValue() > kMostBytes / llvm::PowerOf2Ceil(width_bytes)) {
+    if (width_bytes == 0 || width_bytes % 4 != 0 ||
+        (width_bytes > kMostWidthBytes && width_bytes != kBeignetWidthBytes) || height->isZero() ||
+        height->getZExtValue() >
+            kMostBytes / llvm::PowerOf2Ceil(std::min(width_bytes, kMostWidthBytes))) {
       return Error("a media block is 4 to 32 bytes wide, in steps of 4, and has at most 256 bytes");
     }
     return Block(call_[0], width_bytes, height->getZExtValue(), 3);

@@ -145,7 +145,8 @@ struct Kernel {
   std::array<uint32_t, 3> required_group_size = {};  // All 0 if the source requires none.
   uint32_t required_sub_group_size = 0;              // Likewise.
   bool requires_uniform_groups = true;
-  // Only kernels enqueue it. Its arguments are the block's bytes, and then local memory.
+  // Only kernels enqueue it. Its arguments are the block's bytes, and then local memory. On PTX
+  // its groups are launched as one row.
   bool is_block = false;
 
   std::vector<Slot> slots;

@@ -24,6 +24,12 @@ struct EnqueueLog {
   unsigned event_count;  // Events are numbered from 1, and never reused.
   unsigned default_queue;
   unsigned has_lost_request;  // One that had no way to return its failure.
+  // In a program that captures times: those of the first events, or zeros until one is complete.
+  unsigned long times_address, times_count;
+};
+
+struct EventTimes {
+  unsigned long ended_ns, completed_ns;  // From the command's start.
 };
 
 struct BlockLimits {
@@ -48,7 +54,8 @@ struct Request {
 inline constexpr char kTimesKernelName[] = "__cruller_write_times";
 
 struct CapturedTimes {
-  unsigned long address, ended_ns, completed_ns;
+  unsigned long address;
+  EventTimes times;
 };
 
 }  // namespace cruller::program

@@ -6,8 +6,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 namespace cruller::program {
@@ -22,6 +24,12 @@ struct SpirvInstruction {
 
   spv::Op opcode() const { return spv::Op(words.empty() ? 0 : words[0] & spv::OpCodeMask); }
   size_t operand_count() const { return words.empty() ? 0 : words.size() - 1; }
+  // The literal that starts at an operand.
+  std::string_view String(size_t operand) const {
+    if (operand >= operand_count()) return "";
+    const char* const text = reinterpret_cast<const char*>(&words[operand + 1]);
+    return {text, strnlen(text, words.subspan(operand + 1).size_bytes())};
+  }
   // A result's type and ID count as operands. One that is missing reads as 0, which is no ID.
   uint32_t operator[](size_t index) const { return index < operand_count() ? words[index + 1] : 0; }
 

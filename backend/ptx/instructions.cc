@@ -177,6 +177,17 @@ class InstructionLowering : public llvm::InstVisitor<InstructionLowering> {
     return b_.CreateConstGEP1_32(b_.getInt8Ty(), local_memory_, local_gap_bytes_);
   }
 
+  // A kernel cannot ask how deep a group may be, and CUDA allows only 64. So the group of a block
+  // is launched as one row.
+  Value* LocalIdInRow(uint32_t axis) {
+    const auto side = [&](uint32_t each) {
+      return lowering::CreateSlotRead(b_, b_.getInt32Ty(), program::SlotKind::kLocalSize, each);
+    };
+    Value* id = ReadId(kLocalIds[0], kMaxGroupSize);
+    for (uint32_t lower = 0; lower < axis; ++lower) id = b_.CreateUDiv(id, side(lower));
+    return b_.CreateURem(id, side(axis));
+  }
+
   Value* IsInSpace(Value* pointer, uint32_t space) {
     const intrinsic::ID id = space == lowering::kLocalSpace     ? intrinsic::nvvm_isspacep_shared
                              : space == lowering::kPrivateSpace ? intrinsic::nvvm_isspacep_local
@@ -193,7 +204,8 @@ class InstructionLowering : public llvm::InstVisitor<InstructionLowering> {
     };
     switch (operation) {
       case Operation::kLocalId:
-        return ReadId(kLocalIds[constant(0)], kMaxGroupSize);
+        return kernel_.is_block ? LocalIdInRow(constant(0))
+                                : ReadId(kLocalIds[constant(0)], kMaxGroupSize);
       case Operation::kGroupId:
         return ReadId(kGroupIds[constant(0)], kMaxGroupCount);
       case Operation::kLocalBase:

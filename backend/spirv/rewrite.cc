@@ -1,6 +1,5 @@
-// Replaces the instructions of SPIR-V 1.0 to 1.4 that the translator lacks, or gets wrong in some
-// forms. The module may be
-// invalid, and then so may the result.
+// Replaces the instructions that some translator lacks, or gets wrong in some forms. The module may
+// be invalid, and then so may the result.
 #include <spirv/unified1/OpenCL.std.h>
 
 #include <algorithm>
@@ -88,6 +87,17 @@ class Rewriter {
       case OpDecorateString:
       case OpMemberDecorateString:
         break;
+      // Work-items that all wait have all arrived.
+      case OpControlBarrierArriveINTEL:
+        Append(*section_, OpMemoryBarrier, {in[1], in[2]});
+        break;
+      case OpControlBarrierWaitINTEL:
+        Append(*section_, OpControlBarrier, {in[0], in[1], in[2]});
+        break;
+      case OpCapability:
+        return spv::Capability(in[0]) == spv::Capability::SplitBarrierINTEL;
+      case OpExtension:
+        return in.String(0) == "SPV_INTEL_split_barrier";
       case OpDecorateId:
         if (spv::Decoration(in[1]) != spv::Decoration::AlignmentId) break;
         Append(*section_, OpDecorate,

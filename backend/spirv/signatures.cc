@@ -13,13 +13,6 @@ using program::SpirvInstruction;
 using enum spv::Op;
 using Id = uint32_t;
 
-std::string StringAt(SpirvInstruction instruction, size_t operand) {
-  if (operand >= instruction.operand_count()) return "";
-  const std::span rest = instruction.words.subspan(operand + 1);
-  const char* const text = reinterpret_cast<const char*>(rest.data());
-  return {text, strnlen(text, rest.size_bytes())};
-}
-
 // OpenCL C's name for the type, as symbols spell it.
 std::string NameOfImage(SpirvInstruction in) {
   constexpr const char* kAccesses[] = {"_ro", "_wo", "_rw"};
@@ -45,9 +38,9 @@ Signatures NameAndFindSignatures(std::string& module) {
   std::unordered_map<Id, std::string> opaque_types, final_names;
   std::unordered_map<Id, std::vector<std::string>> function_types;
   for (const SpirvInstruction in : instructions) {
-    if (in.opcode() == OpEntryPoint) public_names.emplace(in[1], StringAt(in, 2));
+    if (in.opcode() == OpEntryPoint) public_names.emplace(in[1], in.String(2));
     if (in.opcode() == OpDecorate && spv::Decoration(in[1]) == spv::Decoration::LinkageAttributes) {
-      public_names.emplace(in[0], StringAt(in, 2));
+      public_names.emplace(in[0], in.String(2));
     }
     if (in.opcode() == OpTypeImage) opaque_types[in[0]] = NameOfImage(in);
     if (in.opcode() == OpTypeSampler) opaque_types[in[0]] = "ocl_sampler";

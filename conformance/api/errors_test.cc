@@ -224,12 +224,10 @@ TEST(Errors, WaitListsAndOtherContexts) {
 TEST(Errors, ArgumentsAndLinkInputsOfAnotherContext) {
   const cl_device_id device = TheDevice();
   const Context context(Create(clCreateContext, nullptr, 1, &device, nullptr, nullptr));
-  const Memory buffer(Create(clCreateBuffer, context, 0, 4, nullptr));
   const Sampler sampler(
       Create(clCreateSampler, context, CL_FALSE, CL_ADDRESS_NONE, CL_FILTER_NEAREST));
   const Kernel kernel = MakeKernel(
       BuildProgram("kernel void run(global int* out, sampler_t how, image2d_t in) {}"), "run");
-  EXPECT_EQ(clSetKernelArg(kernel, 0, sizeof(cl_mem), buffer.list()), CL_INVALID_CONTEXT);
   EXPECT_EQ(clSetKernelArg(kernel, 1, sizeof(cl_sampler), sampler.list()), CL_INVALID_CONTEXT);
   EXPECT_EQ(clSetKernelArg(kernel, 1, sizeof(cl_sampler), nullptr), CL_INVALID_SAMPLER);
   EXPECT_EQ(clSetKernelArg(kernel, 2, sizeof(cl_mem), nullptr), CL_INVALID_MEM_OBJECT);

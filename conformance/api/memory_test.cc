@@ -248,5 +248,19 @@ TEST(Images, AViewOfASubBufferSharesItsBytesWithKernels) {
   EXPECT_EQ(buffer.Difference(), "");
 }
 
+TEST(Contexts, AKernelTakesABufferOfAnotherOnTheSameDevice) {
+  const cl_device_id device = TheDevice();
+  const Context other(Create(clCreateContext, nullptr, 1, &device, nullptr, nullptr));
+  const Queue queue(Create(clCreateCommandQueue, other, device, 0));
+  int value = 40;
+  const Memory buffer(Create(clCreateBuffer, other, CL_MEM_COPY_HOST_PTR, sizeof(value), &value));
+  const Kernel kernel = MakeAddKernel();
+  SetArguments(kernel, buffer, 2);
+  Launch(kernel, {1});
+  CHECK_CL(clFinish(TheQueue()));
+  CHECK_CL(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof(value), &value, NO_EVENTS));
+  EXPECT_EQ(value, 42);
+}
+
 }  // namespace
 }  // namespace cruller::conformance

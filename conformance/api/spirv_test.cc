@@ -2,6 +2,7 @@
 #include <CL/cl_ext.h>
 #include <gtest/gtest.h>
 
+#include <bit>
 #include <cstdlib>
 #include <spirv-tools/libspirv.hpp>
 
@@ -16,7 +17,7 @@ using Integers = std::vector<int>;
 // A module around the kernel `k`. Its first parameter is %out, a global pointer to int, and %o0 to
 // %o3 point to the first elements.
 struct Module {
-  std::string modes, decorations, declarations, functions;
+  std::string needs, modes, decorations, declarations, functions;
   std::string parameter_types, parameters, variables, body;
   spv_target_env version = SPV_ENV_UNIVERSAL_1_0;
 
@@ -27,7 +28,7 @@ struct Module {
           "LiteralSampler", "GenericPointer", "Groups", "GroupNonUniformShuffle"}) {
       text += std::string("OpCapability ") + name + "\n";
     }
-    text += R"(
+    text += needs + R"(
         %cl = OpExtInstImport "OpenCL.std"
         OpMemoryModel Physical64 OpenCL
         OpEntryPoint Kernel %k "k" %id_variable )" +
@@ -313,6 +314,123 @@ TEST_F(Spirv, RemaindersAndDotProducts) {
       %r3 = OpSDotAccSat %int %c %c %d PackedVectorFormat4x8Bit  OpStore %o3 %r3)"});
   EXPECT_EQ(RunOn(program, {-17, 5, 0x0102'03FF, INT32_MAX - 3}, 1),
             (Integers{-2, 3, 14 - 255, INT32_MAX}));
+}
+
+TEST_F(Spirv, BitInstructions) {
+  const Module module = {
+      .needs = R"(OpCapability BitInstructions OpExtension "SPV_KHR_bit_instructions")", .body = R"(
+      %x = OpLoad %int %o0  %a = OpBitFieldInsert %int %x %n1 %n2 %n3  OpStore %o0 %a
+      %b = OpBitFieldSExtract %int %x %n1 %n3  OpStore %o1 %b
+      %c = OpBitFieldUExtract %int %x %n1 %n3  OpStore %o2 %c
+      %d = OpBitReverse %int %x  OpStore %o3 %d)"};
+  EXPECT_EQ(RunOn(Build(module), {0x7A, 0, 0, 0}, 1), (Integers{0x66, -3, 5, 0x5E000000}));
+}
+
+TEST_F(Spirv, FloatAtomicsAndHints) {
+  const Module module = {.needs = R"(
+      OpCapability AtomicFloat32AddEXT  OpCapability AtomicFloat32MinMaxEXT  OpCapability ExpectAssumeKHR
+      OpExtension "SPV_EXT_shader_atomic_float_add"  OpExtension "SPV_EXT_shader_atomic_float_min_max"
+      OpExtension "SPV_KHR_expect_assume")",
+                         .declarations = "%floats = OpTypePointer CrossWorkgroup %float",
+                         .body = R"(
+      %i = OpUConvert %int %id  %likely = OpExpectKHR %int %i %n1  %x = OpConvertSToF %float %likely
+      %small = OpULessThanEqual %bool %i %n3  OpAssumeTrueKHR %small
+      %f0 = OpBitcast %floats %o0  %a = OpAtomicFAddEXT %float %f0 %n1 %n0 %x
+      %f1 = OpBitcast %floats %o1  %b = OpAtomicFMaxEXT %float %f1 %n1 %n0 %x)"};
+  EXPECT_EQ(RunOn(Build(module), {0, 0}, 4),
+            (Integers{std::bit_cast<int>(6.0f), std::bit_cast<int>(3.0f)}));
+}
+
+TEST_F(Spirv, SubGroupsRotate) {
+  const Module module = {
+      .needs = R"(OpCapability GroupNonUniformRotateKHR OpExtension "SPV_KHR_subgroup_rotate")",
+      .declarations = "%n4 = OpConstant %int 4",
+      .body = R"(
+      %at = OpInBoundsPtrAccessChain %ints %out %id  %x = OpLoad %int %at
+      %y = OpGroupNonUniformRotateKHR %int %n3 %x %n1 %n4  OpStore %at %y)",
+      .version = SPV_ENV_UNIVERSAL_1_3};
+  EXPECT_EQ(RunOn(Build(module), {5, 6, 7, 8}, 4), (Integers{6, 7, 8, 5}));
+}
+
+TEST_F(Spirv, IntelsShufflesBlocksAndBarriers) {
+  if (!HasExtension("cl_intel_spirv_subgroups")) GTEST_SKIP() << "It is not Intel's GPU";
+  const Module module = {.needs = R"(
+      OpCapability SubgroupShuffleINTEL  OpCapability SubgroupBufferBlockIOINTEL  OpCapability SubgroupDispatch
+      OpCapability SubgroupImageMediaBlockIOINTEL  OpCapability SplitBarrierINTEL
+      OpExtension "SPV_INTEL_subgroups"  OpExtension "SPV_INTEL_media_block_io"
+      OpExtension "SPV_INTEL_split_barrier")",
+                         .modes = "OpExecutionMode %k SubgroupSize 8",
+                         .declarations = R"(
+      %image = OpTypeImage %void 2D 0 0 0 0 Unknown ReadOnly  %corner = OpConstantNull %int2
+      %n4 = OpConstant %int 4  %release = OpConstant %int 0x204  %acquire = OpConstant %int 0x202)",
+                         .parameter_types = "%image",
+                         .parameters = "%picture = OpFunctionParameter %image",
+                         .body = R"(
+      %x = OpSubgroupBlockReadINTEL %int %out  OpControlBarrierArriveINTEL %n2 %n2 %release
+      %y = OpSubgroupShuffleXorINTEL %int %x %n1  OpControlBarrierWaitINTEL %n2 %n2 %acquire
+      %texel = OpSubgroupImageMediaBlockReadINTEL %int %picture %corner %n2 %n4
+      %z = OpIAdd %int %y %texel  OpSubgroupBlockWriteINTEL %out %z)",
+                         .version = SPV_ENV_UNIVERSAL_1_1};
+  Integers texels = {10, 20, 30, 40, 50, 60, 70, 80};
+  const cl_image_format format = {CL_R, CL_SIGNED_INT32};
+  const Memory picture(
+      Create(clCreateImage2D, TheContext(), CL_MEM_COPY_HOST_PTR, &format, 2, 4, 0, texels.data()));
+  EXPECT_EQ(RunOn(Build(module), {0, 1, 2, 3, 4, 5, 6, 7}, 8, picture),
+            (Integers{11, 20, 33, 42, 55, 64, 77, 86}));
+}
+
+TEST_F(Spirv, APacketPassesThroughAPipe) {
+  const auto end = [](const std::string& access, const std::string& body) {
+    return Build(
+        {.needs = "OpCapability Pipes",
+         .declarations = "%generic = OpTypePointer Generic %int  %reservation = OpTypeReserveId  "
+                         "%n4 = OpConstant %int 4  %pipe = OpTypePipe " +
+                         access,
+         .parameter_types = "%pipe",
+         .parameters = "%end = OpFunctionParameter %pipe",
+         .body = "%packet = OpPtrCastToGeneric %generic %o0 " + body + " OpStore %o1 %status"});
+  };
+  const Memory pipe(Create(clCreatePipe, TheContext(), 0, 4, 1, nullptr));
+  EXPECT_EQ(
+      RunOn(end("WriteOnly", "%status = OpWritePipe %int %end %packet %n4 %n4"), {42, 9}, 1, pipe),
+      (Integers{42, 0}));
+  EXPECT_EQ(RunOn(end("ReadOnly", R"(
+      %place = OpReserveReadPipePackets %reservation %end %n1 %n4 %n4
+      %status = OpReservedReadPipe %int %end %place %n0 %packet %n4 %n4
+      OpCommitReadPipe %end %place %n4 %n4)"),
+                  {0, 9}, 1, pipe),
+            (Integers{42, 0}));
+}
+
+TEST_F(Spirv, AKernelEnqueuesAnother) {
+  const cl_queue_properties properties[] = {
+      CL_QUEUE_PROPERTIES,
+      CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, 0};
+  const Queue queue(
+      Create(clCreateCommandQueueWithProperties, TheContext(), TheDevice(), properties));
+  const Module module = {
+      .needs = "OpCapability DeviceEnqueue",
+      .modes = R"(OpEntryPoint Kernel %child "child")",
+      .declarations = R"(
+      %queue = OpTypeQueue  %event = OpTypeDeviceEvent  %events = OpTypePointer Generic %event
+      %none = OpConstantNull %events  %sizes = OpTypeArray %long %n3  %n8 = OpConstant %int 8
+      %n16 = OpConstant %int 16  %zero = OpConstant %long 0  %five = OpConstant %long 5
+      %range = OpTypeStruct %int %sizes %sizes %sizes  %range_pointer = OpTypePointer Function %range
+      %block = OpTypeStruct %int %int %ints  %own = OpTypePointer Function %block
+      %any = OpTypePointer Generic %block  %bytes = OpTypePointer Generic %char
+      %child_type = OpTypeFunction %void %bytes)",
+      .functions = R"(
+      %child = OpFunction %void None %child_type  %given = OpFunctionParameter %bytes  %start = OpLabel
+      %typed = OpBitcast %any %given  %copy = OpLoad %block %typed  %to = OpCompositeExtract %ints %copy 2
+      %old = OpAtomicIIncrement %int %to %n1 %n0  OpReturn  OpFunctionEnd)",
+      .variables =
+          "%literal = OpVariable %own Function  %where = OpVariable %range_pointer Function",
+      .body = R"(
+      %filled = OpCompositeConstruct %block %n16 %n8 %out  OpStore %literal %filled
+      %wide = OpPtrCastToGeneric %any %literal  %raw = OpBitcast %bytes %wide
+      %built = OpBuildNDRange %range %five %zero %zero  OpStore %where %built  %q = OpGetDefaultQueue %queue
+      %status = OpEnqueueKernel %int %q %n1 %where %n0 %none %none %child %raw %n16 %n8  OpStore %o1 %status)"};
+  EXPECT_EQ(RunOn(Build(module), {0, 9}, 1), (Integers{5, 0}));
 }
 
 TEST_F(Spirv, PointersCompareSubtractAndCopy) {

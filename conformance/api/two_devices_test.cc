@@ -35,6 +35,15 @@ class TwoDevices : public testing::Test {
   Queue queues_[2];
 };
 
+TEST_F(TwoDevices, AKernelRefusesABufferThatOneOfThemCannotHave) {
+  const Context narrow(Create(clCreateContext, nullptr, 1, devices_, nullptr, nullptr));
+  const Memory buffer(Create(clCreateBuffer, narrow, 0, 4, nullptr));
+  const Program program = MakeProgram(kAddSource, context_);
+  CHECK_CL(clBuildProgram(program, 0, nullptr, "", nullptr, nullptr));
+  EXPECT_EQ(clSetKernelArg(MakeKernel(program, "add"), 0, sizeof(cl_mem), buffer.list()),
+            CL_INVALID_CONTEXT);
+}
+
 TEST_F(TwoDevices, ABufferFollowsItsKernels) {
   const Program program = MakeProgram(kAddSource, context_);
   CHECK_CL(clBuildProgram(program, 0, nullptr, "", nullptr, nullptr));

@@ -54,6 +54,17 @@ TEST_F(DeviceEnqueue, ABlockHasItsCapturesItsRangeAndLocalMemory) {
             (Integers{26, 26, 16, 26, 26, 16, 0, 1}));
 }
 
+TEST_F(DeviceEnqueue, AGroupMayBeLongAlongAnyAxis) {
+  EXPECT_EQ(Run(R"(kernel void k(global int* out, queue_t queue) {
+    const size_t size[] = {2, 1, 100};
+    enqueue_kernel(queue, LATER, ndrange_3D(size, size), ^{
+      atomic_add(out + get_local_id(0), get_local_id(2) + get_local_id(1));
+    });
+  })",
+                2),
+            (Integers{4950, 4950}));
+}
+
 TEST_F(DeviceEnqueue, AnEventWaitsForDescendants) {
   EXPECT_EQ(Run(R"(
     void descend(global int* out, int depth) {
@@ -86,10 +97,15 @@ TEST_F(DeviceEnqueue, TimesAreCapturedBeforeWaitersRun) {
       clk_event_t done;
       enqueue_kernel(queue, LATER, ndrange_1D(64), 0, 0, &done, ^{ atomic_inc(out); });
       capture_event_profiling_info(done, CLK_PROFILING_COMMAND_EXEC_TIME, times);
-      enqueue_kernel(queue, LATER, ndrange_1D(1), 1, &done, 0, ^{ out[1] = times[0] <= times[1]; });
+      enqueue_kernel(queue, LATER, ndrange_1D(1), 1, &done, 0, ^{
+        out[1] = times[0] <= times[1];
+        times[0] = 0;
+        capture_event_profiling_info(done, CLK_PROFILING_COMMAND_EXEC_TIME, times);
+        out[2] = times[0] != 0;
+      });
     })",
-                2),
-            (Integers{64, 1}));
+                3),
+            (Integers{64, 1, 1}));
 }
 
 TEST_F(DeviceEnqueue, AMistakeIsNamedOnlyWhenDebugging) {
@@ -103,6 +119,16 @@ TEST_F(DeviceEnqueue, AMistakeIsNamedOnlyWhenDebugging) {
   })";
   EXPECT_EQ(Run(kSource, 4), (Integers{0, -101, -101, -101}));
   EXPECT_EQ(Run(kSource, 4, "-cl-std=CL3.0 -g"), (Integers{0, -160, -102, -5}));
+}
+
+TEST_F(DeviceEnqueue, NeedsNoDefaultQueue) {
+  if (!IsCruller()) GTEST_SKIP() << "Only Cruller and Beignet accept this";
+  queue_ = MakeDeviceQueue(0);
+  EXPECT_EQ(Run(R"(kernel void k(global int* out, queue_t unused) {
+    out[0] = enqueue_kernel(get_default_queue(), LATER, ndrange_1D(1), ^{ out[1] = 7; });
+  })",
+                2),
+            (Integers{0, 7}));
 }
 
 TEST_F(DeviceEnqueue, AFullQueueRefusesTheRestAndRunsWhatItTook) {

@@ -160,7 +160,7 @@ TEST_F(BlockTest, Images) {
 
 TEST_F(BlockTest, MediaBlocksFillTheRowsInOrder) {
   REQUIRE_EXTENSION("cl_intel_media_block_io");
-  constexpr size_t kRowBytes = 64, kRows = 70, kWidth = 8;
+  constexpr size_t kRowBytes = 80, kRows = 70, kWidth = 8;
   struct Block {
     Shape shape;
     size_t width, height;
@@ -169,6 +169,7 @@ TEST_F(BlockTest, MediaBlocksFillTheRowsInOrder) {
                                              {{4, 4, "_ui"}, 8, 4},
                                              {{4, 2, "_ui"}, 3, 4},
                                              {{4, 1, "_ui"}, 2, 2},
+                                             {{4, 8, "_ui"}, IsCruller() ? 16u : 8u, 3},
                                              {{2, 4, "_us"}, 16, 2},
                                              {{2, 16, "_us"}, 2, 64},
                                              {{1, 1, "_uc"}, 4, 2},
@@ -204,6 +205,17 @@ TEST_F(BlockTest, MediaBlocksFillTheRowsInOrder) {
     }
     EXPECT_EQ(to.Difference(), "");
   }
+}
+
+TEST_F(BlockTest, AnImageWithNoQualifierMayBeWrittenAsOnBeignet) {
+  if (!IsCruller()) GTEST_SKIP() << "It is Cruller's choice";
+  const Kernel kernel = Variant{8}.Build(
+      "KERNEL void run(image2d_t to) { intel_sub_group_block_write(to, (int2)0, 0x07070707u); }");
+  ModelImage to(CL_MEM_OBJECT_IMAGE2D, {CL_R, CL_UNSIGNED_INT8}, {64, 1, 1}, random_.Data(64));
+  SetArguments(kernel, to.memory);
+  Launch(kernel, {8}, {8});
+  std::fill_n(to.model.begin(), 32, 7);
+  EXPECT_EQ(to.Difference(), "");
 }
 
 TEST_F(IntelTest, ASplitBarrierOrdersWhatCameBeforeTheArrival) {

@@ -24,13 +24,14 @@ KINDS = {
 INTRODUCTION = """\
 # What remains unproven
 
-Cruller's compiler and its simulator could share a mistake in anything that neither Intel's driver nor
-Mesa asks of the simulator. This page lists those things. `bazel run //conformance/witness:unproven`
-writes it from the simulator's reports, and [witness.md](witness.md#what-remains-unproven) explains
-how to read a form.
+Cruller's compiler and its simulator could share a mistake in anything that neither Intel's driver
+nor Mesa asks of the simulator. This page lists those things.
+`bazel run //conformance/witness:unproven` writes it from the simulator's reports, and
+[witness.md](witness.md#what-remains-unproven) explains how to read a form.
 
 Each form cites the pages of Intel's Programmer's Reference Manuals that allow it, by their printed
-numbers. The manuals are those of Sandy Bridge (SNB), Ivy Bridge (IVB), Skylake (SKL) and Broxton (BXT).
+numbers. The manuals are those of Sandy Bridge (SNB), Ivy Bridge (IVB), Skylake (SKL) and Broxton
+(BXT).
 """
 
 Citations = list[tuple[re.Pattern[str], str]]

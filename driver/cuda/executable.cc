@@ -47,6 +47,31 @@ absl::Status Executable::LoadData() {
   return CUDA_CALL(context_.library(), cuStreamSynchronize, context_.setup_stream());
 }
 
+// The code for rare image formats can take a kernel just past the registers that leave room for
+// the most threads. If it fits there without spilling, that is faster.
+absl::StatusOr<FunctionHandle> Executable::Tighten(const program::Kernel& kernel,
+                                                   FunctionHandle function,
+                                                   LoadedKernel& loaded) const {
+  constexpr int kFullOccupancyRegisters = 32, kNextStepRegisters = 40;
+  const Library& cuda = context_.library();
+  int registers = 0, private_bytes = 0, tight_private_bytes = 0;
+  RETURN_IF_ERROR(
+      CUDA_CALL(cuda, cuFuncGetAttribute, &registers, FunctionAttribute::kRegisters, function));
+  if (registers <= kFullOccupancyRegisters || registers > kNextStepRegisters) return function;
+  if (std::string report; loaded.tight_module.get() == ModuleHandle{}) {
+    RETURN_IF_ERROR(LoadModule(pools_, device_.compute_capability, kernel.code, loaded.tight_module,
+                               report, kFullOccupancyRegisters));
+  }
+  FunctionHandle tight = {};
+  RETURN_IF_ERROR(CUDA_CALL(cuda, cuModuleGetFunction, &tight, loaded.tight_module.get(),
+                            program::kPtxEntryName));
+  RETURN_IF_ERROR(CUDA_CALL(cuda, cuFuncGetAttribute, &private_bytes,
+                            FunctionAttribute::kLocalBytes, function));
+  RETURN_IF_ERROR(CUDA_CALL(cuda, cuFuncGetAttribute, &tight_private_bytes,
+                            FunctionAttribute::kLocalBytes, tight));
+  return tight_private_bytes <= private_bytes ? tight : function;
+}
+
 absl::Status Executable::Load(const program::Kernel& kernel, LoadedKernel& loaded) const {
   const Library& cuda = context_.library();
   if (loaded.module.get() == ModuleHandle{}) {
@@ -56,6 +81,9 @@ absl::Status Executable::Load(const program::Kernel& kernel, LoadedKernel& loade
   FunctionHandle function = {};
   RETURN_IF_ERROR(
       CUDA_CALL(cuda, cuModuleGetFunction, &function, loaded.module.get(), program::kPtxEntryName));
+  if (!kernel.pairs.empty()) {
+    ASSIGN_OR_RETURN(function, Tighten(kernel, function, loaded));
+  }
   if (device_.local_memory_bytes > kDefaultLocalBytes) {
     // Inline PTX may declare shared memory of its own.
     int static_bytes = 0;

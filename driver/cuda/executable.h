@@ -28,10 +28,10 @@ class Executable : public hal::Executable {
 
  private:
   struct LoadedKernel {
-    explicit LoadedKernel(const Context& context) : module(context) {}
+    explicit LoadedKernel(const Context& context) : module(context), tight_module(context) {}
 
     Mutex mutex;
-    OwnedModule module;
+    OwnedModule module, tight_module;
     FunctionHandle function = {};
     std::string log;
   };
@@ -40,6 +40,8 @@ class Executable : public hal::Executable {
              std::shared_ptr<const program::Program> program);
   absl::Status LoadData();
   absl::Status Load(const program::Kernel& kernel, LoadedKernel& loaded) const;
+  absl::StatusOr<FunctionHandle> Tighten(const program::Kernel& kernel, FunctionHandle function,
+                                         LoadedKernel& loaded) const;
 
   Pools& pools_;
   const Context& context_;

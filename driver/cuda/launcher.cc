@@ -49,7 +49,8 @@ absl::Status Launcher::Launch(const hal::Dispatch& dispatch, StreamHandle stream
     hal::FillArgumentBlock(dispatch, launch, executable.data_address(), block_);
     LaunchParameters parameters = {.buffer = block_.data(), .size_bytes = &block_bytes};
     const auto& grid = launch.group_count;
-    const auto& group = launch.group_size;
+    const auto [x, y, z] = launch.group_size;
+    const auto group = kernel.is_block ? std::array{x * y * z, 1u, 1u} : launch.group_size;
     // A launch takes memory when its kernel has more private memory than any before it.
     return pools_.MakingRoom([&] {
       return CUDA_CALL(pools_.context().library(), cuLaunchKernel, function, grid[0], grid[1],

@@ -101,9 +101,11 @@ enum class FunctionAttribute : int {
   kMaxThreadsPerBlock = 0,
   kStaticSharedBytes = 1,
   kLocalBytes = 3,
+  kRegisters = 4,
   kMaxDynamicSharedBytes = 8,
 };
 enum class JitOption : int {
+  kMaxRegisters = 0,
   kInfoLog = 3,
   kInfoLogBytes = 4,
   kErrorLog = 5,

@@ -35,7 +35,8 @@ void ReplaceDirective(std::string& ptx, const std::string& directive, const std:
   ptx.replace(start, ptx.find('\n', start + 1) - start, absl::StrCat("\n", directive, " ", value));
 }
 
-absl::Status Load(Pools& pools, const std::string& ptx, OwnedModule& module, std::string& report) {
+absl::Status Load(Pools& pools, const std::string& ptx, uint32_t max_registers, OwnedModule& module,
+                  std::string& report) {
   std::string errors(kLogBytes, '\0'), remarks(kLogBytes, '\0');
   std::vector<JitOption> options;
   std::vector<uintptr_t> values;
@@ -45,6 +46,7 @@ absl::Status Load(Pools& pools, const std::string& ptx, OwnedModule& module, std
   };
   add(JitOption::kErrorLog, reinterpret_cast<uintptr_t>(errors.data()));
   add(JitOption::kErrorLogBytes, kLogBytes - 1);
+  if (max_registers != 0) add(JitOption::kMaxRegisters, max_registers);
   if (HasNote(ptx, program::kPtxNoteVerbose)) {
     add(JitOption::kInfoLog, reinterpret_cast<uintptr_t>(remarks.data()));
     add(JitOption::kInfoLogBytes, kLogBytes - 1);
@@ -73,14 +75,14 @@ bool NeedsLoadingAtBuild(std::string_view ptx) {
 }
 
 absl::Status LoadModule(Pools& pools, uint32_t compute_capability, const std::string& code,
-                        OwnedModule& module, std::string& report) {
+                        OwnedModule& module, std::string& report, uint32_t max_registers) {
   // NVIDIA's cache keeps no report, so code that wants one must be new to it.
   const std::string ptx =
       HasNote(code, program::kPtxNoteVerbose)
           ? absl::StrCat(code, "// ", std::chrono::system_clock::now().time_since_epoch().count(),
                          "\n")
           : code;
-  absl::Status status = Load(pools, ptx, module, report);
+  absl::Status status = Load(pools, ptx, max_registers, module, report);
   if (!absl::IsInternal(status) || !HasNote(ptx, program::kPtxNoteInlineAssembly)) return status;
 
   // The compiler names the oldest GPU that it can, which keeps a warp in lockstep. Only NVIDIA's
@@ -90,7 +92,7 @@ absl::Status LoadModule(Pools& pools, uint32_t compute_capability, const std::st
   std::string for_this_gpu = ptx;
   ReplaceDirective(for_this_gpu, ".version", PtxVersion(version));
   ReplaceDirective(for_this_gpu, ".target", absl::StrCat("sm_", compute_capability));
-  return Load(pools, for_this_gpu, module, report);
+  return Load(pools, for_this_gpu, max_registers, module, report);
 }
 
 }  // namespace cruller::cuda

@@ -16,8 +16,8 @@ using OwnedModule = Owned<ModuleHandle, &Library::cuModuleUnload>;
 bool NeedsLoadingAtBuild(std::string_view ptx);
 
 // An error's message has the compiler's errors. Under -cl-nv-verbose, `report` gets what else it
-// says. The context must be current.
+// says. A limit of 0 registers is none. The context must be current.
 absl::Status LoadModule(Pools& pools, uint32_t compute_capability, const std::string& ptx,
-                        OwnedModule& module, std::string& report);
+                        OwnedModule& module, std::string& report, uint32_t max_registers = 0);
 
 }  // namespace cruller::cuda

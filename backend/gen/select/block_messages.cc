@@ -98,8 +98,28 @@ Transfer MediaTransfer(Builder& builder, const Piece& piece, const SurfacePlace&
           block_header};
 }
 
+// A rectangle that is wider than a column moves a register at a time.
+std::vector<Transfer> PlanWide(Builder& builder, BlockShape shape, const SurfacePlace& place,
+                               bool write) {
+  const int width = builder.function().simd_width;
+  const int step = std::min(kMostColumnBytes / shape.element_bytes, width * shape.rows);
+  const int row_elements = place.width_bytes / shape.element_bytes;
+  std::vector<Transfer> transfers;
+  for (int i = 0; i < std::min(width * shape.rows, row_elements * place.height); i += step) {
+    const Piece piece = {shape.element_bytes, i / width, CeilDiv(step, width), i % width,
+                         std::min(step, width)};
+    transfers.push_back(MediaTransfer(
+        builder, piece,
+        {place.surface, Plus(builder, kD, place.x_bytes, i % row_elements * shape.element_bytes),
+         Plus(builder, kD, place.y, i / row_elements), step * shape.element_bytes, 1},
+        write));
+  }
+  return transfers;
+}
+
 std::vector<Transfer> Plan(Builder& builder, BlockShape shape, SurfacePlace place, bool write) {
   const int width = builder.function().simd_width;
+  if (place.width_bytes > kMostColumnBytes) return PlanWide(builder, shape, place, write);
   if (place.width_bytes != 0) {
     // What the elements have no room for is left out.
     const Piece piece = {shape.element_bytes, 0, shape.rows, 0, width};
@@ -139,7 +159,7 @@ int RegistersOf(const Message& message) {
 
 Operands Read(Builder& builder, BlockShape shape, std::span<const Transfer> transfers) {
   const int width = builder.function().simd_width;
-  Operands rows(shape.rows);
+  Operands rows(shape.rows, Literal(kD, 0));
   for (const auto& [piece, message, block_header] : transfers) {
     const Operand response = builder.NewBlock(piece.registers());
     const int filled = RegistersOf(message);

@@ -49,7 +49,8 @@ static bool IsEvent(uint number) {
 }
 
 static int CheckOrder(Handle queue, uint wait_count, const GENERIC Handle* waits) {
-  if (NUMBER_OF(queue) == 0) return kInvalidQueue;
+  // Programs for Beignet make no default queue, and enqueue on the null one that they then get.
+  if (NUMBER_OF(queue) == 0 && __cruller_enqueue_log()->default_queue != 0) return kInvalidQueue;
   if ((wait_count == 0) != (waits == 0)) return kInvalidWaitList;
   for (uint i = 0; i < wait_count; ++i) {
     if (!IsEvent(NUMBER_OF(waits[i]))) return kInvalidWaitList;
@@ -181,7 +182,14 @@ DEFINE(void, SetStatus, "_Z21set_user_event_status12ocl_clkeventi", Handle event
 
 DEFINE(void, CaptureTimes, "_Z28capture_event_profiling_info12ocl_clkeventiPU3AS1v", Handle event,
        int name, global void* times) {
-  ActOn(event, kCaptureTimes, 0, (ulong)times);
+  global struct EnqueueLog* const log = __cruller_enqueue_log();
+  const uint index = NUMBER_OF(event) - 1;
+  global struct EventTimes* const known = (global struct EventTimes*)log->times_address + index;
+  if (index < log->times_count && known->completed_ns != 0) {
+    *(global struct EventTimes*)times = *known;
+  } else {
+    ActOn(event, kCaptureTimes, 0, (ulong)times);
+  }
 }
 
 DEFINE(bool, IsValid, "_Z14is_valid_event12ocl_clkevent", Handle event) {

@@ -32,8 +32,12 @@ absl::StatusOr<Kernel::Argument> ReadMemoryArgument(const Kernel& kernel,
   const bool wants_pipe = parameter.kind == ArgumentKind::kPipe;
   if (!wants_image && !wants_pipe && !handle) return Kernel::NullBuffer{};
   LOOK_UP(memory, handle);
-  if (&memory.context() != &kernel.context())
-    return Error(CL_INVALID_CONTEXT, "the memory belongs to another context");
+  // FFmpeg's overlay takes pictures from two contexts of one GPU, as Intel's driver allows.
+  for (const core::Device* device : kernel.context().devices()) {
+    if (!memory.context().Has(*device)) {
+      return Error(CL_INVALID_CONTEXT, "the memory belongs to a context of other devices");
+    }
+  }
   if (wants_image != (memory.image() != nullptr) || wants_pipe != memory.pipe().has_value()) {
     return Error(CL_INVALID_MEM_OBJECT, wants_image  ? "it is not an image"
                                         : wants_pipe ? "it is not a pipe"

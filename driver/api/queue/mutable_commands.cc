@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "backend/program/slots.h"
 #include "driver/api/answer.h"
 #include "driver/api/program/arguments.h"
 #include "driver/api/properties.h"
@@ -57,6 +58,10 @@ absl::Status CommandNdRangeKernel(cl_command_buffer_khr handle, cl_command_queue
     return Error(CL_INVALID_VALUE, "the assertion needs a group size");
   ASSIGN_OR_RETURN(const core::Range range,
                    ReadRange(buffer->queue(), kernel, {dimensions, offset, size, group_size}));
+  if (HasSlot(kernel.CodeFor(buffer->queue().device())->definition(),
+              program::SlotKind::kEnqueueLog)) {
+    return Error(CL_INVALID_OPERATION, "a recorded kernel cannot enqueue others");
+  }
   const bool may_lack_arguments =
       IsMutable(*buffer) && UpdatableFields(properties) & CL_MUTABLE_DISPATCH_ARGUMENTS_KHR;
   if (kernel.has_all_arguments() || !may_lack_arguments) {

@@ -75,7 +75,7 @@ class Family {
 
   struct Event {
     bool is_complete = false;
-    program::CapturedTimes times = {};
+    program::EventTimes times = {};
     std::vector<uint32_t> waiters;
     std::vector<uint64_t> captures;
   };
@@ -99,7 +99,22 @@ class Family {
                            kBlockAlignmentBytes);
   }
 
+  // Lets kernels see the times of all events so far.
+  absl::Status ShowTimes() {
+    if (!times_kernel_ || events_.size() <= shown_times_.size()) return absl::OkStatus();
+    const size_t count = 2 * events_.size();
+    ASSIGN_OR_RETURN(const auto memory,
+                     stream_.device().hal().Allocate(count * sizeof(program::EventTimes),
+                                                     hal::Placement::kHost));
+    reached_.push_back(memory);
+    shown_times_address_ = memory->device_address();
+    shown_times_ = {reinterpret_cast<program::EventTimes*>(memory->host_pointer()), count};
+    std::ranges::transform(events_, shown_times_.begin(), &Event::times);
+    return absl::OkStatus();
+  }
+
   absl::Status LaunchChild(uint32_t id, const Child& child) {
+    RETURN_IF_ERROR(ShowTimes());
     std::vector<hal::Argument> arguments = {
         hal::BufferRef{dispatch_.enqueue_log.memory, block_offset_bytes()}};
     for (const uint32_t size : child.local_bytes) arguments.emplace_back(hal::LocalBytes{size});
@@ -117,8 +132,9 @@ class Family {
   absl::Status Launch(uint32_t id, std::span<const std::byte> block) {
     const size_t first = AlignUp<size_t>(block_offset_bytes() + block.size(), kBlockAlignmentBytes);
     if (first > kEnqueueLogBytes) return absl::ResourceExhaustedError("a block is too large");
-    program::EnqueueLog header = {first, kEnqueueLogBytes, uint32_t(events_.size()),
-                                  default_queue_};
+    program::EnqueueLog header = {
+        first, kEnqueueLogBytes,     uint32_t(events_.size()), default_queue_,
+        0,     shown_times_address_, shown_times_.size()};
     std::memcpy(log_, &header, sizeof(header));
     std::ranges::copy(std::as_bytes(std::span(limits_)), log_ + sizeof(header));
     std::ranges::copy(block, log_ + block_offset_bytes());
@@ -226,12 +242,10 @@ class Family {
       range.group_size = ChooseGroupSize(range.size, limits_[index].max_group_size, max_extent);
       return child;
     }
-    for (int axis = 0; axis < 3; ++axis) {
-      if (request.group_size[axis] > max_extent[axis]) {
-        return Error(CL_INVALID_WORK_ITEM_SIZE, "a side of an enqueued block's group is too long");
-      }
-      range.group_size[axis] = request.group_size[axis];
-    }
+    uint64_t room = limits_[index].max_group_size;
+    for (const uint64_t side : request.group_size) room /= side;
+    if (room == 0) return Damaged();
+    std::ranges::copy(request.group_size, range.group_size.begin());
     return child;
   }
 
@@ -241,16 +255,18 @@ class Family {
       const Command& command = commands_[id];
       const uint64_t started_ns = command.started_ns ? command.started_ns : now_ns_;
       if (command.event != 0) {
-        Complete(command.event, {0, command.ended_ns - command.started_ns, now_ns_ - started_ns});
+        Complete(command.event, {std::max<uint64_t>(command.ended_ns - command.started_ns, 1),
+                                 std::max<uint64_t>(now_ns_ - started_ns, 1)});
       }
       id = command.parent;
     }
   }
 
-  void Complete(uint32_t number, const program::CapturedTimes& times) {
+  void Complete(uint32_t number, const program::EventTimes& times) {
     Event& event = events_[number - 1];
     if (std::exchange(event.is_complete, true)) return;
     event.times = times;
+    if (number <= shown_times_.size()) shown_times_[number - 1] = times;
     DeliverTimes(event);
     for (const uint32_t id : std::exchange(event.waiters, {})) {
       if (--commands_[id].awaited == 0) ready_.push_back(id);
@@ -260,8 +276,8 @@ class Family {
   // A kernel writes them, since the address may be in any memory.
   void DeliverTimes(Event& event) {
     for (const uint64_t address : std::exchange(event.captures, {})) {
-      event.times.address = address;
-      const std::span block = std::as_bytes(std::span(&event.times, 1));
+      const program::CapturedTimes captured = {address, event.times};
+      const std::span block = std::as_bytes(std::span(&captured, 1));
       ready_.push_back(commands_.size());
       commands_.push_back({.child = std::make_unique<Child>(
                                Child{*times_kernel_, {}, {}, {block.begin(), block.end()}})});
@@ -276,6 +292,8 @@ class Family {
   std::vector<std::shared_ptr<hal::Memory>> reached_;
   std::vector<program::BlockLimits> limits_;
   std::optional<uint32_t> times_kernel_;
+  std::span<program::EventTimes> shown_times_;
+  uint64_t shown_times_address_ = 0;
   uint32_t default_queue_ = 0;
   uint64_t now_ns_ = 0;  // When the last kernel ended.
   std::deque<Command> commands_;

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <optional>
+#include <utility>  // LLVM's thread.h needs it.
 
 #include "llvm/Support/thread.h"
 #include "simulator/translator/generator/compiler.h"

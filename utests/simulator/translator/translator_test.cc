@@ -440,6 +440,7 @@ hardware::SurfaceState ImageOf(const hardware::FormatInfo& format, size_t varian
   state.depth = 4;
   state.type = static_cast<SurfaceType>(variant % 5 / 2);
   state.is_array = variant % 5 % 2 != 0;
+  if (format.is_yuv()) return Bench::Surface(format.format, Tiling::kY, 8, 6);  // Always 2D.
   if (state.type == SurfaceType::k1d) {
     state.tiling = Tiling::kLinear;
     state.height = 1;
