@@ -12,7 +12,8 @@ def opencl_test(name, device = "sim", check = False, data = [], deps = [], env =
     Args:
       name: the test.
       device: `sim`, `i915` or `cuda`.
-      check: whether a stray access or a misused barrier fails its command, on the simulator.
+      check: whether a stray access, a race, an undefined value or a misused barrier fails its
+        command, on the simulator.
       data: as in `cc_test`.
       deps: as in `cc_test`.
       env: as in `cc_test`.
@@ -20,6 +21,7 @@ def opencl_test(name, device = "sim", check = False, data = [], deps = [], env =
     """
     driver = str(Label("//driver:libcruller.so"))
     settings = {
+        "CRULLER_BUILD_OPTIONS": "-g -cruller-check" if check else "",
         "CRULLER_CACHE_MIB": "0",
         "CRULLER_CHECK": "1" if check else "0",
         "CRULLER_DEVICES": device,

@@ -53,8 +53,7 @@ class Job {
   absl::StatusOr<std::string> Run(std::string_view source_name) {
     BuildDump dump(request_, log_);
     ASSIGN_OR_RETURN(const std::unique_ptr<llvm::Module> module, MakeModule(source_name));
-    for (const auto& [setting, value] : options_.nvidia_settings)
-      SetSetting(*module, setting, value);
+    for (const auto& [setting, value] : options_.settings) SetSetting(*module, setting, value);
     dump.Write(".ll", [&] { return Print(*module); });
     if (output_ == Output::kLlvm) return Print(*module);
 

@@ -41,12 +41,7 @@ bool IsDumping() {
   return is_on;
 }
 
-absl::Status Dump(std::string name, absl::string_view text, DumpMode mode) {
-  const std::string folder(Variable("CRULLER_DUMP"));
-  std::error_code seen_on_opening;
-  std::filesystem::create_directories(folder, seen_on_opening);
-  std::ranges::replace(name, '/', '_');  // It may hold a kernel's name, which SPIR-V leaves free.
-  const std::string path = absl::StrCat(folder, "/", name);
+absl::Status WriteTo(const std::string& path, absl::string_view text, DumpMode mode) {
   const StandardStreamGuard guard;
   const int file =
       open(path.c_str(),
@@ -55,7 +50,15 @@ absl::Status Dump(std::string name, absl::string_view text, DumpMode mode) {
   const int error = errno;
   if (file >= 0) close(file);
   if (is_written) return absl::OkStatus();
-  return absl::ErrnoToStatus(error ? error : ENOSPC, "CRULLER_DUMP: cannot write " + path);
+  return absl::ErrnoToStatus(error ? error : ENOSPC, "cannot write " + path);
+}
+
+absl::Status Dump(std::string name, absl::string_view text, DumpMode mode) {
+  const std::string folder(Variable("CRULLER_DUMP"));
+  std::error_code seen_on_opening;
+  std::filesystem::create_directories(folder, seen_on_opening);
+  std::ranges::replace(name, '/', '_');  // It may hold a kernel's name, which SPIR-V leaves free.
+  return WriteTo(absl::StrCat(folder, "/", name), text, mode);
 }
 
 }  // namespace cruller

@@ -17,6 +17,8 @@ std::string ExpandPath(absl::string_view pattern);
 
 bool IsDumping();
 enum class DumpMode { kReplace, kAppend };
+// In one call, so that what many processes append stays whole.
+absl::Status WriteTo(const std::string& path, absl::string_view text, DumpMode mode);
 // Writes a file in the dump's folder, which it makes if need be.
 absl::Status Dump(std::string name, absl::string_view text, DumpMode mode = DumpMode::kReplace);
 

@@ -16,6 +16,7 @@ const char* FlagName(Property property) {
 
 const char* FlagName(Setting setting) {
   if (setting == Setting::kMaxRegisters) return "cruller.max_registers";
+  if (setting == Setting::kCheck) return "cruller.check";
   return setting == Setting::kVerbose ? "cruller.verbose" : "cruller.optimization_level";
 }
 

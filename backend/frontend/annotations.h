@@ -21,8 +21,9 @@ enum class Property { kOptimize, kArgumentInfo };
 void SetProperty(llvm::Module& module, Property property, bool value);
 bool HasProperty(const llvm::Module& module, Property property);
 
-// The -cl-nv-* options. A linked module has the greatest value that any of its parts has.
-enum class Setting { kMaxRegisters, kOptimizationLevel, kVerbose };
+// The -cl-nv-* options, and -cruller-check. A linked module has the greatest value that any of its
+// parts has.
+enum class Setting { kMaxRegisters, kOptimizationLevel, kVerbose, kCheck };
 
 void SetSetting(llvm::Module& module, Setting setting, uint32_t value);
 std::optional<uint32_t> GetSetting(const llvm::Module& module, Setting setting);

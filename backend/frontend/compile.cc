@@ -40,7 +40,6 @@ constexpr const char* kFixedArguments[] = {
     "-O2",
     "-disable-lifetime-markers",
     "-no-enable-noundef-analysis",
-    "-discard-value-names",
     // Kernels in the wild read one type through a pointer to another.
     "-relaxed-aliasing",
     "-fdeclare-opencl-builtins",
@@ -72,6 +71,7 @@ std::vector<std::string> ClangArguments(const Options& options, program::Target 
   if (Describe(target).has_intel_extensions)
     arguments.insert(arguments.end(), {"-include", kIntelHeader});
   if (Describe(target).has_inline_ptx) arguments.emplace_back("-Dasm=__asm__");
+  if (!options.settings.contains(Setting::kCheck)) arguments.emplace_back("-discard-value-names");
   llvm::append_range(arguments, options.clang_arguments);
   arguments.emplace_back("-I.");
   return arguments;

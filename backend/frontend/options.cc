@@ -15,6 +15,8 @@ enum class Action {
   kForward,
   kIgnore,  // A permission or a hint that the compiler does not take up.
   kLineTables,
+  kEmbedSource,
+  kCheck,
   kDisableOptimization,
   kArgumentInfo,
 };
@@ -39,7 +41,9 @@ constexpr Flag kFlags[] = {
     {"-cl-strict-aliasing", Action::kIgnore},
     {"-cl-uniform-work-group-size", Action::kForward},
     {"-cl-unsafe-math-optimizations", Action::kForward},
+    {"-cruller-check", Action::kCheck},
     {"-g", Action::kLineTables},
+    {"-gembed-source", Action::kEmbedSource},
     {"-w", Action::kForward},
 
     // Other drivers' own.
@@ -98,6 +102,13 @@ bool ApplyFlag(llvm::StringRef word, Options& options) {
       break;
     case Action::kIgnore:
       break;
+    case Action::kCheck:
+      options.settings[Setting::kCheck] = 1;
+      break;
+    case Action::kEmbedSource:
+      options.clang_arguments.insert(options.clang_arguments.end(),
+                                     {word.str(), "-dwarf-version=5"});
+      [[fallthrough]];
     case Action::kLineTables:
       // Clang would shorten the files' names by what they share with the current directory.
       options.clang_arguments.insert(
@@ -136,7 +147,7 @@ bool ApplySetting(llvm::StringRef word, Options& options) {
 bool ApplyNvidiaSetting(llvm::StringRef word, llvm::ArrayRef<llvm::StringRef>& rest,
                         Options& options) {
   if (word == "-cl-nv-verbose") {
-    options.nvidia_settings[Setting::kVerbose] = 1;
+    options.settings[Setting::kVerbose] = 1;
     return true;
   }
   const auto [name, attached] = word.split('=');
@@ -145,8 +156,9 @@ bool ApplyNvidiaSetting(llvm::StringRef word, llvm::ArrayRef<llvm::StringRef>& r
   uint32_t value = 0;
   if ((follows ? rest.front() : attached).getAsInteger(10, value)) return false;
   if (follows) rest = rest.drop_front();
-  options.nvidia_settings[name == "-cl-nv-opt-level" ? Setting::kOptimizationLevel
-                                                     : Setting::kMaxRegisters] = value;
+  options
+      .settings[name == "-cl-nv-opt-level" ? Setting::kOptimizationLevel : Setting::kMaxRegisters] =
+      value;
   return true;
 }
 

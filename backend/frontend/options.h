@@ -22,7 +22,7 @@ struct Options {
   bool optimize = true;
   bool argument_info = false;
   bool create_library = false;
-  std::map<Setting, uint32_t> nvidia_settings;
+  std::map<Setting, uint32_t> settings;
 
   // For tests of the Gen back end.
   uint32_t simd_width = 0;  // 0 leaves the choice to it.

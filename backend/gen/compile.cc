@@ -134,8 +134,9 @@ absl::Status CompileKernel(lowering::LoweredKernel& lowered, const hardware::Gen
   ExpandFloats(*lowered.function);
   NarrowIntegers(*lowered.function);
   StructuredKernel structured = Structure(*lowered.function, lowered.optimize);
+  structured.accesses_by_lane = kernel.is_checked;
   AnalyzeUniformity(structured);
-  if (lowered.optimize) MergeAccesses(structured);
+  if (lowered.optimize && !kernel.is_checked) MergeAccesses(structured);
   Rearrange(structured);
 
   const PassRunner passes(steps);

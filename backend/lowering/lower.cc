@@ -115,6 +115,7 @@ absl::Status LowerBody(Function& function, program::Kernel& kernel, bool optimiz
   function.setConvergent();
   // A program may declare a built-in function with other types than the standard's.
   RETURN_IF_ERROR(Verify(function));
+  if (kernel.is_checked) GuardVariables(function, program);
   CopyStructArguments(function, kernel);
   optimizer.Run(Pipeline::kPropagate, function);
   llvm::EliminateUnreachableBlocks(function);
@@ -218,6 +219,8 @@ absl::StatusOr<std::vector<LoweredKernel>> Lower(llvm::Module& module, const Tar
   const bool has_lines = ReduceDebugInformation(module, target.records_lines);
   KeepExitsInLoops(module);
   AlignVariables(module);
+  const bool is_checked = target.records_lines && GetSetting(module, frontend::Setting::kCheck);
+  if (is_checked) NumberVariables(module, program);
   Optimizer optimizer;
   std::vector<Function*> functions;
   std::vector<program::Kernel> kernels;
@@ -225,10 +228,15 @@ absl::StatusOr<std::vector<LoweredKernel>> Lower(llvm::Module& module, const Tar
     if (function.isDeclaration()) continue;
     RETURN_IF_ERROR(CheckVectors(function));
     // Built-in functions expand better with constant arguments.
-    optimizer.Run(Pipeline::kPromote, function);
+    if (is_checked) {
+      UnsetPrivateVariables(function, program);
+    } else {
+      optimizer.Run(Pipeline::kPromote, function);
+    }
     if (!frontend::IsKernel(function)) continue;
     functions.push_back(&function);
     ASSIGN_OR_RETURN(kernels.emplace_back(), frontend::ReadSignature(function));
+    kernels.back().is_checked = is_checked;
   }
 
   RETURN_IF_ERROR(library::ResolveBuiltins(module));

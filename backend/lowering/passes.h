@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -11,6 +12,7 @@
 namespace llvm {
 class Function;
 class Module;
+class Value;
 }  // namespace llvm
 
 namespace cruller::lowering {
@@ -30,8 +32,19 @@ void KeepExitsInLoops(llvm::Module& module);
 // Gives each variable the alignment that the program's accesses claim for it.
 void AlignVariables(llvm::Module& module);
 
+// Under -cruller-check. The first adds the module's own variables to the program's checked ones.
+// The second adds a function's, gives each a value that counts as never written, and moves only
+// whole ones to registers.
+void NumberVariables(llvm::Module& module, program::Program& program);
+void UnsetPrivateVariables(llvm::Function& function, program::Program& program);
+// As the source spells it.
+std::string VariableName(const llvm::Value& variable);
+
 // Leaves the kernels calling only declarations. Fails on recursion, and on what cannot be inlined.
 absl::Status InlineCalls(std::span<llvm::Function* const> kernels);
+
+// Under -cruller-check, keeps each access inside the variable that its pointer comes from.
+void GuardVariables(llvm::Function& function, const program::Program& program);
 
 // Gives each struct argument a private copy, filled from its slot.
 void CopyStructArguments(llvm::Function& function, const program::Kernel& kernel);

@@ -9,7 +9,7 @@ namespace cruller::lowering {
 struct TargetInfo {
   // In rising order. Where there are several, the back end chooses one for each kernel.
   std::span<const uint32_t> sub_group_sizes;
-  // Whether the back end records the source line of each instruction, under -g.
+  // Whether its code can run on the simulator, which makes use of -g and -cruller-check.
   bool records_lines = false;
   // Whether a shuffle can read from a lane that waits elsewhere, and does not take part in it.
   bool shuffles_read_waiting_lanes = false;

@@ -144,7 +144,14 @@ class AddressRewriter {
     return rewritten_[value] = result;
   }
 
-  uint64_t local_bytes() const { return local_.size_bytes(); }
+  void DescribeLocalMemory(program::Kernel& kernel) {
+    kernel.local_bytes = local_.size_bytes();
+    if (!kernel.is_checked) return;
+    for (const GlobalVariable* variable : local_.variables()) {
+      kernel.local_variables.push_back(
+          {VariableName(*variable), *local_.Place(*variable), SizeBytes(*variable)});
+    }
+  }
 
  private:
   absl::StatusOr<Value*> Build(Constant& constant) {
@@ -233,7 +240,7 @@ absl::Status PlaceVariables(llvm::Module& module, std::span<llvm::Function* cons
         if (rewritten != operand) operand.set(rewritten);
       }
     }
-    kernels[i].local_bytes = rewriter.local_bytes();
+    rewriter.DescribeLocalMemory(kernels[i]);
   }
 
   // An initial value may point to a variable that nothing else uses, so the list grows.

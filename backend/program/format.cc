@@ -38,6 +38,10 @@ static void Fields(auto& archive, SourceLine& line) {
   archive(line.code_offset_bytes, line.file, line.line);
 }
 
+static void Fields(auto& archive, Variable& variable) {
+  archive(variable.name, variable.offset_bytes, variable.size_bytes);
+}
+
 static void Fields(auto& archive, Kernel& kernel) {
   archive(kernel.name, kernel.attributes, kernel.arguments, kernel.required_group_size,
           kernel.requires_uniform_groups, kernel.slots, kernel.argument_block_bytes, kernel.images,
@@ -45,7 +49,8 @@ static void Fields(auto& archive, Kernel& kernel) {
           kernel.uses_barrier, kernel.code, kernel.simd_width, kernel.scratch_bytes,
           kernel.spill_bytes, kernel.register_count);
   archive.Since(2, kernel.required_sub_group_size, kernel.source_files, kernel.lines);
-  archive.Since(3, kernel.variable_effects, kernel.indirect_effects, kernel.is_block);
+  archive.Since(3, kernel.variable_effects, kernel.indirect_effects, kernel.is_block,
+                kernel.source_texts, kernel.is_checked, kernel.local_variables);
 }
 
 static void Fields(auto& archive, PrintfArgument& argument) {
@@ -58,7 +63,8 @@ static void Fields(auto& archive, Program& program) {
   archive(program.target, program.kind, program.has_argument_info, program.portable_ir,
           program.kernels, program.data, program.data_pointers, program.variable_bytes,
           program.printf_formats);
-  archive.Since(3, program.compiler_id, program.forced_simd_width, program.compute_capability);
+  archive.Since(3, program.compiler_id, program.forced_simd_width, program.compute_capability,
+                program.checked_variables);
 }
 
 namespace {

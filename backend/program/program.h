@@ -138,6 +138,15 @@ struct SourceLine {
   bool operator==(const SourceLine&) const = default;
 };
 
+// For the messages of checked mode.
+struct Variable {
+  std::string name;
+  uint64_t offset_bytes = 0;  // In local memory.
+  uint64_t size_bytes = 0;
+
+  bool operator==(const Variable&) const = default;
+};
+
 struct Kernel {
   std::string name;
   std::string attributes;  // As CL_KERNEL_ATTRIBUTES reports them.
@@ -173,6 +182,11 @@ struct Kernel {
   // Gen, under -g. The lines are in the order of the code.
   std::vector<std::string> source_files;
   std::vector<SourceLine> lines;
+  std::vector<std::string> source_texts;  // By file, under -gembed-source.
+
+  // Gen, under -cruller-check.
+  bool is_checked = false;
+  std::vector<Variable> local_variables;
 
   bool operator==(const Kernel&) const = default;
 };
@@ -223,6 +237,7 @@ struct Program {
   std::vector<uint64_t> data_pointers;
   uint64_t variable_bytes = 0;               // The writable part of `data`.
   std::vector<PrintfFormat> printf_formats;  // Record index i is element i - 1.
+  std::vector<Variable> checked_variables;   // Those that a `VariableNote` names.
 
   bool operator==(const Program&) const = default;
 };

@@ -106,8 +106,8 @@ cl_int Count(cl_command_queue queue, const std::string& name, uint64_t work_item
   if (gain("dispatches") == 0) return code;
   Open("counts.tsv", std::ios::app)
       << (work_items != 0 ? "kernel\t" : "transfer\t") << name << "\t"
-      << (work_items != 0 ? work_items : gain("bytes_written")) << "\t"
-      << gain("instruction_channels") << "\t" << gain("messages") << "\t"
+      << (work_items != 0 ? work_items : gain("bytes_written")) << "\t" << gain("issue_cycles")
+      << "\t" << gain("cache_lines") << "\t" << gain("messages") << "\t"
       << gain("scratch_message_bytes") << "\n";
   return code;
 }

@@ -1,5 +1,5 @@
 # awk -f table.awk OURS.tsv PEER.tsv sets the counts that two drivers share side by side.
-# A line of either is: kind, name, units, then up to three amounts.
+# A line of either is: kind, name, units, then up to four amounts.
 BEGIN { FS = "\t" }
 
 {
@@ -14,7 +14,7 @@ function mean(side, kind, name, field) {
 
 # The first `ratios` of the comma-separated `headings` get a ratio, and a summary of it.
 function table(kind, title, headings, ratios, scale,
-               heading, columns, c, i, name, ours, peer, rows, logs, worst) {
+               heading, columns, c, i, name, ours, peer, rows, compared, logs, worst) {
   if (!count[kind]) return
   columns = split(headings, heading, ",")
   printf "%-48s", title
@@ -30,21 +30,24 @@ function table(kind, title, headings, ratios, scale,
       peer = mean("peer", kind, name, 3 + c)
       printf "%14.2f%10.2f", scale * ours, scale * peer
       if (c > ratios) continue
+      # A kernel that uses only images touches no line that is counted.
+      if (ours == 0 || peer == 0) { printf "%7s", "-"; continue }
       printf "%7.2f", ours / peer
       logs[c] += log(ours / peer)
+      ++compared[c]
       if (ours / peer > worst[c]) worst[c] = ours / peer
     }
     print ""
   }
   printf "%s: %d of our %d are the peer's too\n", kind, rows, count[kind]
-  for (c = 1; rows && c <= ratios; ++c) {
-    printf "%s %s: geomean %.2f, worst %.2f\n", kind, heading[c], exp(logs[c] / rows), worst[c]
+  for (c = 1; c <= ratios; ++c) {
+    if (compared[c]) printf "%s %s: geomean %.2f, worst %.2f\n", kind, heading[c], exp(logs[c] / compared[c]), worst[c]
   }
   print ""
 }
 
 END {
-  table("kernel", "For each work-item", "instructions,messages,spill bytes", 2, 1)
-  table("transfer", "For each KiB written", "instructions,messages", 2, 1024)
+  table("kernel", "For each work-item", "issue cycles,cache lines,messages,spill bytes", 3, 1)
+  table("transfer", "For each KiB written", "issue cycles,cache lines,messages", 3, 1024)
   table("build", "For each program", "CPU ms", 1, 1000)
 }

@@ -135,7 +135,7 @@ TEST_F(DeviceEnqueue, AFullQueueRefusesTheRestAndRunsWhatItTook) {
   const Integers counts = Run(R"(
     typedef struct { int words[1000]; } Large;
     kernel void k(global int* out, queue_t queue) {
-      Large large;
+      Large large = {0};
       large.words[999] = 1;
       while (enqueue_kernel(queue, LATER, ndrange_1D(1), ^{ out[1] += large.words[999]; }) == 0) ++out[0];
     })",

@@ -69,6 +69,7 @@ struct DeviceInfo {
   // All memory that it allocates has a host pointer. A device without this is *discrete*.
   bool shares_host_memory = false;
   bool imports_dma_buffers = false;
+  bool checks_accesses = false;  // It has a use for `BufferRules`.
   uint64_t memory_bytes = 0;
   uint64_t max_allocation_bytes = 0;
   uint64_t cache_bytes = 0;

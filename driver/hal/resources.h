@@ -9,10 +9,12 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "backend/program/image_types.h"
 #include "backend/program/program.h"
+#include "support/written_bytes.h"
 
 namespace cruller::hal {
 
@@ -32,12 +34,27 @@ class Memory {
   virtual std::byte* mirror() const { return nullptr; }
 };
 
+// For checks: what a kernel may do with a buffer. Offsets are from the start of its memory.
+struct BufferRules {
+  struct Mapped {
+    uint64_t offset_bytes = 0;
+    uint64_t size_bytes = 0;
+    bool for_writing = false;
+  };
+
+  bool may_read = true;
+  bool may_write = true;
+  std::vector<Mapped> mapped;
+  std::shared_ptr<WrittenBytes> written;  // Null if all of it counts as written.
+};
+
 // A place in memory. With null memory the offset is the address, as a rule 0.
 struct BufferRef {
   std::shared_ptr<Memory> memory;
   uint64_t offset_bytes = 0;
   // For checks: how much a kernel may use from there on. With 0, it may use all of the memory.
   uint64_t size_bytes = 0;
+  std::shared_ptr<const BufferRules> rules;  // May be null.
 };
 
 // How texels lie in memory that others use too. The values are Linux's DRM format modifiers.

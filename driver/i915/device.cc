@@ -68,6 +68,7 @@ hal::DeviceInfo Describe(const Gpu& gpu, const NodeTraits& traits) {
       .timer_resolution_ns = CeilDiv(1'000'000'000u, gpu.timestamp_hz()),
       .shares_host_memory = true,
       .imports_dma_buffers = true,
+      .checks_accesses = gpu.checks_accesses(),
       .memory_bytes = memory_bytes,
       .max_allocation_bytes = AlignDown(memory_bytes / 2, kPageBytes),
       .cache_bytes = part.topology.l3_bytes,

@@ -25,7 +25,8 @@ absl::StatusOr<std::shared_ptr<Gpu>> Gpu::Open(std::unique_ptr<hardware::RenderN
                                                hardware::PreemptionTimeout timeout) {
   std::shared_ptr<Gpu> gpu(new Gpu(std::move(node), std::move(timeout)));
   RETURN_IF_ERROR(gpu->Probe());
-  if (gpu->file_->node().ChecksAccesses()) gpu->data_zone().SpreadOut();
+  gpu->checks_accesses_ = gpu->file_->node().ChecksAccesses();
+  if (gpu->checks_accesses_) gpu->data_zone().SpreadOut();
   return gpu;
 }
 

@@ -44,6 +44,7 @@ class Gpu {
   uint32_t revision() const { return revision_; }
   uint32_t timestamp_hz() const { return timestamp_hz_; }
   const hardware::PreemptionTimeout& preemption_timeout() const { return preemption_timeout_; }
+  bool checks_accesses() const { return checks_accesses_; }
   uint32_t eu_count() const { return eu_count_; }
   uint32_t thread_count() const { return eu_count_ * part_->gen().threads_per_eu; }
   // A thread group runs on one subslice, which may be the one with the most EUs fused off.
@@ -83,6 +84,7 @@ class Gpu {
   uint32_t min_eus_per_subslice_ = 0;
   bool shares_last_level_cache_ = false;
   bool has_mmap_offset_ = false;
+  bool checks_accesses_ = false;
   AddressZone code_zone_{kCodeZoneStart, kDataZoneStart - kPageBytes};
   AddressZone data_zone_{kDataZoneStart, kDataZoneEnd};
   std::atomic<uint64_t> allocated_bytes_ = 0;

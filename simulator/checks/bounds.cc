@@ -10,7 +10,7 @@
 namespace cruller::simulator {
 namespace {
 
-using hardware::BadAccess;
+using Fault = hardware::BadAccess::Fault;
 using Space = MemoryAccess::Space;
 
 std::string Place(const MemoryAccess& access) {
@@ -26,29 +26,6 @@ std::string Place(const MemoryAccess& access) {
   }
 }
 
-// Nothing for spills and for buffers with a surface, of which the driver gave no bounds.
-std::optional<BadAccess> ForDriver(const MemoryAccess& access, uint32_t missed_alignment_bytes) {
-  const auto at = [&](BadAccess::Memory memory, int64_t address) {
-    const uint32_t bytes = missed_alignment_bytes != 0 ? missed_alignment_bytes : access.size_bytes;
-    return BadAccess{memory, access.write, bytes, missed_alignment_bytes, address};
-  };
-  switch (access.space) {
-    case Space::kGlobal:
-      return at(BadAccess::Memory::kGlobal, int64_t(access.address));
-    case Space::kLocal:
-      return at(BadAccess::Memory::kLocal, int64_t(access.address));
-    case Space::kPrivate:
-      return at(BadAccess::Memory::kPrivate, int32_t(access.address - access.own_bytes.start));
-    case Space::kImage:
-      return BadAccess{.memory = BadAccess::Memory::kImage,
-                       .write = access.write,
-                       .surface = access.surface,
-                       .texel = access.texel};
-    default:
-      return std::nullopt;
-  }
-}
-
 }  // namespace
 
 bool BoundsCheck::IsStray(const MemoryAccess& access) const {
@@ -59,7 +36,10 @@ bool BoundsCheck::IsStray(const MemoryAccess& access) const {
         !access.write && access.space == Space::kGlobal && dispatch_.memory->Find(access.address);
     return !access.has_memory && !reads_own_page;
   }
-  if (!access.has_memory) return true;
+  if (!access.has_memory) {
+    return access.write || access.space != Space::kGlobal ||
+           !bounds->variable_notes.Contains(access.address, 1);
+  }
   const auto holds = [&](const hardware::Bound& bound) {
     // Private addresses have 32 bits.
     const uint32_t offset = access.address - bound.start;
@@ -71,24 +51,26 @@ bool BoundsCheck::IsStray(const MemoryAccess& access) const {
   return access.space == Space::kPrivate && !holds(access.own_bytes);
 }
 
-std::optional<Objection> BoundsCheck::Observe(const MemoryAccess& access) {
+std::optional<Objection> BoundsCheck::Observe(const MemoryAccess& access, const Actor&) {
   if (access.address % access.alignment_bytes != 0) {
+    MemoryAccess whole = access;
+    whole.size_bytes = access.alignment_bytes;
     return Objection{
         FormatText("%s is not a multiple of %d", Place(access), access.alignment_bytes),
-        ForDriver(access, access.alignment_bytes)};
+        whole.ForDriver(Fault::kMisaligned)};
   }
   if (!IsStray(access)) return std::nullopt;
   const char* verb = access.write ? "write" : "read";
   if (access.space != Space::kImage) {
     return Objection{
         FormatText("stray %s of %d bytes at %s", verb, access.size_bytes, Place(access)),
-        ForDriver(access, 0)};
+        access.ForDriver(Fault::kStray)};
   }
   const auto [x, y, z] = access.texel;
   const auto [width, height, depth] = access.image_size;
   return Objection{FormatText("stray %s of texel (%d, %d, %d) of surface %d, which is %d x %d x %d",
                               verb, x, y, z, access.surface, width, height, depth),
-                   ForDriver(access, 0)};
+                   access.ForDriver(Fault::kStray)};
 }
 
 }  // namespace cruller::simulator

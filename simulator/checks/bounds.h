@@ -12,7 +12,7 @@ class BoundsCheck final : public AccessObserver {
  public:
   explicit BoundsCheck(const Dispatch& dispatch) : dispatch_(dispatch) {}
 
-  std::optional<Objection> Observe(const MemoryAccess& access) override;
+  std::optional<Objection> Observe(const MemoryAccess& access, const Actor&) override;
 
  private:
   bool IsStray(const MemoryAccess& access) const;

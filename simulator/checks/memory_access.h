@@ -10,6 +10,13 @@
 
 namespace cruller::simulator {
 
+// The work-item, and the instruction, that makes an access.
+struct Actor {
+  hardware::ThreadPlace place;
+  uint32_t thread = 0;           // In the group.
+  bool is_whole_thread = false;  // The message is not one lane's, as for a block or a scalar.
+};
+
 // One lane's read, write or atomic, of one element or texel.
 struct MemoryAccess {
   enum class Space : uint8_t {
@@ -21,10 +28,14 @@ struct MemoryAccess {
     kImage,    // `texel` is a position in `surface`.
   };
 
+  // In the terms of the driver, which has no bounds for spills or for buffers with a surface.
+  std::optional<hardware::BadAccess> ForDriver(hardware::BadAccess::Fault fault) const;
+
   Space space = Space::kGlobal;
   bool write = false;  // Also true of an atomic.
   bool atomic = false;
-  bool has_memory = false;  // If not, silicon reads zeros and drops a write.
+  bool has_memory = false;       // If not, silicon reads zeros and drops a write.
+  bool changes_nothing = false;  // It writes what is there already.
   int lane = 0;
 
   uint64_t address = 0;  // As the kernel gave it, with the low bits that silicon ignores.
@@ -37,7 +48,7 @@ struct MemoryAccess {
   std::array<uint32_t, 3> image_size = {};
 };
 
-// Why an access stops the dispatch: in words, and in numbers for a driver that has better words.
+// What is wrong with an access: in words, and in numbers for a driver that has better words.
 struct Objection {
   std::string text;
   std::optional<hardware::BadAccess> access;
@@ -48,8 +59,12 @@ class AccessObserver {
  public:
   virtual ~AccessObserver() = default;
 
-  // Called before the access happens. It does not happen if there is an objection.
-  virtual std::optional<Objection> Observe(const MemoryAccess& access) = 0;
+  // Called before the access happens.
+  virtual std::optional<Objection> Observe(const MemoryAccess& access, const Actor& actor) = 0;
+
+  virtual void StartGroup(const std::array<uint32_t, 3>& /*id*/) {}
+  virtual void Fence(uint32_t /*thread*/) {}
+  virtual void OpenBarrier() {}
 };
 
 }  // namespace cruller::simulator

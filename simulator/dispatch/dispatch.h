@@ -50,6 +50,7 @@ struct Dispatch {
   Strictness strictness = Strictness::kHardware;
   bool check_accesses = false;                     // A stray access is a fault.
   const hardware::WalkerBounds* bounds = nullptr;  // If the driver gave any for those checks.
+  bool goes_on_after_findings = false;             // They are then only recorded.
 
   // STATE_BASE_ADDRESS.
   Heap general_state;  // Stateless 32-bit messages and scratch are relative to this.

@@ -7,7 +7,9 @@
 #include <new>
 #include <vector>
 
+#include "hardware/isa/cost.h"
 #include "hardware/isa/instruction.h"
+#include "simulator/checks/checks.h"
 #include "simulator/dispatch/kernel_cache.h"
 #include "simulator/dispatch/thread_pool.h"
 #include "simulator/dispatch/worker.h"
@@ -89,11 +91,13 @@ class Job {
         kernel_(kernel),
         pool_(pool),
         // Threads that run at once need different IDs.
-        workers_(workers.first(
-            std::min<size_t>(workers.size(), dispatch.scratch_slots / dispatch.threads_per_group))),
+        workers_(
+            workers.first(std::min<size_t>(Checks::NeedOneWorker(dispatch) ? 1 : workers.size(),
+                                           dispatch.scratch_slots / dispatch.threads_per_group))),
         groups_(CountGroups(dispatch)) {
-    if (options.record_forms)
-      profiles_.resize(workers_.size(), {std::vector<uint64_t>(Steps() + 1)});
+    if (options.record_forms || options.record_costs) {
+      profiles_.resize(workers_.size(), {std::vector<Profile::Counts>(Steps() + 1)});
+    }
   }
 
   ~Job() {
@@ -108,7 +112,10 @@ class Job {
         std::max<uint64_t>(record.longest_group_instructions, longest_group_);
     record.threads += next_group_ * dispatch_.threads_per_group;
     for (Worker& worker : workers_) {
-      if (worker.has_begun()) record.footprint.Merge(worker.footprint());
+      if (!worker.has_begun()) continue;
+      record.footprint.Merge(worker.footprint());
+      if (worker.checks())
+        std::ranges::copy(worker.checks()->findings(), std::back_inserter(record.findings));
     }
     record.thread_fault = thread_fault_;
     for (const Profile& profile : profiles_) AddProfile(profile, record);
@@ -126,8 +133,7 @@ class Job {
   absl::Status RunEngines(Translator* translator, RunRecord& record) {
     const bool may_translate = translator != nullptr && !kernel_.untranslatable &&
                                options_.engine != EngineChoice::kInterpreter &&
-                               !dispatch_.check_accesses && !options_.record_forms &&
-                               !dispatch_.pixels;
+                               !dispatch_.check_accesses && profiles_.empty() && !dispatch_.pixels;
     std::shared_ptr<const Translation> translation;
     if (may_translate) translation = translator->Find(kernel_.kernel, dispatch_);
     if (may_translate && translation == nullptr) {
@@ -244,14 +250,22 @@ class Job {
 
   void AddProfile(const Profile& profile, RunRecord& record) const {
     for (size_t i = 0; i < Steps(); ++i) {
-      if (profile.executions[i] == 0) continue;
-      const isa::Instruction& instruction = kernel_.kernel->steps()[i].instruction;
-      record.instructions += profile.executions[i];
-      record.instruction_channels += profile.executions[i] * instruction.execution_size;
+      const Profile::Counts& counts = profile.steps[i];
+      if (counts.executions == 0) continue;
+      const Step& step = kernel_.kernel->steps()[i];
+      const uint64_t channels = counts.executions * step.instruction.execution_size;
+      record.instructions += counts.executions;
+      record.instruction_channels += channels;
+      record.costs.push_back(
+          {.code_offset_bytes = step.offset,
+           .issue_cycles = counts.executions * isa::IssueCycles(step.instruction),
+           .cache_lines = counts.cache_lines,
+           .spill_bytes = counts.scratch_message_bytes,
+           .lanes = step.instruction.no_mask ? 0 : channels,
+           .idle_lanes = counts.idle_lanes});
     }
     record.messages += profile.messages;
-    record.scratch_message_bytes += profile.scratch_message_bytes;
-    kernel_.forms.Add(profile, record.new_forms);
+    if (options_.record_forms) kernel_.forms.Add(profile, record.new_forms);
   }
 
   const Dispatch& dispatch_;

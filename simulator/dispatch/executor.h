@@ -8,6 +8,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "simulator/dispatch/dispatch.h"
@@ -20,9 +21,10 @@ class Translator;
 enum class EngineChoice { kAutomatic, kInterpreter, kTranslator };
 
 struct RunOptions {
-  // Checked accesses and recorded forms need the interpreter, whatever this says.
+  // Checked accesses, and recorded forms or costs, need the interpreter, whatever this says.
   EngineChoice engine = EngineChoice::kAutomatic;
   bool record_forms = false;
+  bool record_costs = false;
   // Read between groups and in loops. Once it is true, Run returns a Cancelled error.
   const std::atomic<bool>* cancel = nullptr;
   // So it does when the interpreter has run more than this for one group.
@@ -38,12 +40,13 @@ struct RunRecord {
   uint64_t interpreted_instructions = 0;
   uint64_t longest_group_instructions = 0;            // Of those.
   std::optional<hardware::ThreadFault> thread_fault;  // If the interpreter found the fault.
+  std::vector<hardware::ThreadFault> findings;
 
-  // With record_forms only.
+  // With record_forms or record_costs. An instruction may have an entry for each host thread.
+  std::vector<hardware::InstructionCost> costs;
   uint64_t instructions = 0;
   uint64_t instruction_channels = 0;  // The sum of their execution sizes.
   uint64_t messages = 0;
-  uint64_t scratch_message_bytes = 0;
   std::set<std::string> new_forms;  // Those that an earlier run has given may be left out.
 };
 

@@ -183,7 +183,7 @@ FormRecorder::FormRecorder(const Kernel& kernel)
 void FormRecorder::Add(const Profile& profile, std::set<std::string>& forms) {
   const std::span<const Step> steps = kernel_.steps();
   for (size_t i = 0; i < steps.size(); ++i) {
-    if (executed_[i] || profile.executions[i] == 0) continue;
+    if (executed_[i] || profile.steps[i].executions == 0) continue;
     executed_[i] = true;
     const Instruction& in = steps[i].instruction;
     AddInstructionForms(in, kernel_.gen().isa, forms);

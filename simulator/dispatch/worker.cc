@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstring>
 
+#include "simulator/checks/checks.h"
 #include "support/text.h"
 
 namespace cruller::simulator {
@@ -78,6 +79,9 @@ void Worker::Begin(const Dispatch& dispatch, int number, Profile* profile) {
             .threads = std::span(threads_).first(count),
             .barrier_id = kBarrierId,
             .profile = profile};
+  group_.checks = units_->checks();
+  const bool follows_values = group_.checks != nullptr && group_.checks->follows_values();
+  if (follows_values && origins_.size() < count) origins_.resize(count);
 
   const uint32_t all_channels = ~uint32_t{0} >> (isa::kMaxChannels - dispatch.simd_width);
   for (uint32_t i = 0; i < count; ++i) {
@@ -88,6 +92,7 @@ void Worker::Begin(const Dispatch& dispatch, int number, Profile* profile) {
     // From the top down, since a driver that allots too few slots lacks the highest.
     thread.scratch_slot = dispatch.scratch_slots - 1 - (number * count + i);
     thread.definedness = strict ? &definedness_[i] : nullptr;
+    thread.origins = follows_values ? &origins_[i] : nullptr;
   }
 }
 
@@ -116,6 +121,7 @@ void Worker::StartThread(Thread& thread) {
   end = std::copy(dispatch.cross_thread_data.begin(), dispatch.cross_thread_data.end(), end);
   if (dispatch.pixels) PlaceOnPixels(*dispatch.pixels, group_.id, thread);
   if (thread.definedness != nullptr) thread.definedness->Reset(end - thread.grf.data());
+  if (thread.origins != nullptr) thread.origins->Reset();
 
   thread.control = {};
   thread.state = {thread.scratch_slot, 0, thread.dispatch_mask, thread.dispatch_mask};
@@ -134,6 +140,7 @@ Group& Worker::StartGroup(uint64_t index) {
     index /= extent;
   }
   group_.barrier_arrivals = 0;
+  if (group_.checks != nullptr) group_.checks->StartGroup(group_.id);
   for (Thread& thread : group_.threads) StartThread(thread);
   return group_;
 }
@@ -141,16 +148,18 @@ Group& Worker::StartGroup(uint64_t index) {
 absl::Status Worker::Locate(const absl::Status& fault, const Kernel& kernel, const Thread& thread) {
   const int channel = group_.faulting_channel;
   const uint32_t step = group_.misses_barrier ? group_.barrier_step : thread.next;
-  const uint32_t channel_in_group =
-      thread.index * group_.dispatch->simd_width + std::max(channel, 0);
-  thread_fault_ = {
-      .group = group_.id,
-      .channel_in_group = channel_in_group,
-      .code_offset_bytes = kernel.steps()[std::min<size_t>(step, kernel.steps().size() - 1)].offset,
-      .misses_barrier = group_.misses_barrier,
-      .access = group_.bad_access};
-  const std::string who = channel < 0 ? FormatText("thread %d", thread.index)
-                                      : FormatText("work-item %d", channel_in_group);
+  const bool is_finding = group_.checks != nullptr && group_.checks->fatal();
+  thread_fault_ =
+      is_finding
+          ? group_.checks->fatal()
+          : hardware::ThreadFault{
+                .place = {group_.id,
+                          thread.index * group_.dispatch->simd_width + std::max(channel, 0),
+                          kernel.steps()[std::min<size_t>(step, kernel.steps().size() - 1)].offset},
+                .misses_barrier = group_.misses_barrier};
+  const std::string who = channel < 0 && !is_finding
+                              ? FormatText("thread %d", thread.index)
+                              : FormatText("work-item %d", thread_fault_->place.channel_in_group);
   return {fault.code(),
           FormatText("%s; in %s of group (%d, %d, %d), %s", fault.message(), who, group_.id[0],
                      group_.id[1], group_.id[2], kernel.Describe(step))};

@@ -11,6 +11,7 @@
 #include "simulator/dispatch/dispatch.h"
 #include "simulator/eu/definedness.h"
 #include "simulator/eu/interpreter.h"
+#include "simulator/eu/origins.h"
 #include "simulator/eu/profile.h"
 #include "simulator/units/units.h"
 
@@ -24,6 +25,8 @@ class Worker {
   bool has_begun() const { return units_.has_value(); }
   // What it has written and sampled since it began.
   const Footprint& footprint() const { return units_->footprint(); }
+  // Null unless accesses are checked.
+  const Checks* checks() const { return units_->checks(); }
   void End() { units_.reset(); }
 
   // Makes the threads ready to start the group with this linear index.
@@ -44,6 +47,7 @@ class Worker {
   std::optional<Units> units_;
   std::vector<Thread> threads_;
   std::vector<Definedness> definedness_;
+  std::vector<Origins> origins_;
   std::vector<std::byte> local_memory_;
   std::vector<Thread*> running_;
 };

@@ -1,11 +1,13 @@
 // The interpreter's loop over a thread's steps.
 #include "simulator/eu/interpreter.h"
 
+#include <bit>
 #include <cfenv>
 
 #include "absl/strings/str_cat.h"
 #include "simulator/eu/definedness.h"
 #include "simulator/eu/operation.h"
+#include "simulator/eu/origins.h"
 #include "simulator/eu/profile.h"
 
 namespace cruller::simulator {
@@ -78,13 +80,20 @@ Stop Interpreter::Run(Thread& thread, Group& group) const {
         thread.definedness->Check(op, thread, group) == Stop::kFaulted) {
       return Stop::kFaulted;
     }
+    if (thread.origins != nullptr && thread.origins->Follow(op, thread, group) == Stop::kFaulted) {
+      return Stop::kFaulted;
+    }
 
+    const uint32_t idle_lanes = op.all_lanes & ~ActiveLanes(op, thread);
     const bool is_branch = op.kind == Operation::Kind::kBranch;
     const Stop stop =
         is_branch ? ExecuteBranch(*kernel_, op, thread, group) : Execute(step, thread, group);
     if (stop == Stop::kWaiting) return stop;
     ++group.instructions;
-    if (group.profile != nullptr) ++group.profile->executions[step];
+    if (group.profile != nullptr) {
+      ++group.profile->steps[step].executions;
+      group.profile->steps[step].idle_lanes += std::popcount(idle_lanes);
+    }
     if (stop != Stop::kNone) return stop;
     if (!is_branch) ++thread.next;
     back_edges += thread.next <= step;

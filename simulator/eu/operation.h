@@ -7,6 +7,7 @@
 #include <string>
 
 #include "hardware/messages/message.h"
+#include "simulator/checks/memory_access.h"
 #include "simulator/eu/kernel.h"
 #include "simulator/eu/thread.h"
 
@@ -95,6 +96,9 @@ inline uint32_t EnabledLanes(const Operation& op, const Thread& thread) {
 // A send's descriptors, wherever they come from.
 hardware::Descriptors DescriptorsOf(const isa::Message& message,
                                     const std::array<uint16_t, 16>& address);
+
+// For checks: the operation's first lane.
+Actor ActorOf(const Operation& op, const Thread& thread, const Group& group);
 
 // Records a broken rule as the group's fault.
 Stop Fault(Group& group, const char* rule, const std::string& explanation);

@@ -50,9 +50,15 @@ class SentMessages {
 };
 
 struct Profile {
-  std::vector<uint64_t> executions;  // By step, and one more for running past the last.
+  struct Counts {
+    uint64_t executions = 0;
+    uint64_t idle_lanes = 0;
+    uint64_t cache_lines = 0;
+    uint64_t scratch_message_bytes = 0;
+  };
+
+  std::vector<Counts> steps;  // With one more, for running past the last.
   uint64_t messages = 0;
-  uint64_t scratch_message_bytes = 0;
   SentMessages sent;
 };
 

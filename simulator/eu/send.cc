@@ -2,7 +2,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "simulator/checks/checks.h"
 #include "simulator/eu/operation.h"
+#include "simulator/eu/origins.h"
 #include "simulator/eu/profile.h"
 #include "simulator/units/units.h"
 #include "support/text.h"
@@ -55,6 +57,7 @@ Stop SignalBarrier(const Operation& op, Thread& thread, Group& group) {
   thread.at_barrier = true;
   if (++group.barrier_arrivals == group.threads.size()) {
     group.barrier_arrivals = 0;
+    if (group.checks != nullptr) group.checks->OpenBarrier();
     for (Thread& member : group.threads) ++member.notification[0];
   }
   return Stop::kNone;
@@ -102,23 +105,42 @@ Stop SendToUnits(const Operation& op, const hardware::Message& message,
                .first_private = PrivateMemoryOf(*group.dispatch, thread, in.first_channel),
                .group = group.id};
   if (!fits) return Fault(group, "message-registers", "a payload or response runs past r127");
+  Send origins;
+  if (thread.origins != nullptr) {
+    origins = {thread.origins->Of(send.payload, thread),
+               thread.origins->Of(send.second_payload, thread),
+               thread.origins->Of(send.response, thread)};
+    send.origins = &origins;
+  }
   std::array<std::byte, isa::ResponseLength(~0U) * isa::kRegisterBytes> discarded;
   if (in.dst.file == isa::RegisterFile::kNull) {
-    send.response = std::span(discarded).first(send.response.size());
+    origins.response = send.response = std::span(discarded).first(send.response.size());
   }
+  if (group.profile != nullptr) send.cache_lines = &group.profile->steps[thread.next].cache_lines;
+  if (group.checks != nullptr) group.checks->StartInstruction(ActorOf(op, thread, group));
 
   absl::Status status = group.functions->Execute(message, send);
+  if (thread.origins != nullptr) thread.origins->NoteResponse(origins.response);
   if (status.ok()) return in.message.end_of_thread ? Stop::kEnded : Stop::kNone;
   group.fault = std::move(status);
   // A message with no mask is sent for all the active channels.
   group.faulting_channel = in.no_mask && thread.active != 0
                                ? std::countr_zero(thread.active)
                                : in.first_channel + group.functions->faulting_lane();
-  group.bad_access = group.functions->bad_access();
   return Stop::kFaulted;
 }
 
 }  // namespace
+
+Actor ActorOf(const Operation& op, const Thread& thread, const Group& group) {
+  const isa::Instruction& in = op.step.instruction;
+  const uint32_t channel =
+      in.no_mask && thread.active != 0 ? std::countr_zero(thread.active) : in.first_channel;
+  return {.place = {group.id, thread.index * group.dispatch->simd_width + channel, op.step.offset},
+          .thread = thread.index,
+          .is_whole_thread =
+              in.no_mask || (op.message && op.message->kind == hardware::MessageKind::kBlock)};
+}
 
 hardware::Descriptors DescriptorsOf(const isa::Message& message,
                                     const std::array<uint16_t, 16>& address) {
@@ -146,7 +168,7 @@ Stop ExecuteSend(const Operation& op, Thread& thread, Group& group) {
   if (group.profile != nullptr) {
     ++group.profile->messages;
     if (message->kind == hardware::MessageKind::kScratch) {
-      group.profile->scratch_message_bytes += message->block_bytes;
+      group.profile->steps[thread.next].scratch_message_bytes += message->block_bytes;
     }
     group.profile->sent.Add(thread.next, {*message, ContentsOfHeader(op, thread, *message)});
   }

@@ -15,7 +15,9 @@
 namespace cruller::simulator {
 
 class Units;
+class Checks;
 class Definedness;
+class Origins;
 struct Profile;
 
 // A thread starts with its payload in r0 and up. Its other registers, flags and accumulators hold
@@ -49,6 +51,7 @@ struct Thread {
   uint32_t index;            // In the work-group.
   uint32_t scratch_slot;     // Also the thread's ID in r0.5.
   Definedness* definedness;  // Kept by the interpreter under Strictness::kManual; else null.
+  Origins* origins;          // Likewise, if the checks follow values.
 
   template <typename T>
   T Read(int byte_offset) const {
@@ -75,11 +78,11 @@ struct Group {
   uint32_t barrier_step = 0;      // Where the first of them did.
 
   uint64_t instructions = 0;   // Executed by the interpreter, over all this host thread's groups.
-  Profile* profile = nullptr;  // Null unless forms are recorded.
+  Profile* profile = nullptr;  // Null unless forms or costs are recorded.
+  Checks* checks = nullptr;    // Null unless accesses are checked.
   absl::Status fault;
-  int faulting_channel = -1;                      // Negative if the fault is the whole thread's.
-  bool misses_barrier = false;                    // The fault is a work-item's absence there.
-  std::optional<hardware::BadAccess> bad_access;  // Or this.
+  int faulting_channel = -1;    // Negative if the fault is the whole thread's.
+  bool misses_barrier = false;  // The fault is a work-item's absence there.
 };
 
 // Why a thread is no longer running.

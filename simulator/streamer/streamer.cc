@@ -420,12 +420,19 @@ class BatchRun {
   absl::Status RunWalker(Dispatch& dispatch, RunRecord& record) {
     const size_t place = walkers_++;
     const bool is_checked = checks_ != nullptr && place < checks_->walkers.size();
-    if (is_checked && checks_->walkers[place]) dispatch.bounds = &*checks_->walkers[place];
+    hardware::WalkerChecks* const checks = is_checked ? &checks_->walkers[place] : nullptr;
     RunOptions options = Options();
+    if (is_checked) {
+      if (checks->bounds) dispatch.bounds = &*checks->bounds;
+      dispatch.goes_on_after_findings = checks->goes_on_after_findings;
+      options.record_costs = checks->wants_costs;
+    }
     const Preemption preemption = state_.registers.preemption();
     timer_.Prepare(dispatch, preemption, options);
     absl::Status status = engine_.executor.Run(dispatch, options, record);
     status = timer_.Charge(dispatch, preemption, record, std::move(status));
+    if (is_checked) checks->findings = std::move(record.findings);
+    if (options.record_costs) checks->costs = record.costs;
     if (is_checked && !status.ok()) {
       checks_->faulting_walker = place;
       checks_->thread_fault = record.thread_fault;
@@ -474,7 +481,15 @@ class BatchRun {
     report.Add("instructions", record.instructions);
     report.Add("instruction_channels", record.instruction_channels);
     report.Add("messages", record.messages);
-    report.Add("scratch_message_bytes", record.scratch_message_bytes);
+    hardware::InstructionCost total;
+    for (const hardware::InstructionCost& cost : record.costs) {
+      total.issue_cycles += cost.issue_cycles;
+      total.cache_lines += cost.cache_lines;
+      total.spill_bytes += cost.spill_bytes;
+    }
+    report.Add("issue_cycles", total.issue_cycles);
+    report.Add("cache_lines", total.cache_lines);
+    report.Add("scratch_message_bytes", total.spill_bytes);
     for (const std::string& form : record.new_forms) report.AddForm(form);
   }
 

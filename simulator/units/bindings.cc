@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "simulator/checks/checks.h"
 #include "simulator/units/surface_rules.h"
 #include "support/status.h"
 #include "support/text.h"
@@ -105,7 +104,9 @@ struct Bindings::Surface {
   std::array<bool, 5> allowed = {};  // By ImageAccess: checked, and in the footprint.
 };
 
-Bindings::Bindings(const Dispatch& dispatch) : dispatch_(dispatch), checks_(ChecksFor(dispatch)) {}
+Bindings::Bindings(const Dispatch& dispatch)
+    : dispatch_(dispatch),
+      checks_(dispatch.check_accesses ? std::make_unique<Checks>(dispatch) : nullptr) {}
 Bindings::~Bindings() = default;
 
 absl::StatusOr<Bindings::Surface*> Bindings::SurfaceAt(uint8_t index) {
@@ -227,16 +228,6 @@ absl::StatusOr<const Sampler*> Bindings::SamplerAt(uint32_t offset) {
   const uint32_t index = (offset - dispatch_.sampler_state_offset) / hardware::SamplerState::kBytes;
   if (index < footprint_.samplers_used.size()) footprint_.samplers_used.set(index);
   return samplers_.emplace_back(std::make_unique<Sampler>(sampler)).get();
-}
-
-absl::Status Bindings::Show(const MemoryAccess& access) {
-  for (const std::unique_ptr<AccessObserver>& check : checks_) {
-    const std::optional<Objection> objection = check->Observe(access);
-    if (!objection) continue;
-    bad_access_ = objection->access;
-    return Fault(access.lane, objection->text);
-  }
-  return absl::OkStatus();
 }
 
 absl::Status Bindings::Fault(int lane, const std::string& text) {

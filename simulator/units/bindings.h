@@ -15,7 +15,7 @@
 #include "hardware/messages/message.h"
 #include "hardware/state/sampler_state.h"
 #include "hardware/state/surface_state.h"
-#include "simulator/checks/memory_access.h"
+#include "simulator/checks/checks.h"
 #include "simulator/dispatch/dispatch.h"
 #include "simulator/units/footprint.h"
 #include "simulator/units/texel.h"
@@ -126,13 +126,11 @@ class Bindings {
   // `offset` is from the dynamic state base.
   absl::StatusOr<const Sampler*> SamplerAt(uint32_t offset);
 
-  // Shows an access to the dispatch's checks, if it has any. An objection is a fault.
-  bool is_observed() const { return !checks_.empty(); }
-  absl::Status Show(const MemoryAccess& access);
+  // Null unless the dispatch has its accesses checked.
+  Checks* checks() const { return checks_.get(); }
 
   // Notes the lane, and returns the fault.
   absl::Status Fault(int lane, const std::string& text);
-  std::optional<hardware::BadAccess> bad_access() const { return bad_access_; }
   int faulting_lane() const { return faulting_lane_; }
 
  private:
@@ -141,12 +139,11 @@ class Bindings {
   absl::StatusOr<Surface*> SurfaceAt(uint8_t index);
 
   const Dispatch& dispatch_;
-  const std::vector<std::unique_ptr<AccessObserver>> checks_;
+  const std::unique_ptr<Checks> checks_;
   Footprint footprint_;
   std::vector<std::unique_ptr<Surface>> surfaces_;  // By binding table index.
   std::vector<std::unique_ptr<Sampler>> samplers_;
   int faulting_lane_ = 0;
-  std::optional<hardware::BadAccess> bad_access_;
 };
 
 }  // namespace cruller::simulator

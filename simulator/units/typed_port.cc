@@ -54,17 +54,19 @@ bool AllowsAtomics(const Image& image) {
 absl::StatusOr<std::byte*> FindTexel(const Request& request, Bindings& bindings, const Image& image,
                                      const TexelPosition& at, int lane) {
   std::byte* texel = image.Find(at);
-  if (!bindings.is_observed()) return texel;
+  if (bindings.checks() == nullptr) return texel;
   const bool atomic = request.message.kind == hardware::MessageKind::kTypedAtomic;
-  RETURN_IF_ERROR(bindings.Show({.space = MemoryAccess::Space::kImage,
-                                 .write = request.message.write || atomic,
-                                 .atomic = atomic,
-                                 .has_memory = texel != nullptr,
-                                 .lane = lane,
-                                 .size_bytes = image.format ? image.format->texel_bytes() : 0,
-                                 .surface = request.message.surface,
-                                 .texel = at,
-                                 .image_size = image.size}));
+  RETURN_IF_ERROR(bindings.checks()
+                      ->Show({.space = MemoryAccess::Space::kImage,
+                              .write = request.message.write || atomic,
+                              .atomic = atomic,
+                              .has_memory = texel != nullptr,
+                              .lane = lane,
+                              .size_bytes = image.format ? image.format->texel_bytes() : 0,
+                              .surface = request.message.surface,
+                              .texel = at,
+                              .image_size = image.size})
+                      .status());
   return texel;
 }
 

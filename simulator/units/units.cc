@@ -22,6 +22,12 @@ absl::Status Units::Execute(const hardware::Message& message, const Send& send) 
     case kScratch:
     case kAtomic:
       return RunUntyped(request, *bindings_);
+    default:
+      break;
+  }
+  // Texels are always defined.
+  if (send.origins != nullptr) std::ranges::fill(send.origins->response, std::byte{0});
+  switch (message.kind) {
     case kTyped:
     case kTypedAtomic:
       return RunTyped(request, *bindings_);
@@ -32,17 +38,17 @@ absl::Status Units::Execute(const hardware::Message& message, const Send& send) 
     case kSampler:
       return RunSampler(request, *bindings_);
     case kFence:
+      if (checks() != nullptr) checks()->Fence();
       std::atomic_thread_fence(std::memory_order_seq_cst);
       return absl::OkStatus();
-    case kBarrier:
-    case kEndOfThread:
+    default:
       break;
   }
   return absl::InternalError("no memory unit takes this message: " + hardware::Describe(message));
 }
 
 int Units::faulting_lane() const { return bindings_->faulting_lane(); }
-std::optional<hardware::BadAccess> Units::bad_access() const { return bindings_->bad_access(); }
+Checks* Units::checks() const { return bindings_->checks(); }
 const Footprint& Units::footprint() const { return bindings_->footprint(); }
 
 }  // namespace cruller::simulator

@@ -16,6 +16,7 @@
 namespace cruller::simulator {
 
 class Bindings;
+class Checks;
 
 // The operands of one send. The spans have the lengths that the descriptors give, and the
 // response may overlap the payloads. Disabled lanes of the response keep their values.
@@ -27,6 +28,10 @@ struct Send {
   std::span<std::byte> local_memory;   // The thread's group's.
   hardware::Bound first_private;       // Lane 0's stateless addresses, if the dispatch has bounds.
   std::array<uint32_t, 3> group = {};  // The thread's, which says where a pixel shader writes.
+  // The same operands, with each byte's origin in place of its value. Null unless those are
+  // followed.
+  const Send* origins = nullptr;
+  uint64_t* cache_lines = nullptr;  // If given, gains the lines that the message touches.
 };
 
 // Each host thread makes its own for a dispatch, which must outlive it.
@@ -40,8 +45,8 @@ class Units {
 
   // The lane of the message that the last fault belongs to.
   int faulting_lane() const;
-  // The access that it was for, if it was for one.
-  std::optional<hardware::BadAccess> bad_access() const;
+  // Null unless the dispatch has its accesses checked.
+  Checks* checks() const;
 
   const Footprint& footprint() const;
   Bindings& bindings() { return *bindings_; }

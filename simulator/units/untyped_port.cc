@@ -13,8 +13,16 @@ using hardware::Message;
 using hardware::MessageKind;
 namespace header = hardware::header;
 
+using Fault = hardware::BadAccess::Fault;
+
+constexpr uint32_t kCacheLineBytes = 64;
 constexpr uint32_t kOwordBytes = 16;
 constexpr uint32_t kUntaggedLocalMask = 0x0FFF'FFFF;
+
+template <typename T>
+std::span<Origin> BytesOf(T& origins) {
+  return {reinterpret_cast<Origin*>(&origins), sizeof origins};
+}
 
 // One message's accesses to its extent.
 class Port {
@@ -24,12 +32,16 @@ class Port {
         message_(request.message),
         bindings_(bindings),
         extent_(extent),
-        write_(message_.write || message_.kind == MessageKind::kAtomic) {}
+        write_(message_.write || message_.kind == MessageKind::kAtomic) {
+    if (request.send.origins != nullptr)
+      origins_ = std::make_unique<Request>(message_, *request.send.origins);
+  }
 
   ~Port() {
     if (extent_.local_memory == nullptr && !extent_.is_scratch) {
       bindings_.footprint().bytes_written += bytes_written_;
     }
+    if (request_.send.cache_lines != nullptr) *request_.send.cache_lines += lines_.size();
   }
 
   // `Stored` is an element in memory, and `Held` one in a register. Bit n of `elements` enables
@@ -38,11 +50,15 @@ class Port {
   absl::Status Scatter(uint32_t elements, uint32_t alignment) {
     return request_.ForEachLane([&](int lane) {
       const uint64_t address = LaneAddress(lane);
+      if (origins_) RETURN_IF_ERROR(UseAddress(lane));
       int operand = 0;
       for (uint32_t rest = elements; rest != 0; rest &= rest - 1, ++operand) {
         Stored value = write_ ? static_cast<Stored>(request_.Data<Held>(operand, lane)) : 0;
-        RETURN_IF_ERROR(Move(address, alignment, std::countr_zero(rest), value, lane));
+        Stored origins =
+            write_ && origins_ ? static_cast<Stored>(origins_->Data<Held>(operand, lane)) : 0;
+        RETURN_IF_ERROR(Move(address, alignment, std::countr_zero(rest), value, origins, lane));
         if (!write_) request_.Respond<Held>(operand, lane, value);
+        if (!write_ && origins_) origins_->Respond<Held>(operand, lane, origins);
       }
       return absl::OkStatus();
     });
@@ -54,14 +70,26 @@ class Port {
     return request_.ForEachLane([&](int lane) {
       const uint64_t address = LaneAddress(lane);
       std::byte* host = Find(address & ~(sizeof(T) - 1), sizeof(T));
-      if (observed_) RETURN_IF_ERROR(Show(address, sizeof(T), sizeof(T), host != nullptr, lane));
+      Touch(address);
+      const auto apply = [&](std::byte* memory) {
+        return ApplyAtomic(message_.atomic, memory, operands > 0 ? request_.Data<T>(0, lane) : 0,
+                           operands > 1 ? request_.Data<T>(1, lane) : 0);
+      };
+      if (checks_ != nullptr) {
+        MemoryAccess access = Describe(address, sizeof(T), sizeof(T), host != nullptr, lane);
+        T trial = 0;
+        if (host != nullptr) std::memcpy(&trial, host, sizeof trial);
+        const T before = apply(reinterpret_cast<std::byte*>(&trial));
+        access.changes_nothing = trial == before;
+        ASSIGN_OR_RETURN(const bool happens, CheckAtomic<T>(access));
+        if (!happens) host = nullptr;
+      }
       T result = 0;
       if (host != nullptr) {
         if (reinterpret_cast<uintptr_t>(host) % sizeof(T) != 0) {
           return bindings_.Fault(lane, "an atomic on a misaligned buffer");
         }
-        result = ApplyAtomic(message_.atomic, host, operands > 0 ? request_.Data<T>(0, lane) : 0,
-                             operands > 1 ? request_.Data<T>(1, lane) : 0);
+        result = apply(host);
         bytes_written_ += sizeof(T);
       }
       if (message_.returns) request_.Respond(0, lane, result);
@@ -76,8 +104,10 @@ class Port {
     for (int dword = 0; dword < message_.block_bytes / 4; ++dword) {
       if (!MovesDword(first + dword)) continue;
       uint32_t value = write_ ? request_.Data<uint32_t>(0, first + dword) : 0;
-      RETURN_IF_ERROR(Move(address, alignment, dword, value, 0));
+      uint32_t origins = write_ && origins_ ? origins_->Data<uint32_t>(0, first + dword) : 0;
+      RETURN_IF_ERROR(Move(address, alignment, dword, value, origins, 0));
       if (!write_) request_.Respond(0, first + dword, value);
+      if (!write_ && origins_) origins_->Respond(0, first + dword, origins);
     }
     return absl::OkStatus();
   }
@@ -128,15 +158,21 @@ class Port {
   // Moves one element of those at `start`, whose low bits silicon ignores. A read of bytes with no
   // memory leaves them alone in `value`.
   template <typename T>
-  absl::Status Move(uint64_t start, uint32_t alignment, int element, T& value, int lane) {
+  absl::Status Move(uint64_t start, uint32_t alignment, int element, T& value, T& origins,
+                    int lane) {
     const uint64_t address = (start & ~uint64_t{alignment - 1}) + element * sizeof value;
     std::byte* host = Find(address, sizeof value);
-    if (observed_) {
+    Touch(address);
+    if (checks_ != nullptr) {
       // An element may lie across the border of two mappings.
       const bool has_memory = host || (Find(address, 1) && Find(address + sizeof value - 1, 1));
       const bool aligned = start % alignment == 0;
-      RETURN_IF_ERROR(aligned ? Show(address, sizeof value, 1, has_memory, lane)
-                              : Show(start, sizeof value, alignment, has_memory, lane));
+      MemoryAccess access = aligned ? Describe(address, sizeof value, 1, has_memory, lane)
+                                    : Describe(start, sizeof value, alignment, has_memory, lane);
+      access.changes_nothing = write_ && host && std::memcmp(host, &value, sizeof value) == 0;
+      ASSIGN_OR_RETURN(const bool happens, checks_->Show(access));
+      if (!happens) return absl::OkStatus();
+      RETURN_IF_ERROR(checks_->FollowValue(access, element == 0, BytesOf(origins)));
     }
     auto* bytes = reinterpret_cast<std::byte*>(&value);
     if (host != nullptr) {
@@ -147,6 +183,36 @@ class Port {
       if (std::byte* one = Find(address + i, 1)) Copy(one, bytes + i, 1);
     }
     return absl::OkStatus();
+  }
+
+  void Touch(uint64_t address) {
+    if (request_.send.cache_lines == nullptr || extent_.local_memory != nullptr) return;
+    const uint64_t line = address / kCacheLineBytes;
+    if (std::ranges::find(lines_, line) == lines_.end()) lines_.push_back(line);
+  }
+
+  absl::Status UseAddress(int lane) {
+    uint64_t origins =
+        message_.a64 ? origins_->Address<uint64_t>(0, lane) : origins_->Address<uint32_t>(0, lane);
+    return checks_->UseValue(std::ranges::max(BytesOf(origins)), Fault::kUndefinedAddress, lane);
+  }
+
+  // Whether it is to happen. All but an exchange store what depends on the old value.
+  template <typename T>
+  absl::StatusOr<bool> CheckAtomic(const MemoryAccess& access) {
+    const int lane = access.lane;
+    MemoryAccess read = access;
+    read.write = false;
+    ASSIGN_OR_RETURN(const bool happens, checks_->Show(access));
+    T old = 0, fresh = 0;
+    RETURN_IF_ERROR(checks_->FollowValue(read, true, BytesOf(old)));
+    RETURN_IF_ERROR(checks_->FollowValue(access, true, BytesOf(fresh)));
+    if (!origins_) return happens;
+    RETURN_IF_ERROR(UseAddress(lane));
+    if (message_.returns) origins_->Respond(0, lane, old);
+    if (message_.atomic == hardware::AtomicOperation::kExchange) return happens;
+    RETURN_IF_ERROR(checks_->UseValue(BytesOf(old)[0], Fault::kUndefinedData, lane));
+    return happens;
   }
 
   void Copy(std::byte* memory, std::byte* value, size_t size_bytes) {
@@ -162,19 +228,19 @@ class Port {
     return message_.surface < hardware::kBindingTableEntries ? kBuffer : kPrivate;
   }
 
-  absl::Status Show(uint64_t address, uint32_t bytes, uint32_t alignment, bool has_memory,
-                    int lane) {
+  MemoryAccess Describe(uint64_t address, uint32_t bytes, uint32_t alignment, bool has_memory,
+                        int lane) const {
     const auto [first_own, own_bytes] = request_.send.first_private;
-    return bindings_.Show({.space = Space(),
-                           .write = write_,
-                           .atomic = message_.kind == MessageKind::kAtomic,
-                           .has_memory = has_memory,
-                           .lane = lane,
-                           .address = address & AddressSpace::kAddressMask,
-                           .size_bytes = bytes,
-                           .alignment_bytes = alignment,
-                           .own_bytes = {first_own + lane * own_bytes, own_bytes},
-                           .surface = message_.surface});
+    return {.space = Space(),
+            .write = write_,
+            .atomic = message_.kind == MessageKind::kAtomic,
+            .has_memory = has_memory,
+            .lane = lane,
+            .address = address & AddressSpace::kAddressMask,
+            .size_bytes = bytes,
+            .alignment_bytes = alignment,
+            .own_bytes = {first_own + lane * own_bytes, own_bytes},
+            .surface = message_.surface};
   }
 
   const Request& request_;
@@ -182,7 +248,9 @@ class Port {
   Bindings& bindings_;
   const Extent& extent_;
   const bool write_;
-  const bool observed_ = bindings_.is_observed();
+  Checks* const checks_ = bindings_.checks();
+  std::unique_ptr<Request> origins_;
+  std::vector<uint64_t> lines_;
   Window window_;
   uint64_t bytes_written_ = 0;
 };

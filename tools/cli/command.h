@@ -11,10 +11,11 @@
 
 namespace cruller::cli {
 
-enum ExitStatus {
+enum ExitStatus : int {
   kSuccess = 0,
   kFailure = 1,
   kBadUsage = 2,
+  kHasFindings = 3,
   kCannotRun = 126,
   kNotFound = 127,
 };

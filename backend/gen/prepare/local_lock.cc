@@ -47,7 +47,12 @@ void Guard(llvm::Instruction& atomic, Value* lock) {
   llvm::Instruction* held_end = llvm::SplitBlockAndInsertIfThen(won, &atomic, false);
   llvm::BasicBlock* latch = atomic.getParent();
   atomic.moveBefore(held_end);
-  b.SetInsertPoint(held_end);
+  const auto fence_before = [&](llvm::Instruction* next) {
+    b.SetInsertPoint(next);
+    CreateOperation(b, Operation::kFence, b.getVoidTy(), {b.getInt32(lowering::kLocalFence)});
+  };
+  fence_before(&atomic);
+  fence_before(held_end);
   exchange(0);
 
   latch->getTerminator()->eraseFromParent();

@@ -46,6 +46,7 @@ struct StructuredKernel {
   llvm::DenseMap<const llvm::BasicBlock*, BlockId> block_ids;
   ControlFlow flow;
   llvm::DenseSet<const llvm::Value*> varying;  // The values that may differ from lane to lane.
+  bool accesses_by_lane = false;  // Even at a uniform address, so that checks see each.
 };
 
 // Leaves two-way branches, one return, and loops with one entry and one back edge, whose values

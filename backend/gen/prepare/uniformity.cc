@@ -51,7 +51,9 @@ void AnalyzeUniformity(StructuredKernel& structured) {
   };
   for (const llvm::BasicBlock* block : structured.blocks) {
     for (const llvm::Instruction& instruction : *block) {
-      if (AlwaysVaries(instruction)) mark(instruction);
+      const bool is_access = llvm::isa<llvm::LoadInst, llvm::StoreInst>(instruction);
+      if (AlwaysVaries(instruction) || (is_access && structured.accesses_by_lane))
+        mark(instruction);
     }
   }
   std::vector<bool> is_join(structured.blocks.size());

@@ -155,7 +155,7 @@ Operands MessageBuilder::Receive(const Message& message, Lanes all, int count, i
 
 Operands MessageBuilder::Load(const Access& access, Operand address) {
   address = AddressOf(access, address);
-  const Lanes lanes = address.is_uniform() ? Lanes{0, 1} : AllLanes();
+  const Lanes lanes = address.is_uniform() && !accesses_by_lane_ ? Lanes{0, 1} : AllLanes();
   const int lane_bytes = std::max(4, access.element_bytes);
   const int bytes = access.elements * access.element_bytes;
   if (lanes.count == 1 && access.memory == Memory::kGlobal && bytes >= kOwordBytes) {
@@ -172,7 +172,7 @@ void MessageBuilder::Store(const Access& access, Operand address, const Operands
   const bool uniform =
       address.is_uniform() && std::all_of(values.begin(), values.end(),
                                           [](const Operand& value) { return value.is_uniform(); });
-  const Lanes lanes = uniform ? Lanes{0, 1} : AllLanes();
+  const Lanes lanes = uniform && !accesses_by_lane_ ? Lanes{0, 1} : AllLanes();
   const Operand addresses = Payload({address}, lanes);
   const Operand only_value = values.size() == 1 ? Payload(values, lanes) : Operand{};
   for (const Lanes part : Split(lanes)) {

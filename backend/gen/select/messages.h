@@ -10,6 +10,7 @@
 #include "absl/functional/function_ref.h"
 #include "backend/gen/mir/builder.h"
 #include "backend/gen/mir/machine_ir.h"
+#include "backend/program/program.h"
 
 namespace cruller::gen {
 
@@ -28,8 +29,11 @@ struct Access {
 class MessageBuilder {
  public:
   // What all messages of a kind share is computed once, in `prologue`.
-  MessageBuilder(Builder& builder, Builder& prologue, uint32_t private_bytes)
-      : builder_(builder), prologue_(prologue), private_bytes_(private_bytes) {}
+  MessageBuilder(Builder& builder, Builder& prologue, const program::Kernel& kernel)
+      : builder_(builder),
+        prologue_(prologue),
+        private_bytes_(kernel.private_bytes),
+        accesses_by_lane_(kernel.is_checked) {}
 
   // The result is uniform if the address is, except in private memory.
   Operands Load(const Access& access, Operand address);
@@ -71,6 +75,7 @@ class MessageBuilder {
   Builder& builder_;
   Builder& prologue_;
   uint32_t private_bytes_;
+  bool accesses_by_lane_;  // Even at a uniform address, so that checks see each.
   std::optional<Operand> private_base_;
   std::optional<Operand> barrier_payload_;
   std::map<std::pair<int, uint32_t>, Operand> sampler_headers_;

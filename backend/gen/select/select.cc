@@ -78,7 +78,7 @@ Selector::Selector(const StructuredKernel& structured, program::Kernel& kernel, 
       function_{.simd_width = simd_width, .gen = &gen, .flow = structured.flow},
       prologue_(function_, prologue_code_),
       builder_(function_, prologue_code_),
-      messages_(builder_, prologue_, kernel.private_bytes) {
+      messages_(builder_, prologue_, kernel) {
   function_.blocks.resize(structured.blocks.size());
   const uint32_t registers = program::GenRegistersPerLocalId(simd_width);
   for (uint32_t axis = 0; axis < local_ids_.size(); ++axis) {
@@ -198,7 +198,13 @@ Origin Selector::OriginOf(const llvm::Instruction& instruction) {
   if (location == nullptr || location->getLine() == 0) return {};
   std::vector<std::string>& files = kernel_.source_files;
   const uint32_t file = llvm::find(files, location->getFilename()) - files.begin();
-  if (file == files.size()) files.push_back(location->getFilename().str());
+  if (file == files.size()) {
+    files.push_back(location->getFilename().str());
+    if (const std::optional<llvm::StringRef> text = location->getSource()) {
+      kernel_.source_texts.resize(files.size());
+      kernel_.source_texts.back() = *text;
+    }
+  }
   return {file, location->getLine()};
 }
 

@@ -146,9 +146,10 @@ Operands Selector::SelectOperation(const llvm::CallInst& call, Operation operati
       return {builder_.ThreadHeader(kGroupIdDwords[lowering::ConstantArgument(call, 0)])};
     case Operation::kBarrier:
     case Operation::kFence: {
-      // Local memory takes its messages in order.
+      // Local memory takes its messages in order, so only a check for races needs its fences.
       const uint32_t flags = lowering::ConstantArgument(call, 0);
-      if ((flags & (lowering::kGlobalFence | lowering::kImageFence)) != 0) {
+      const bool is_watched = kernel_.is_checked && operation == Operation::kFence;
+      if ((flags & (lowering::kGlobalFence | lowering::kImageFence)) != 0 || is_watched) {
         messages_.Fence((flags & lowering::kImageFence) != 0);
       }
       if (operation == Operation::kBarrier) messages_.Barrier();

@@ -185,6 +185,20 @@ void Memory::RestoreMapping(Mappings::node_type mapping) {
   mappings_.insert(std::move(mapping));
 }
 
+std::shared_ptr<const hal::BufferRules> Memory::Rules() {
+  hal::BufferRules rules = {.may_read = !(flags() & CL_MEM_WRITE_ONLY),
+                            .may_write = !(flags() & CL_MEM_READ_ONLY),
+                            .written = storage_->written()};
+  for (Memory* each = this; each != nullptr; each = each->parent()) {
+    const std::lock_guard lock(each->mutex_);
+    for (const auto& [address, mapping] : each->mappings_) {
+      rules.mapped.push_back({each->Linearize(mapping.position).origin[0],
+                              SizeBytes(mapping.region), mapping.flags != CL_MAP_READ});
+    }
+  }
+  return std::make_shared<const hal::BufferRules>(std::move(rules));
+}
+
 size_t Memory::mapping_count() {
   const std::lock_guard lock(mutex_);
   return mappings_.size();

@@ -135,6 +135,10 @@ class Memory final : public Object {
   // Every byte, but for the padding of an image's rows.
   Footprint WholeFootprint() const;
 
+  // For a device that checks accesses.
+  WrittenBytes* written() const { return storage_->written().get(); }
+  std::shared_ptr<const hal::BufferRules> Rules();
+
   bool IsCurrent(const Device& device) const { return storage_->IsCurrent(device, range_); }
   absl::Status MakeCurrent(Device& device, bool writes) {
     return storage_->MakeCurrent(device, range_, writes);

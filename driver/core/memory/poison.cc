@@ -6,26 +6,6 @@
 #include <utility>
 
 namespace cruller::core {
-namespace {
-
-// Calls `visit(begin, end)` for each run of adjacent bytes.
-void ForEachRun(const Footprint& footprint, const auto& visit) {
-  auto [run_bytes, rows, slices] = footprint.region;
-  if (rows == 1 || footprint.row_pitch_bytes == run_bytes) {
-    run_bytes *= std::exchange(rows, 1);
-    if (footprint.slice_pitch_bytes == run_bytes) run_bytes *= std::exchange(slices, 1);
-  }
-  if (run_bytes == 0) return;
-  for (uint64_t z = 0; z < slices; ++z) {
-    for (uint64_t y = 0; y < rows; ++y) {
-      const uint64_t begin =
-          footprint.offset_bytes + y * footprint.row_pitch_bytes + z * footprint.slice_pitch_bytes;
-      visit(begin, begin + run_bytes);
-    }
-  }
-}
-
-}  // namespace
 
 absl::Status Poison::Find(const Footprint& footprint) const {
   if (is_empty_.load(std::memory_order_acquire)) return absl::OkStatus();

@@ -39,6 +39,10 @@ absl::StatusOr<std::shared_ptr<Storage>> Storage::Create(Context& context,
   Device& device = *context.devices().front();
   const ByteRange whole = {0, description.size_bytes};
   const bool has_contents = description.contents.start != nullptr;
+  const auto checks = [](const Device* each) { return each->info().checks_accesses; };
+  if (!has_contents && !description.image && std::ranges::any_of(context.devices(), checks)) {
+    storage->written_ = std::make_shared<WrittenBytes>(description.size_bytes);
+  }
   if (!has_contents && context.devices().size() > 1) return storage;
   if (!storage->MakeCurrent(device, whole, has_contents).ok()) {
     // Objects that the application has released may be waiting for commands to end.

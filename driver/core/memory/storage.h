@@ -43,6 +43,8 @@ class Storage {
   Storage(Context& context, const Aliases& aliases, std::shared_ptr<Poison> poison);
 
   Poison& poison() const { return *poison_; }
+  // Null unless a device checks accesses, and this is linear memory that started with no contents.
+  const std::shared_ptr<WrittenBytes>& written() const { return written_; }
 
   // Whether `MakeCurrent` would have nothing to copy.
   bool IsCurrent(const Device& device, ByteRange range);
@@ -69,6 +71,7 @@ class Storage {
   const Description description_;
   const bool is_aliased_ = false;
   const std::shared_ptr<Poison> poison_ = std::make_shared<Poison>();
+  std::shared_ptr<WrittenBytes> written_;
 
   Mutex mutex_;
   std::vector<Allocation> allocations_;  // In the order of the context's devices.

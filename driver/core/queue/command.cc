@@ -84,6 +84,7 @@ absl::Status Command::RunWork(Stream& stream) {
     for (const Work::Use& use : work_->uses()) {
       RETURN_IF_ERROR(use.memory->MakeCurrent(stream.device(), use.writes));
     }
+    work_->NoteReplacedBytes();
     RETURN_IF_ERROR(work_->Run(stream));
   }
   if (start_) {

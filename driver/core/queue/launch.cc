@@ -56,6 +56,10 @@ class Launch final : public Work {
         const std::shared_ptr<Memory> memory = weak->lock();
         if (!memory) return BadArgument(i, "has been destroyed");
         AddArgument(*memory, code_.definition().arguments[i]);
+        if (code_.device->info().checks_accesses && memory->is_buffer() && !Enqueues()) {
+          rules_.resize(uses().size());
+          rules_.back() = memory->Rules();
+        }
       } else if (const auto* place = std::get_if<Kernel::DevicePointer>(&arguments[i])) {
         // A kernel may be given any address, as long as it does not follow it.
         const auto memory = context_.addressed_buffers().Find(*code_.device, place->address);
@@ -121,7 +125,16 @@ class Launch final : public Work {
         ASSIGN_OR_RETURN(auto image, memory.ImageOn(stream.device()));
         arguments.emplace_back(std::move(image));
       } else {
-        arguments.emplace_back(memory.BufferOn(stream.device()));
+        hal::BufferRef buffer = memory.BufferOn(stream.device());
+        buffer.rules = RulesOf(use - uses().data() - 1);
+        arguments.emplace_back(std::move(buffer));
+      }
+    }
+    // Only with rules does the device note what a kernel writes.
+    for (size_t i = 0; i < uses().size(); ++i) {
+      const Memory& memory = *uses()[i].memory;
+      if (memory.written() != nullptr && uses()[i].writes && RulesOf(i) == nullptr) {
+        memory.written()->Add(memory.range().begin, memory.range().end);
       }
     }
     const std::vector<std::shared_ptr<hal::Memory>> indirect = ReachIndirectMemory();
@@ -152,6 +165,10 @@ class Launch final : public Work {
     AddAccess(memory.poison(), memory.WholeFootprint(),
               {.reads = parameter.effects.reads,
                .may_write = parameter.effects.writes && uses().back().writes});
+  }
+
+  std::shared_ptr<const hal::BufferRules> RulesOf(size_t use) const {
+    return use < rules_.size() ? rules_[use] : nullptr;
   }
 
   bool FollowsPointers() const {
@@ -204,6 +221,7 @@ class Launch final : public Work {
   std::vector<SharedPlace> shared_;
   std::vector<Memory*> addressed_;  // For each device pointer: its buffer, or null.
   size_t first_indirect_use_ = 0;   // The uses before it are arguments.
+  std::vector<std::shared_ptr<const hal::BufferRules>> rules_;  // By use, for checks.
   uint32_t default_queue_ = 0;
   std::optional<StagingPool::Lease> printf_buffer_;
 };

@@ -10,6 +10,15 @@ void Work::AddUse(Memory& memory, const Position& position, const blit::Region& 
                   Access access) {
   AddUse(memory, access.may_write);
   AddAccess(memory.poison(), memory.FootprintOf(position, region), access);
+  accesses_.back().written = memory.written();
+}
+
+void Work::NoteReplacedBytes() const {
+  for (const PlacedAccess& each : accesses_) {
+    if (each.written == nullptr || !each.access.replaces) continue;
+    ForEachRun(each.footprint,
+               [&](uint64_t begin, uint64_t end) { each.written->Add(begin, end); });
+  }
 }
 
 void Work::AddPart(const Work& part) {
@@ -30,24 +39,25 @@ void Work::AddPart(const Work& part) {
         added.access.reads && !access.replaces;  // It would read the earlier part's bytes.
     access.may_write |= added.access.may_write;
     access.replaces |= added.access.replaces;
+    if (added.written != nullptr) known->written = added.written;
   }
 }
 
 absl::Status Work::FindPoisonedInput() const {
-  for (const auto& [poison, footprint, access] : accesses_) {
+  for (const auto& [poison, footprint, access, written] : accesses_) {
     if (access.reads) RETURN_IF_ERROR(poison->Find(footprint));
   }
   return absl::OkStatus();
 }
 
 void Work::PoisonOutputs(const absl::Status& cause) const {
-  for (const auto& [poison, footprint, access] : accesses_) {
+  for (const auto& [poison, footprint, access, written] : accesses_) {
     if (access.may_write) poison->Add(footprint, cause);
   }
 }
 
 void Work::RemovePoisonFromOutputs() const {
-  for (const auto& [poison, footprint, access] : accesses_) {
+  for (const auto& [poison, footprint, access, written] : accesses_) {
     if (access.replaces) poison->Remove(footprint);
   }
 }

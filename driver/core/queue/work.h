@@ -48,6 +48,8 @@ class Work {
   absl::Status FindPoisonedInput() const;
   void PoisonOutputs(const absl::Status& cause) const;
   void RemovePoisonFromOutputs() const;
+  // For checks, before it runs. Kernels' writes are noted by their device.
+  void NoteReplacedBytes() const;
 
   // If not 0, `Run` waits for the device and moves about this many bytes, so it never runs in a
   // call that must not block.
@@ -78,6 +80,7 @@ class Work {
     Poison* poison;
     Footprint footprint;
     Access access;
+    WrittenBytes* written = nullptr;
   };
 
   absl::InlinedVector<Use, 4> uses_;

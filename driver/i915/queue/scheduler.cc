@@ -84,7 +84,7 @@ std::span<Section> Scheduler::SectionsOf(Recording& recording) {
   const std::lock_guard lock(mutex_);
   LeaveParentsWork();
   // Checks come with each batch.
-  if (recording.is_cut() || file_ == nullptr || file_->node().ChecksAccesses())
+  if (recording.is_cut() || file_ == nullptr || Checks::AreWanted(file_->node()))
     return recording.sections();
   for (const hal::RecordedDispatch& each : recording.dispatches()) {
     if (!GrowScratch(each.get().executable->program().kernels[each.get().kernel_index]).ok())
@@ -175,7 +175,7 @@ absl::Status Scheduler::SubmitBatch(Submission& submission) {
     ASSIGN_OR_RETURN(context_, Context::Create(file_));
   }
   hardware::RenderNode& node = context_->file()->node();
-  if (node.ChecksAccesses()) submission.checks = std::make_unique<Checks>();
+  if (Checks::AreWanted(node)) submission.checks = std::make_unique<Checks>(node);
   Step& first = *submission.timeline->Next();
   RETURN_IF_ERROR(first.section ? Borrow(submission, first) : Encode(submission));
   if (std::ranges::any_of(submission.pieces, [](auto& piece) { return !!piece.step->timestamp; })) {
@@ -266,6 +266,7 @@ void Scheduler::Retire(bool oldest_is_idle) {
   while (!in_flight_.empty() &&
          (std::exchange(oldest_is_idle, false) || in_flight_.front().batch->IsIdle())) {
     Submission& oldest = in_flight_.front();
+    if (oldest.checks) oldest.checks->Record(reported_);
     Conclude(oldest);
     if (oldest.section) {
       std::exchange(oldest.section, nullptr)->GiveBack(std::move(oldest.batch));
@@ -319,7 +320,6 @@ absl::Status Scheduler::Explain(const Submission& submission, const Step& step, 
     try {
   if (const std::string text = submission.checks ? submission.checks->Explain() : "";
       !text.empty()) {
-    Say(text);  // The user asked for checks, and few programs give their context a callback.
     return absl::AbortedError(text);
   }
   const std::string culprit =

@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "driver/i915/checks/checks.h"
 #include "driver/i915/file.h"
 #include "driver/i915/gpu.h"
 #include "driver/i915/queue/batch.h"
-#include "driver/i915/queue/checks.h"
 #include "driver/i915/queue/context.h"
 #include "driver/i915/queue/encoder.h"
 #include "driver/i915/queue/local_ids.h"
@@ -58,7 +58,7 @@ class Scheduler {
     std::shared_ptr<Section> section;  // If the batch is on loan from one.
     uint32_t start_mark = 0;
     std::vector<Piece> pieces;
-    std::unique_ptr<Checks> checks;  // Null unless the node checks accesses.
+    std::unique_ptr<Checks> checks;  // Null unless they are wanted.
     ClockSample clock;               // From just before, if there are timestamps.
   };
 
@@ -97,6 +97,7 @@ class Scheduler {
   Scratch scratch_;
   LocalIds local_ids_;
   uint64_t latest_timestamp_ns_ = 0;
+  Checks::Reported reported_;
 };
 
 }  // namespace cruller::i915

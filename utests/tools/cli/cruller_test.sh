@@ -30,7 +30,7 @@ CRULLER_DEVICES=$'"odd\\\xff' gives 1 'There is no device' devices
 { CRULLER_DEVICES='"odd\x' "$cruller" devices --json || true; } |
   jq -e '.problems | contains("\"odd\\x")'
 
-gives 7 '1 -g' run --check -- bash -c "echo \$CRULLER_CHECK \$CRULLER_BUILD_OPTIONS; exit 7"
+gives 7 '1 -g -cruller-check' run --check -- bash -c "echo \$CRULLER_CHECK \$CRULLER_BUILD_OPTIONS; exit 7"
 gives 127 'No such file' run -- ./absent
 gives 2 'is not i915, cuda or sim' run --device gpu -- true
 gives 2 'needs the simulator' run --check --device cuda -- true
