@@ -58,7 +58,8 @@ absl::Status Dump(std::string name, absl::string_view text, DumpMode mode) {
   std::error_code seen_on_opening;
   std::filesystem::create_directories(folder, seen_on_opening);
   std::ranges::replace(name, '/', '_');  // It may hold a kernel's name, which SPIR-V leaves free.
-  return WriteTo(absl::StrCat(folder, "/", name), text, mode);
+  const absl::Status status = WriteTo(absl::StrCat(folder, "/", name), text, mode);
+  return {status.code(), absl::StrCat("CRULLER_DUMP: ", status.message())};
 }
 
 }  // namespace cruller

@@ -8,6 +8,7 @@
 #include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
 namespace cruller::ptx {
 namespace {
@@ -250,9 +251,39 @@ class InstructionLowering : public llvm::InstVisitor<InstructionLowering> {
   llvm::GlobalVariable* local_memory_ = nullptr;
 };
 
+// In global memory, `atom.add.f32` takes subnormals for zero. With a term of 2^-100 or more, none
+// can affect the sum or be the sum. Lesser terms are subtracted instead, which LLVM does in a loop.
+void KeepSubnormals(llvm::AtomicRMWInst& add) {
+  llvm::IRBuilder<> b(&add);
+  Value* const term = add.getValOperand();
+  Value* const is_tiny = b.CreateFCmpOLT(b.CreateUnaryIntrinsic(intrinsic::fabs, term),
+                                         llvm::ConstantFP::get(term->getType(), 0x1p-100));
+  llvm::Instruction *tiny, *usual;
+  llvm::SplitBlockAndInsertIfThenElse(is_tiny, &add, &tiny, &usual);
+  llvm::PHINode* const old = llvm::PHINode::Create(add.getType(), 2, "", add.getIterator());
+  add.replaceAllUsesWith(old);
+  add.moveBefore(usual);
+  b.SetInsertPoint(tiny);
+  old->addIncoming(b.CreateAtomicRMW(llvm::AtomicRMWInst::FSub, add.getPointerOperand(),
+                                     b.CreateFNeg(term), add.getAlign(), add.getOrdering()),
+                   tiny->getParent());
+  old->addIncoming(&add, usual->getParent());
+}
+
 }  // namespace
 
 void LowerInstructions(llvm::Function& function, program::Kernel& kernel) {
+  llvm::SmallVector<llvm::AtomicRMWInst*> additions;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    auto* atomic = llvm::dyn_cast<llvm::AtomicRMWInst>(&instruction);
+    if (atomic != nullptr && atomic->getOperation() == llvm::AtomicRMWInst::FAdd &&
+        atomic->getType()->isFloatTy() &&
+        atomic->getPointerAddressSpace() != lowering::kLocalSpace) {
+      additions.push_back(atomic);
+    }
+  }
+  for (llvm::AtomicRMWInst* add : additions) KeepSubnormals(*add);
+
   InstructionLowering lowering(function, kernel);
   kernel.local_bytes += lowering.local_gap_bytes();
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {

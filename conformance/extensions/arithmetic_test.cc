@@ -85,5 +85,21 @@ TEST(FloatAtomics, CombineInGlobalAndLocalMemory) {
   ExpectAtomics<double>("double");
 }
 
+TEST(FloatAtomics, KeepSubnormals) {
+  REQUIRE_EXTENSION("cl_ext_float_atomics");
+  constexpr float kLeast = std::numeric_limits<float>::denorm_min();
+  const Kernel kernel = MakeKernel(BuildProgram(R"(
+    kernel void add(global atomic_float* sums, global const float* terms) {
+      atomic_fetch_add(sums + get_global_id(0), terms[get_global_id(0)]);
+    })",
+                                                "-cl-std=CL3.0"),
+                                   "add");
+  const Memory sums = MakeBuffer(std::vector{kLeast, kLeast, 0x1.8p-126f, kLeast});
+  const Memory terms = MakeBuffer(std::vector{kLeast, 0.0f, -0x1p-126f, 0x1p-100f});
+  SetArguments(kernel, sums, terms);
+  Launch(kernel, {4});
+  EXPECT_EQ(ReadBuffer<float>(sums, 4), (std::vector{2 * kLeast, kLeast, 0x1p-127f, 0x1p-100f}));
+}
+
 }  // namespace
 }  // namespace cruller::conformance

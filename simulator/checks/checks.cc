@@ -40,10 +40,12 @@ Actor Checks::ActorOf(int lane) const {
   return actor;
 }
 
-absl::Status Checks::Report(const Objection& objection, const Actor& actor) {
+absl::Status Checks::Report(const Objection& objection, int lane) {
+  const Actor actor = ActorOf(lane);
   const hardware::ThreadFault fault = {.place = actor.place, .access = objection.access};
   if (!dispatch_.goes_on_after_findings || !objection.access) {
     fatal_ = fault;
+    fatal_lane_ = lane;
     return absl::OutOfRangeError(objection.text);
   }
   const auto key = std::tuple(objection.access->fault, actor.place.code_offset_bytes,
@@ -57,7 +59,7 @@ absl::StatusOr<bool> Checks::Show(const MemoryAccess& access) {
   for (const auto& observer : observers_) {
     const std::optional<Objection> objection = observer->Observe(access, actor);
     if (!objection) continue;
-    RETURN_IF_ERROR(Report(*objection, actor));
+    RETURN_IF_ERROR(Report(*objection, access.lane));
     return !access.write || objection->access->fault != Fault::kStray;
   }
   return true;
@@ -81,7 +83,7 @@ absl::Status Checks::FollowValue(const MemoryAccess& access, bool is_first_eleme
 
 absl::Status Checks::UseValue(Origin origin, Fault use, int lane) {
   if (origin == 0) return absl::OkStatus();
-  return Report(undefined_->ObjectTo(origin, use), ActorOf(lane));
+  return Report(undefined_->ObjectTo(origin, use), lane);
 }
 
 }  // namespace cruller::simulator

@@ -44,18 +44,20 @@ class Checks {
   absl::Status UseValue(Origin origin, hardware::BadAccess::Fault use, int lane);
 
   const std::optional<hardware::ThreadFault>& fatal() const { return fatal_; }
+  int fatal_lane() const { return fatal_lane_; }
   // One for each place in the code.
   const std::vector<hardware::ThreadFault>& findings() const { return findings_; }
 
  private:
   Actor ActorOf(int lane) const;
-  absl::Status Report(const Objection& objection, const Actor& actor);
+  absl::Status Report(const Objection& objection, int lane);
 
   const Dispatch& dispatch_;
   std::vector<std::unique_ptr<AccessObserver>> observers_;
   std::optional<UndefinedMemory> undefined_;
   Actor first_lane_;
   std::optional<hardware::ThreadFault> fatal_;
+  int fatal_lane_ = 0;
   std::vector<hardware::ThreadFault> findings_;
   std::set<std::tuple<hardware::BadAccess::Fault, uint32_t, uint32_t>> reported_;
 };

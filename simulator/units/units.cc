@@ -47,7 +47,10 @@ absl::Status Units::Execute(const hardware::Message& message, const Send& send) 
   return absl::InternalError("no memory unit takes this message: " + hardware::Describe(message));
 }
 
-int Units::faulting_lane() const { return bindings_->faulting_lane(); }
+int Units::faulting_lane() const {
+  return checks() && checks()->fatal() ? checks()->fatal_lane() : bindings_->faulting_lane();
+}
+
 Checks* Units::checks() const { return bindings_->checks(); }
 const Footprint& Units::footprint() const { return bindings_->footprint(); }
 

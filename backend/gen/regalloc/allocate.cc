@@ -228,8 +228,9 @@ class Allocator {
 
 bool Allocate(Function& function, uint32_t registers) {
   std::optional<Assignment> assignment = Allocator(function, registers).Run();
-  if (assignment) function.assignment = *std::move(assignment);
-  return assignment.has_value();
+  if (!assignment) return false;
+  function.assignment = *std::move(assignment);
+  return true;
 }
 
 }  // namespace cruller::gen
