@@ -6,6 +6,7 @@
 #include "backend/library/builtin.h"
 #include "backend/lowering/operations.h"
 #include "backend/lowering/passes.h"
+#include "backend/program/image_bindings.h"
 #include "llvm/IR/InstIterator.h"
 #include "support/status.h"
 
@@ -181,8 +182,9 @@ class ImageCall {
     if (writes && declared == Access::kRead) declared = Access::kReadWrite;
     return library::ExpandBlockAccess(
         call_,
-        {builder_.getInt32(Bind(writes ? Access::kWrite : Access::kRead)), coordinates,
-         builder_.getInt32(width_bytes), builder_.getInt32(height)},
+        {builder_.getInt32(
+             Bind(writes ? Access::kWrite : Access::kRead, program::kMediaBlockBytes)),
+         coordinates, builder_.getInt32(width_bytes), builder_.getInt32(height)},
         writes ? call_[data_position] : nullptr);
   }
 

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "absl/strings/str_cat.h"
+#include "backend/program/image_bindings.h"
 #include "backend/program/slots.h"
 
 namespace cruller::program {
@@ -70,7 +71,7 @@ bool IsValid(const Kernel& kernel, const Slot& slot) {
 bool IsValid(const Kernel& kernel, const ImageBinding& image) {
   return IsKind(kernel, image.argument, ArgumentKind::kImage) &&
          (image.access == Access::kRead || image.access == Access::kWrite) &&
-         image.raw_block_bytes <= 16 && std::popcount(image.raw_block_bytes) <= 1;
+         image.raw_block_bytes <= kMediaBlockBytes && std::popcount(image.raw_block_bytes) <= 1;
 }
 
 bool IsValid(const Kernel& kernel, const SamplerBinding& sampler) {

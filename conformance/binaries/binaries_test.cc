@@ -6,6 +6,7 @@
 
 #include <zlib.h>
 #include <cstring>
+#include "absl/strings/string_view.h"
 #include "conformance/harness/model.h"
 
 namespace cruller::conformance {
@@ -104,6 +105,10 @@ TEST(StoredCode, IsMadeAgainFromTheIrIfAnotherDid) {
 class StoredBinaryTest : public testing::TestWithParam<Stored> {
  protected:
   void SetUp() override {
+    if (GetParam().kind == "stripped" &&
+        absl::NullSafeStringView(getenv("CRULLER_SIM_STRICT")) == "1") {
+      GTEST_SKIP() << "Its code is frozen, and lacks workarounds that the strict tier requires";
+    }
     program_ = FromBinary(Read(GetParam()));
     if (GetParam().kind != "object") {
       CHECK_CL(clBuildProgram(program_, 0, nullptr, nullptr, nullptr, nullptr));

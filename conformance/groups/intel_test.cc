@@ -207,6 +207,26 @@ TEST_F(BlockTest, MediaBlocksFillTheRowsInOrder) {
   }
 }
 
+TEST_F(BlockTest, MediaBlocksOfBytesStopAtTheRightEdge) {
+  REQUIRE_EXTENSION("cl_intel_media_block_io");
+  const Kernel kernel = Variant{8}.Build(R"(
+      KERNEL void run(global uchar* out, read_only image2d_t from, write_only image2d_t to) {
+        out[get_local_id(0)] = intel_sub_group_media_block_read_uc((int2)(12, 0), 8, 1, from);
+        intel_sub_group_media_block_write_uc((int2)(12, 0), 8, 1, (uchar)7, to);
+      })");
+  const cl_image_format format = {CL_R, CL_UNSIGNED_INT8};
+  const ModelImage from(CL_MEM_OBJECT_IMAGE2D, format, {16, 2, 1}, random_.Data(32));
+  ModelImage to(CL_MEM_OBJECT_IMAGE2D, format, {16, 2, 1}, random_.Data(32));
+  const Memory out = MakeBuffer(8);
+  SetArguments(kernel, out, from.memory, to.memory);
+  Launch(kernel, {8}, {8});
+  Bytes wanted(8, from.model[15]);
+  std::copy_n(&from.model[12], 4, wanted.begin());
+  EXPECT_EQ(ReadBuffer(out, 8), wanted);
+  std::fill_n(&to.model[12], 4, 7);
+  EXPECT_EQ(to.Difference(), "");
+}
+
 TEST_F(BlockTest, AnImageWithNoQualifierMayBeWrittenAsOnBeignet) {
   if (!IsCruller()) GTEST_SKIP() << "It is Cruller's choice";
   const Kernel kernel = Variant{8}.Build(

@@ -78,21 +78,24 @@ class Failure {
 
 // A fault loses all of an NVIDIA GPU's memory, so this is the only test for every device.
 TEST(AnyDevice, FailsEveryReadAndMapOfAFailedKernelsOutput) {
-  InNewProcess({}, [] {
-    Failure test;
-    const Queue second_queue = MakeQueue();
-    test.Run("fail_on", test.out_, test.zeros_);
-    for (int attempt = 0; attempt < 3; ++attempt) {
-      EXPECT_EQ(test.Read(test.out_), CL_OUT_OF_RESOURCES);
-      for (const cl_command_queue queue : {test.queue_.get(), second_queue.get()}) {
-        EXPECT_LT(CreationError(clEnqueueMapBuffer, queue, test.out_, CL_TRUE, CL_MAP_READ, 0,
-                                kBytes, NO_EVENTS),
-                  0);
-      }
-      // No wait has seen the kernel's own failure.
-      if (attempt == 0) EXPECT_EQ(clFinish(test.queue_), CL_OUT_OF_RESOURCES);
-    }
-  });
+  InNewProcess(
+      {},
+      [] {
+        Failure test;
+        const Queue second_queue = MakeQueue();
+        test.Run("fail_on", test.out_, test.zeros_);
+        for (int attempt = 0; attempt < 3; ++attempt) {
+          EXPECT_EQ(test.Read(test.out_), CL_OUT_OF_RESOURCES);
+          for (const cl_command_queue queue : {test.queue_.get(), second_queue.get()}) {
+            EXPECT_LT(CreationError(clEnqueueMapBuffer, queue, test.out_, CL_TRUE, CL_MAP_READ, 0,
+                                    kBytes, NO_EVENTS),
+                      0);
+          }
+          // No wait has seen the kernel's own failure.
+          if (attempt == 0) EXPECT_EQ(clFinish(test.queue_), CL_OUT_OF_RESOURCES);
+        }
+      },
+      "^(i915 shim: [^\n]*\n)?$");
 }
 
 class Simulated : public Failure, public testing::Test {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "backend/program/image_bindings.h"
 #include "support/arithmetic.h"
 
 namespace cruller::i915 {
@@ -190,13 +191,13 @@ hardware::SurfaceLayout LayoutOf(const hal::ImageDescription& image) {
 
 hardware::SurfaceState SurfaceStateOf(const hal::ImageDescription& image,
                                       const program::ImageBinding& binding) {
-  const FormatInfo& format = binding.raw_block_bytes != 0
-                                 ? RawFormat(binding.raw_block_bytes)
-                                 : *SurfaceFormatOf(image.format, binding.access);
+  const FormatInfo& format = IsRaw(binding) ? RawFormat(binding.raw_block_bytes)
+                                            : *SurfaceFormatOf(image.format, binding.access);
   const hardware::SurfaceLayout layout = LayoutOf(image);
-  // A row's last raw block may run into the padding of its pitch.
-  const uint32_t width =
-      CeilDiv(image.extent[0] * image.format.texel_bytes(), format.texel_bytes());
+  // A row's last raw block may run into the padding of its pitch. Media blocks take the width to
+  // be in dwords, whatever the format.
+  const uint32_t width = CeilDiv(image.extent[0] * image.format.texel_bytes(),
+                                 IsForMediaBlocks(binding) ? 4 : format.texel_bytes());
 
   hardware::SurfaceState state = {
       .tiling = layout.tiling,

@@ -130,9 +130,13 @@ absl::Status RunRenderTarget(Request& request, Bindings& bindings) {
 absl::Status RunMediaBlock(Request& request, Bindings& bindings) {
   const Message& m = request.message;
   ASSIGN_OR_RETURN(
-      const Image* image,
+      const Image* bound,
       bindings.ImageAt(m.surface, m.write ? ImageAccess::kBlockWrite : ImageAccess::kBlockRead));
-  if (image->axes != 2) return absl::FailedPreconditionError("a media block needs a 2D surface");
+  if (bound->axes != 2) return absl::FailedPreconditionError("a media block needs a 2D surface");
+  // These messages count the surface's width in dwords, and Intel's driver sets it so.
+  Image image = *bound;
+  const uint32_t texel_bytes = image.format->texel_bytes();
+  image.size[0] = std::max(image.size[0] * 4 / texel_bytes, 1U);
   const uint32_t width = header::MediaWidthBytes(request.Header(header::kMediaSizeDword));
   const uint32_t height = header::MediaHeight(request.Header(header::kMediaSizeDword));
   const uint32_t register_pitch = std::max(std::bit_ceil(width), 4U);
@@ -140,7 +144,6 @@ absl::Status RunMediaBlock(Request& request, Bindings& bindings) {
     return absl::InvalidArgumentError(
         FormatText("a media block of %d x %d does not fit %d bytes", width, height, m.block_bytes));
   }
-  const uint32_t texel_bytes = image->format->texel_bytes();
   for (uint32_t row = 0; row < height; ++row) {
     for (uint32_t column = 0; column < width; ++column) {
       const auto x = static_cast<int32_t>(request.Header(header::kMediaXBytesDword) + column);
@@ -148,9 +151,9 @@ absl::Status RunMediaBlock(Request& request, Bindings& bindings) {
                           static_cast<int32_t>(request.Header(header::kMediaYDword) + row), 0};
       // A read repeats the texels at the edges.
       for (int axis = 0; axis < 2 && !m.write; ++axis) {
-        at[axis] = std::clamp(at[axis], 0, static_cast<int32_t>(image->size[axis]) - 1);
+        at[axis] = std::clamp(at[axis], 0, static_cast<int32_t>(image.size[axis]) - 1);
       }
-      std::byte* texel = image->Find(at);
+      std::byte* texel = image.Find(at);
       const auto index = static_cast<int>(row * register_pitch + column);
       const uint32_t part = x & (texel_bytes - 1);
       if (!m.write) {

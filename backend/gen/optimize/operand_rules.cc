@@ -213,6 +213,8 @@ bool AcceptsSource(const Function& function, const Instruction& instruction, siz
   }
   if (instruction.is_exact()) return IsPacked(source, false) && !source.has_modifier();
   if (source.is_immediate() && !AcceptsImmediate(instruction, index)) return false;
+  // Only a move of bytes may write packed ones, and no immediate is a byte.
+  if (source.is_immediate() && instruction.dst.stride_bytes == 1) return false;
   if (source.type_bytes() == 1 && Has64BitOperand(instruction)) return false;
   if (source.type_bytes() < instruction.dst.type_bytes() && !AcceptsNarrow(instruction, index)) {
     return false;

@@ -189,8 +189,11 @@ void Write(Builder& builder, const Operands& rows, std::span<const Transfer> tra
         builder.NewBlock(piece.registers(), holds_values ? piece.element_bytes : 0);
     for (int i = 0; i < piece.rows; ++i) {
       const Operand dst = piece.Row(payload, i);
-      piece.Move(builder, dst, rows[piece.first_row + i].As(dst.type).FromLane(piece.first_lane))
-          .partial = dst.offset_bytes % kRegisterBytes != 0;
+      Operand row = rows[piece.first_row + i];
+      if (row.is_immediate() && piece.element_bytes == 1)
+        row = builder.Compute(kMov, kD, {row.As(kD)});
+      piece.Move(builder, dst, row.As(dst.type).FromLane(piece.first_lane)).partial =
+          dst.offset_bytes % kRegisterBytes != 0;
     }
     Send(builder, message, {}, {block_header, payload.Registers(0, RegistersOf(message))});
   }

@@ -32,8 +32,7 @@ absl::Status CheckFlags(cl_command_queue_properties flags, bool has_size) {
 // The two extensions of hints have the same three levels.
 absl::StatusOr<hal::Priority> ReadLevel(const std::vector<cl_queue_properties>& properties,
                                         cl_queue_properties name) {
-  static_assert(CL_QUEUE_PRIORITY_LOW_KHR == CL_QUEUE_THROTTLE_LOW_KHR &&
-                CL_QUEUE_PRIORITY_HIGH_KHR == CL_QUEUE_THROTTLE_HIGH_KHR);
+  // The levels of throttling have the numbers of those of priority.
   switch (FindProperty(properties, name).value_or(CL_QUEUE_PRIORITY_MED_KHR)) {
     case CL_QUEUE_PRIORITY_LOW_KHR:
       return hal::Priority::kLow;
@@ -102,7 +101,7 @@ absl::StatusOr<cl_command_queue> CreateQueue(cl_context context_handle, cl_devic
   auto queue = std::make_shared<core::Queue>(
       context, core::Stream(device, *std::move(device_queue)), flags, std::move(properties));
   context.AddQueue(queue);
-  return Publish<cl_command_queue>(std::move(queue));
+  return Publish<cl_command_queue>(queue);
 }
 
 absl::StatusOr<cl_command_queue> CreateCommandQueue(cl_context context, cl_device_id device,

@@ -7,6 +7,7 @@
 #include <span>
 #include <utility>
 
+#include "backend/program/image_bindings.h"
 #include "driver/hal/argument_block.h"
 #include "driver/i915/image_state.h"
 #include "driver/i915/queue/step.h"
@@ -32,10 +33,9 @@ absl::Status Check(const Gpu& gpu, const hal::Dispatch& dispatch) {
   for (const program::ImageBinding& binding : kernel.images) {
     const hal::ImageDescription& image =
         std::get<std::shared_ptr<hal::Image>>(dispatch.arguments[binding.argument])->description();
-    const bool possible =
-        binding.raw_block_bytes != 0
-            ? !image.is_linear_view() && binding.raw_block_bytes >= image.format.texel_bytes()
-            : SurfaceFormatOf(image.format, binding.access) != nullptr;
+    const bool possible = IsRaw(binding) ? !image.is_linear_view() &&
+                                               binding.raw_block_bytes >= image.format.texel_bytes()
+                                         : SurfaceFormatOf(image.format, binding.access) != nullptr;
     if (!possible) {
       return absl::UnimplementedError(
           FormatText("kernel %s uses argument %d in a way that the image's format does not allow",
