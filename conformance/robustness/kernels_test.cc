@@ -12,7 +12,7 @@ INSTANTIATE_TEST_SUITE_P(Each, Engine, testing::Values("interpreter", "translato
                          [](const auto& info) { return info.param; });
 
 TEST_P(Engine, KeepsStrayAccessesFromTheApplicationsMemory) {
-  InNewProcess({{"CRULLER_SIM_ENGINE", GetParam()}}, [] {
+  InNewProcess({{"CRULLER_DEVICES", "sim"}, {"CRULLER_SIM_ENGINE", GetParam()}}, [] {
     const Program program = BuildProgram(R"(
         kernel void run(global uchar* own, global int* seen, ulong address) {
           const int i = (int)get_global_id(0) - 4096;
@@ -37,36 +37,43 @@ TEST_P(Engine, KeepsStrayAccessesFromTheApplicationsMemory) {
 }
 
 TEST_P(Engine, EndsEveryEndlessKernelAtTheTimeLimit) {
-  InNewProcess({{"CRULLER_SIM_ENGINE", GetParam()}, {"CRULLER_SIM_TIME_LIMIT", "0.05"}}, [] {
-    for (const std::string loop : {
-             "for (;;);",
-             "while (p[1] == 0);",
-             "while (atomic_inc(p + 1) | 1);",
-             "for (;;) barrier(CLK_LOCAL_MEM_FENCE);",
-             "while (get_local_id(0) == 33) ++p[1]; barrier(CLK_GLOBAL_MEM_FENCE);",
-             "if (p[2]) goto b; a: ++p[1]; b: --p[3]; goto a;",
-         }) {
-      const std::string start =
-          "kernel void run(volatile global int* p) { p += 4 * get_group_id(0); *p = 1;";
-      const Kernel kernel = MakeKernel(BuildProgram(start + loop + "}"), "run");
-      // A read would fail, but the simulator uses this memory in place.
-      alignas(4096) static int flags[1024];
-      std::ranges::fill(flags, 0);
-      // On a busy machine the time may be up before the kernel starts.
-      do {
-        const Memory data(
-            Create(clCreateBuffer, TheContext(), CL_MEM_USE_HOST_PTR, sizeof flags, &flags[0]));
-        SetArguments(kernel, data);
-        Launch(kernel, {256}, {64});
-        EXPECT_EQ(clFinish(TheQueue()), CL_OUT_OF_RESOURCES) << loop;
-      } while (flags[0] == 0);
-    }
-  });
+  InNewProcess(
+      {{"CRULLER_DEVICES", "sim"},
+       {"CRULLER_SIM_ENGINE", GetParam()},
+       {"CRULLER_SIM_TIME_LIMIT", "0.05"}},
+      [] {
+        for (const std::string loop : {
+                 "for (;;);",
+                 "while (p[1] == 0);",
+                 "while (atomic_inc(p + 1) | 1);",
+                 "for (;;) barrier(CLK_LOCAL_MEM_FENCE);",
+                 "while (get_local_id(0) == 33) ++p[1]; barrier(CLK_GLOBAL_MEM_FENCE);",
+                 "if (p[2]) goto b; a: ++p[1]; b: --p[3]; goto a;",
+             }) {
+          const std::string start =
+              "kernel void run(volatile global int* p) { p += 4 * get_group_id(0); *p = 1;";
+          const Kernel kernel = MakeKernel(BuildProgram(start + loop + "}"), "run");
+          // A read would fail, but the simulator uses this memory in place.
+          alignas(4096) static int flags[1024];
+          std::ranges::fill(flags, 0);
+          // On a busy machine the time may be up before the kernel starts.
+          do {
+            const Memory data(
+                Create(clCreateBuffer, TheContext(), CL_MEM_USE_HOST_PTR, sizeof flags, &flags[0]));
+            SetArguments(kernel, data);
+            Launch(kernel, {256}, {64});
+            EXPECT_EQ(clFinish(TheQueue()), CL_OUT_OF_RESOURCES) << loop;
+          } while (flags[0] == 0);
+        }
+      });
 }
 
 TEST_P(Engine, LetsAWorkItemPollForAnotherOfItsGroup) {
-  InNewProcess({{"CRULLER_SIM_ENGINE", GetParam()}, {"CRULLER_SIM_TIME_LIMIT", "30"}}, [] {
-    const Kernel kernel = MakeKernel(BuildProgram(R"(
+  InNewProcess({{"CRULLER_DEVICES", "sim"},
+                {"CRULLER_SIM_ENGINE", GetParam()},
+                {"CRULLER_SIM_TIME_LIMIT", "30"}},
+               [] {
+                 const Kernel kernel = MakeKernel(BuildProgram(R"(
         kernel void run(volatile global int* p, volatile local int* shared) {
           const int id = get_local_id(0);
           if (id == 0) *shared = 0;
@@ -83,12 +90,12 @@ TEST_P(Engine, LetsAWorkItemPollForAnotherOfItsGroup) {
             *shared = 7;
           }
         })"),
-                                     "run");
-    const Memory data = MakeBuffer(12);
-    SetArguments(kernel, data, LocalMemory{4});
-    Launch(kernel, {64}, {64});
-    EXPECT_EQ(ReadBuffer<int>(data, 3)[2], 7);
-  });
+                                                  "run");
+                 const Memory data = MakeBuffer(12);
+                 SetArguments(kernel, data, LocalMemory{4});
+                 Launch(kernel, {64}, {64});
+                 EXPECT_EQ(ReadBuffer<int>(data, 3)[2], 7);
+               });
 }
 
 TEST(Exit, DoesNotWaitForAnEndlessKernel) {
