@@ -1,6 +1,7 @@
 // Measures how the time of clBuildProgram grows with a kernel's size. A case is named
 // build/SHAPE/SIZE, and each shape has two sizes that are a factor of ten apart.
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -171,6 +172,16 @@ double ProcessorSeconds(pid_t process) {
   return seconds;
 }
 
+// With the children that have ended.
+double ProcessorSeconds() {
+  rusage ended;
+  getrusage(RUSAGE_CHILDREN, &ended);
+  double seconds = ProcessorSeconds(getpid());
+  for (const timeval& time : {ended.ru_utime, ended.ru_stime})
+    seconds += time.tv_sec + 1e-6 * time.tv_usec;
+  return seconds;
+}
+
 void RegisterShape(const std::string& name, size_t size,
                    const std::function<std::string(size_t)>& write) {
   const auto run = [write](benchmark::State& state, size_t size) {
@@ -178,13 +189,13 @@ void RegisterShape(const std::string& name, size_t size,
     conformance::BuildProgram("kernel void start_the_compiler() {}",
                               StrCat("-DUNUSED=", std::random_device()()));
     for (auto _ : state) {
-      const double processor_start = ProcessorSeconds(getpid());
+      const double processor_start = ProcessorSeconds();
       const auto start = std::chrono::steady_clock::now();
       // The macro keeps a driver from finding the program in its cache.
       conformance::BuildProgram(source, StrCat("-DUNUSED=", std::random_device()()));
       state.SetIterationTime(
           std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-      state.counters["processor_seconds"] = ProcessorSeconds(getpid()) - processor_start;
+      state.counters["processor_seconds"] = ProcessorSeconds() - processor_start;
     }
   };
   RegisterCase("build/" + name, run)

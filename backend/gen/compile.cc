@@ -12,8 +12,10 @@
 #include "backend/gen/prepare/passes.h"
 #include "backend/gen/regalloc/passes.h"
 #include "backend/gen/select/select.h"
+#include "backend/lowering/operations.h"
 #include "hardware/isa/encoding.h"
 #include "hardware/isa/text.h"
+#include "llvm/IR/BasicBlock.h"
 #include "support/arithmetic.h"
 #include "support/status.h"
 
@@ -60,6 +62,14 @@ uint32_t UsableRegisters(const program::Kernel& kernel, uint32_t simd_width, uin
                                       : std::clamp<uint32_t>(limit, needed, isa::kRegisterCount);
 }
 
+bool ReducesOverSubGroup(const StructuredKernel& structured) {
+  return llvm::any_of(structured.blocks, [](const llvm::BasicBlock* block) {
+    return llvm::any_of(*block, [](const llvm::Instruction& instruction) {
+      return lowering::OperationOf(instruction) == lowering::Operation::kReduce;
+    });
+  });
+}
+
 // Gives up, in this order: addresses kept in registers, SIMD16, and freedom from spills.
 absl::StatusOr<Function> ChooseWidthAndAllocate(StructuredKernel& structured,
                                                 program::Kernel& kernel,
@@ -69,6 +79,14 @@ absl::StatusOr<Function> ChooseWidthAndAllocate(StructuredKernel& structured,
   const bool fits_wide = 16 * uint64_t{kernel.private_bytes} <= kMostScratchBytes / 2;
   const uint32_t fixed_width =
       kernel.required_sub_group_size != 0 ? kernel.required_sub_group_size : options.simd_width;
+  // Intel's compiler gives a small kernel 32 lanes, and programs that reduce a group of 32 in one
+  // step rely on that without requiring it.
+  if (fixed_width == 0 && kernel.private_bytes <= kMostScratchBytes / 64 &&
+      ReducesOverSubGroup(structured)) {
+    ASSIGN_OR_RETURN(Function function, SelectAndSimplify(structured, kernel, 32, gen, passes));
+    const uint32_t registers = UsableRegisters(kernel, 32, options.register_count);
+    if (registers != 0 && Allocate(function, registers)) return function;
+  }
   uint32_t width = fixed_width != 0 ? fixed_width : fits_wide ? 16 : 8;
   for (bool is_first_try = true;; is_first_try = false) {
     ASSIGN_OR_RETURN(Function function, SelectAndSimplify(structured, kernel, width, gen, passes));

@@ -9,7 +9,8 @@ def opencl_bitcode(name, src, hdrs):
         srcs = [src] + hdrs,
         outs = [name + ".bc"],
         cmd = _TOOLS + "clang -cc1 -triple spir64 -cl-std=CL1.2 -finclude-default-header " +
-              "-I. -O2 -relaxed-aliasing -Wall -Werror -emit-llvm-bc -o $@ $(location %s)" % src,
+              "-I./%s " % Label("//backend").workspace_root +
+              "-O2 -relaxed-aliasing -Wall -Werror -emit-llvm-bc -o $@ $(location %s)" % src,
     )
 
 def _mangle(function):

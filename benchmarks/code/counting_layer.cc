@@ -2,6 +2,8 @@
 // builds. It appends to `counts.tsv` in the folder that COUNTS_FOLDER names, and saves each program
 // there. It waits for every command, so it cannot serve a program that has user events.
 #include <CL/cl_layer.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 
 #include <array>
 #include <cstdlib>
@@ -57,7 +59,11 @@ double Seconds(clockid_t clock) {
 
 // Of this thread and the running children of the process, since a compiler may be one of those.
 double CpuSeconds() {
+  rusage ended;
+  getrusage(RUSAGE_CHILDREN, &ended);
   double seconds = Seconds(CLOCK_THREAD_CPUTIME_ID);
+  for (const timeval& time : {ended.ru_utime, ended.ru_stime})
+    seconds += time.tv_sec + 1e-6 * time.tv_usec;
   for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
     std::ifstream children(task.path() / "children");
     for (pid_t child = 0; children >> child;) {
@@ -178,6 +184,7 @@ clInitLayer(cl_uint entries, const cl_icd_dispatch* target, cl_uint* entries_out
   static Table table;
   *entries_out = sizeof(Table) / sizeof(void*);
   if (entries < *entries_out) return CL_INVALID_VALUE;
+  prctl(PR_SET_CHILD_SUBREAPER, 1);  // A compiler that leaves its parent stays below this process.
   table = next = *target;
   table.clBuildProgram = BuildProgram;
   table.clEnqueueNDRangeKernel = EnqueueKernel;

@@ -238,6 +238,18 @@ TEST_F(BlockTest, AnImageWithNoQualifierMayBeWrittenAsOnBeignet) {
   EXPECT_EQ(to.Difference(), "");
 }
 
+// ggml's softmax is such a kernel.
+TEST_F(IntelTest, ASmallKernelReducesAGroupOf32InOneStep) {
+  const Kernel kernel = MakeKernel(BuildProgram(R"(
+      #pragma OPENCL EXTENSION cl_khr_subgroups : enable
+      kernel void run(global int* out) { out[get_global_id(0)] = sub_group_reduce_add(2); })"),
+                                   "run");
+  const Memory out = MakeBuffer(32 * sizeof(int));
+  SetArguments(kernel, out);
+  Launch(kernel, {32}, {32});
+  EXPECT_EQ(ReadBuffer<int>(out, 32), std::vector(32, 64));
+}
+
 TEST_F(IntelTest, ASplitBarrierOrdersWhatCameBeforeTheArrival) {
   REQUIRE_EXTENSION("cl_intel_split_work_group_barrier");
   const Kernel kernel = Variant{8}.Build(R"(
