@@ -17,21 +17,26 @@ def _precompiled_header_impl(ctx):
     )
     output = ctx.actions.declare_file(ctx.label.name + ".pch")
 
-    # The result outlives both the sandbox and upgrades of the system's headers. So the text comes
-    # from the standard input, which has no path to record, and every header is embedded.
+    # Clang refuses the result once it or any system header has been upgraded, so this runs again when
+    # a package changes. It records no path of the sandbox and no time, so that as a rule it writes
+    # the same bytes then, and nothing else is compiled again.
     ctx.actions.run_shell(
-        command = 'cat {} | "$@"'.format(" ".join([header.path for header in ctx.files.hdrs])),
+        command = 'cat {} | env --chdir=/ "$@" >{}'.format(
+            " ".join([header.path for header in ctx.files.hdrs]),
+            output.path,
+        ),
         arguments = [toolchain.compiler_executable] + flags + [
             "-fpch-instantiate-templates",
             "-Xclang",
             "-fmodules-embed-all-files",
+            "-Xclang",
+            "-fno-pch-timestamp",
             "-xc++-header",
             "-",
             "-o",
-            output.path,
+            "-",
         ],
-        # Clang reads only what the same build of Clang wrote.
-        inputs = ctx.files.hdrs + [ctx.file._clang],
+        inputs = ctx.files.hdrs + [ctx.file._packages],
         outputs = [output],
         mnemonic = "PrecompileHeader",
         progress_message = "Precompiling the %s headers" % ctx.label.name,
@@ -49,7 +54,7 @@ precompiled_header = rule(
         "copts": attr.string_list(),
         "hdrs": attr.label_list(allow_files = [".h"]),
         "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
-        "_clang": attr.label(default = "@clang_binary//:clang", allow_single_file = True),
+        "_packages": attr.label(default = "@dpkg//:status", allow_single_file = True),
     },
     fragments = ["cpp"],
 )
