@@ -12,10 +12,8 @@
 #include "backend/gen/prepare/passes.h"
 #include "backend/gen/regalloc/passes.h"
 #include "backend/gen/select/select.h"
-#include "backend/lowering/operations.h"
 #include "hardware/isa/encoding.h"
 #include "hardware/isa/text.h"
-#include "llvm/IR/BasicBlock.h"
 #include "support/arithmetic.h"
 #include "support/status.h"
 
@@ -62,32 +60,23 @@ uint32_t UsableRegisters(const program::Kernel& kernel, uint32_t simd_width, uin
                                       : std::clamp<uint32_t>(limit, needed, isa::kRegisterCount);
 }
 
-bool ReducesOverSubGroup(const StructuredKernel& structured) {
-  return llvm::any_of(structured.blocks, [](const llvm::BasicBlock* block) {
-    return llvm::any_of(*block, [](const llvm::Instruction& instruction) {
-      return lowering::OperationOf(instruction) == lowering::Operation::kReduce;
-    });
-  });
-}
-
-// Gives up, in this order: addresses kept in registers, SIMD16, and freedom from spills.
+// Gives up, in this order: SIMD32, addresses kept in registers, SIMD16, and freedom from spills.
 absl::StatusOr<Function> ChooseWidthAndAllocate(StructuredKernel& structured,
                                                 program::Kernel& kernel,
                                                 const hardware::GenInfo& gen,
                                                 const Options& options, const PassRunner& passes) {
   // Half of the scratch memory is kept in case of spills.
-  const bool fits_wide = 16 * uint64_t{kernel.private_bytes} <= kMostScratchBytes / 2;
+  const auto has_scratch_for = [&](uint32_t width) {
+    return width * structured.private_memory.size_bytes <= kMostScratchBytes / 2;
+  };
   const uint32_t fixed_width =
       kernel.required_sub_group_size != 0 ? kernel.required_sub_group_size : options.simd_width;
-  // Intel's compiler gives a small kernel 32 lanes, and programs that reduce a group of 32 in one
-  // step rely on that without requiring it.
-  if (fixed_width == 0 && kernel.private_bytes <= kMostScratchBytes / 64 &&
-      ReducesOverSubGroup(structured)) {
+  if (fixed_width == 0 && has_scratch_for(32) && Prefers32Lanes(structured, kernel)) {
     ASSIGN_OR_RETURN(Function function, SelectAndSimplify(structured, kernel, 32, gen, passes));
     const uint32_t registers = UsableRegisters(kernel, 32, options.register_count);
     if (registers != 0 && Allocate(function, registers)) return function;
   }
-  uint32_t width = fixed_width != 0 ? fixed_width : fits_wide ? 16 : 8;
+  uint32_t width = fixed_width != 0 ? fixed_width : has_scratch_for(16) ? 16 : 8;
   for (bool is_first_try = true;; is_first_try = false) {
     ASSIGN_OR_RETURN(Function function, SelectAndSimplify(structured, kernel, width, gen, passes));
     const uint32_t registers = UsableRegisters(kernel, width, options.register_count);
@@ -134,36 +123,37 @@ absl::Status CheckMemory(const char* kind, uint64_t bytes, uint64_t most_bytes) 
       absl::StrFormat("it needs %d bytes of %s, and the device has %d", bytes, kind, most_bytes));
 }
 
-absl::Status CompileKernel(lowering::LoweredKernel& lowered, const hardware::GenInfo& gen,
-                           const Options& options, std::string* steps) {
-  program::Kernel& kernel = lowered.kernel;
-  if (kernel.images.size() > hardware::kBindingTableEntries) {
-    return absl::ResourceExhaustedError(
-        absl::StrFormat("it needs %d image bindings, and the device has %d", kernel.images.size(),
-                        hardware::kBindingTableEntries));
-  }
-  ExpandFloatAtomics(*lowered.function);
-  const uint64_t private_bytes = LegalizeMemory(*lowered.function, kernel);
+absl::StatusOr<StructuredKernel> Prepare(llvm::Function& function, program::Kernel& kernel,
+                                         bool optimize) {
+  const PrivateMemory private_memory = LegalizeMemory(function, kernel);
   RETURN_IF_ERROR(CheckMemory("local memory", kernel.local_bytes, kMostLocalBytes));
-  RETURN_IF_ERROR(CheckMemory("private memory", private_bytes, kMostScratchBytes / 8));
-  kernel.private_bytes = private_bytes;
-  PrepareSamples(*lowered.function, kernel);
-  ExpandIntegers(*lowered.function);
-  ExpandFloats(*lowered.function);
-  NarrowIntegers(*lowered.function);
-  StructuredKernel structured = Structure(*lowered.function, lowered.optimize);
+  RETURN_IF_ERROR(CheckMemory("private memory", private_memory.size_bytes, kMostScratchBytes / 8));
+  kernel.private_bytes = private_memory.size_bytes;
+  PrepareSamples(function, kernel);
+  NarrowByRange(function);
+  ExpandIntegers(function);
+  ExpandFloats(function);
+  NarrowIntegers(function);
+  StructuredKernel structured = Structure(function, optimize);
   structured.accesses_by_lane = kernel.is_checked;
+  structured.private_memory = private_memory;
   AnalyzeUniformity(structured);
-  if (lowered.optimize && !kernel.is_checked) MergeAccesses(structured);
+  if (optimize && !kernel.is_checked) MergeAccesses(structured);
   Rearrange(structured);
+  return structured;
+}
 
-  const PassRunner passes(steps);
+// Fills the kernel's fields from `code` to `lines`.
+absl::Status Generate(StructuredKernel& structured, program::Kernel& kernel,
+                      const hardware::GenInfo& gen, const Options& options,
+                      const PassRunner& passes) {
   ASSIGN_OR_RETURN(Function function,
                    ChooseWidthAndAllocate(structured, kernel, gen, options, passes));
   RETURN_IF_ERROR(passes.Accept("Allocate", function));
   RETURN_IF_ERROR(passes.Run("Schedule", Schedule, function));
   RETURN_IF_ERROR(CheckAllocation(function));
-  const uint64_t scratch_bytes = function.spill_bytes + private_bytes * function.simd_width;
+  const uint64_t scratch_bytes =
+      function.spill_bytes + structured.private_memory.size_bytes * function.simd_width;
   RETURN_IF_ERROR(CheckMemory("scratch memory for each thread", scratch_bytes, kMostScratchBytes));
   ASSIGN_OR_RETURN(const MachineCode emitted, Emit(function));
   const MachineCode code = ApplyWorkarounds(emitted);
@@ -178,6 +168,37 @@ absl::Status CompileKernel(lowering::LoweredKernel& lowered, const hardware::Gen
   kernel.scratch_bytes = scratch_bytes;
   kernel.spill_bytes = function.spill_bytes;
   kernel.register_count = CountRegisters(function);
+  return absl::OkStatus();
+}
+
+absl::Status CompileKernel(lowering::LoweredKernel& lowered, const hardware::GenInfo& gen,
+                           Options options, std::string* steps) {
+  program::Kernel& kernel = lowered.kernel;
+  if (kernel.images.size() > hardware::kBindingTableEntries) {
+    return absl::ResourceExhaustedError(
+        absl::StrFormat("it needs %d image bindings, and the device has %d", kernel.images.size(),
+                        hardware::kBindingTableEntries));
+  }
+  ExpandFloatAtomics(*lowered.function);
+  llvm::Function* const unbound =
+      lowered.optimize && !kernel.is_checked ? BindBuffers(*lowered.function, kernel) : nullptr;
+  const uint32_t own_local_bytes = kernel.local_bytes;
+  ASSIGN_OR_RETURN(StructuredKernel structured,
+                   Prepare(*lowered.function, kernel, lowered.optimize));
+  RETURN_IF_ERROR(Generate(structured, kernel, gen, options, PassRunner(steps)));
+  if (unbound == nullptr) return absl::OkStatus();
+
+  program::Kernel general = kernel;
+  general.local_bytes = own_local_bytes;
+  ASSIGN_OR_RETURN(structured, Prepare(*unbound, general, lowered.optimize));
+  if (UsesSubGroups(structured)) options.simd_width = kernel.simd_width;
+  RETURN_IF_ERROR(Generate(structured, general, gen, options, PassRunner(nullptr)));
+  kernel.general = {std::move(general.code), general.simd_width, std::move(general.lines)};
+  kernel.scratch_bytes = std::max(kernel.scratch_bytes, general.scratch_bytes);
+  kernel.slots = std::move(general.slots);
+  kernel.argument_block_bytes = general.argument_block_bytes;
+  kernel.source_files = std::move(general.source_files);
+  kernel.source_texts = std::move(general.source_texts);
   return absl::OkStatus();
 }
 

@@ -10,7 +10,7 @@
 namespace cruller::gen {
 
 struct Options {
-  uint32_t simd_width = 0;        // 0 lets register pressure decide.
+  uint32_t simd_width = 0;        // 0 lets costs and register pressure decide.
   uint32_t register_count = 128;  // Fewer forces spills.
 };
 

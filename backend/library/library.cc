@@ -115,6 +115,45 @@ Value* CallByLane(BuiltinCall& call, const llvm::Module& library) {
   return result;
 }
 
+struct Relaxation {
+  llvm::StringLiteral name;
+  llvm::StringLiteral relaxed;
+};
+
+// What -cl-unsafe-math-optimizations allows: the hardware's approximations.
+constexpr Relaxation kRelaxations[] = {
+    {"cos", "native_cos"},    {"exp", "native_exp"},          {"exp10", "native_exp10"},
+    {"exp2", "native_exp2"},  {"log", "native_log"},          {"log2", "native_log2"},
+    {"pow", "__relaxed_pow"}, {"pown", "__relaxed_pown"},     {"powr", "native_powr"},
+    {"sin", "native_sin"},    {"sincos", "__relaxed_sincos"}, {"tan", "native_tan"},
+};
+
+void Relax(Function& function) {
+  llvm::StringRef symbol = function.getName();
+  size_t length = 0;
+  if (!symbol.consume_front("_Z") || symbol.consumeInteger(10, length)) return;
+  const Relaxation* relaxation = llvm::find_if(
+      kRelaxations, [&](const Relaxation& each) { return each.name == symbol.take_front(length); });
+  if (relaxation == std::end(kRelaxations) ||
+      !function.getReturnType()->getScalarType()->isFloatTy())
+    return;
+  const std::string name =
+      ("_Z" + llvm::Twine(relaxation->relaxed.size()) + relaxation->relaxed + symbol.substr(length))
+          .str();
+  for (llvm::User* user : llvm::make_early_inc_range(function.users())) {
+    auto* call = llvm::dyn_cast<llvm::CallInst>(user);
+    if (call == nullptr || call->getCalledFunction() != &function || !call->hasApproxFunc())
+      continue;
+    auto* relaxed = llvm::cast<Function>(
+        function.getParent()
+            ->getOrInsertFunction(name, function.getFunctionType(), function.getAttributes())
+            .getCallee());
+    relaxed->setCallingConv(function.getCallingConv());
+    call->setCalledFunction(relaxed);
+  }
+  if (function.use_empty()) function.eraseFromParent();
+}
+
 // While it lives, the program's definitions have no names. The library calls built-in functions by
 // name, and must not get a program's overload of one.
 class AnonymousDefinitions {
@@ -145,6 +184,7 @@ class AnonymousDefinitions {
 
 absl::Status ResolveBuiltins(llvm::Module& module) {
   const AnonymousDefinitions anonymous(module);
+  for (Function* function : BuiltinDeclarations(module)) Relax(*function);
   for (Function& function : module) TranslateCMath(function);
   ExpandCalls(module);
   const std::vector<Function*> remaining = BuiltinDeclarations(module);

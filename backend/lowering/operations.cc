@@ -145,7 +145,7 @@ llvm::CallInst* CreateOperation(llvm::IRBuilderBase& builder, Operation operatio
   llvm::SmallVector<llvm::Type*> types;
   for (const llvm::Value* argument : arguments) {
     types.push_back(argument->getType());
-    if (description.is_overloaded && types.back()->isVectorTy()) {
+    if (description.is_overloaded && (types.back()->isVectorTy() || types.back()->isPointerTy())) {
       name += "." + TypeSuffix(types.back());
     }
   }

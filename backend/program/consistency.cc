@@ -82,18 +82,28 @@ bool IsValid(const Kernel& kernel, const ImageSamplerPair& pair) {
   return pair.image < kernel.images.size() && pair.sampler < kernel.samplers.size();
 }
 
-bool IsValid(const Kernel& kernel, const SourceLine& line) {
-  return line.code_offset_bytes <= kernel.code.size() &&
-         (line.line == 0 || line.file < kernel.source_files.size());
-}
-
 bool IsValid(const PrintfArgument& argument) {
   return argument.element_count == 0 ||
          (argument.element_count <= 16 && argument.element_bytes <= 8 &&
           std::has_single_bit(argument.element_bytes));
 }
 
-// The name of the first wrong part, or null.
+// These two give the name of the first wrong part, or null.
+const char* FindFault(const Kernel& kernel, Target target, const std::string& code, uint32_t width,
+                      const std::vector<SourceLine>& lines) {
+  for (const SourceLine& line : lines) {
+    if (line.code_offset_bytes > code.size() ||
+        (line.line != 0 && line.file >= kernel.source_files.size())) {
+      return "source line";
+    }
+  }
+  if (std::ranges::count(Describe(target).sub_group_sizes, width) == 0) return "SIMD width";
+  if (kernel.required_sub_group_size != 0 && kernel.required_sub_group_size != width) {
+    return "sub-group size";
+  }
+  return code.empty() ? "code section" : nullptr;
+}
+
 const char* FindFault(const Kernel& kernel, Target target) {
   const auto all_valid = [&](const auto& parts) {
     return std::ranges::all_of(parts, [&](const auto& part) { return IsValid(kernel, part); });
@@ -108,13 +118,16 @@ const char* FindFault(const Kernel& kernel, Target target) {
   if (!all_valid(kernel.images)) return "image binding";
   if (!all_valid(kernel.samplers)) return "sampler binding";
   if (!all_valid(kernel.pairs)) return "image and sampler pair";
-  if (!all_valid(kernel.lines)) return "source line";
-  const uint32_t width = kernel.simd_width;
-  if (std::ranges::count(Describe(target).sub_group_sizes, width) == 0) return "SIMD width";
-  if (kernel.required_sub_group_size != 0 && kernel.required_sub_group_size != width) {
-    return "sub-group size";
+  for (const uint32_t buffer : kernel.bound_buffers) {
+    if (buffer != kProgramDataBuffer && !IsKind(kernel, buffer, ArgumentKind::kGlobal) &&
+        !IsKind(kernel, buffer, ArgumentKind::kConstant)) {
+      return "buffer binding";
+    }
   }
-  return kernel.code.empty() ? "code section" : nullptr;
+  const char* fault = FindFault(kernel, target, kernel.code, kernel.simd_width, kernel.lines);
+  if (fault != nullptr || kernel.bound_buffers.empty()) return fault;
+  const GeneralCode& general = kernel.general;
+  return FindFault(kernel, target, general.code, general.simd_width, general.lines);
 }
 
 absl::Status Invalid(const std::string& part) {

@@ -42,6 +42,10 @@ static void Fields(auto& archive, Variable& variable) {
   archive(variable.name, variable.offset_bytes, variable.size_bytes);
 }
 
+static void Fields(auto& archive, GeneralCode& general) {
+  archive(general.code, general.simd_width, general.lines);
+}
+
 static void Fields(auto& archive, Kernel& kernel) {
   archive(kernel.name, kernel.attributes, kernel.arguments, kernel.required_group_size,
           kernel.requires_uniform_groups, kernel.slots, kernel.argument_block_bytes, kernel.images,
@@ -50,7 +54,8 @@ static void Fields(auto& archive, Kernel& kernel) {
           kernel.spill_bytes, kernel.register_count);
   archive.Since(2, kernel.required_sub_group_size, kernel.source_files, kernel.lines);
   archive.Since(3, kernel.variable_effects, kernel.indirect_effects, kernel.is_block,
-                kernel.source_texts, kernel.is_checked, kernel.local_variables);
+                kernel.source_texts, kernel.is_checked, kernel.local_variables,
+                kernel.bound_buffers, kernel.general);
 }
 
 static void Fields(auto& archive, PrintfArgument& argument) {

@@ -147,6 +147,26 @@ struct Variable {
   bool operator==(const Variable&) const = default;
 };
 
+// Stands for the program's data where an argument's index is expected.
+inline constexpr uint32_t kProgramDataBuffer = UINT32_MAX;
+
+// A Gen kernel with bound buffers reaches them by 32-bit offsets, and counts work-items in 32 bits.
+// Its code is for the launches that keep within these limits. Each such buffer starts at the
+// argument's address, which is a multiple of 16.
+inline constexpr uint64_t kMaxBoundBufferBytes = 1 << 30;
+inline constexpr uint64_t kMaxShortGroupCount = 1 << 21;  // Along an axis.
+inline constexpr uint64_t kMaxShortGlobalId = 1 << 29;
+inline constexpr uint32_t kMaxGenGroupSize = 256;
+
+// The code for all other launches. It has 64-bit addresses.
+struct GeneralCode {
+  std::string code;
+  uint32_t simd_width = 0;  // The kernel's own, if it uses sub-groups.
+  std::vector<SourceLine> lines;
+
+  bool operator==(const GeneralCode&) const = default;
+};
+
 struct Kernel {
   std::string name;
   std::string attributes;  // As CL_KERNEL_ATTRIBUTES reports them.
@@ -183,6 +203,10 @@ struct Kernel {
   std::vector<std::string> source_files;
   std::vector<SourceLine> lines;
   std::vector<std::string> source_texts;  // By file, under -gembed-source.
+
+  // Gen. The arguments that the code takes from the binding table, after the images.
+  std::vector<uint32_t> bound_buffers;
+  GeneralCode general;  // Empty if there are none.
 
   // Gen, under -cruller-check.
   bool is_checked = false;

@@ -36,41 +36,6 @@ llvm::SmallVector<llvm::CallInst*> CallsOf(llvm::Function& function) {
   return calls;
 }
 
-struct Relaxation {
-  llvm::StringLiteral name;
-  llvm::StringLiteral relaxed;
-};
-
-// Each meets OpenCL's bounds for -cl-unsafe-math-optimizations, given the errors that the CUDA
-// manual states for the hardware's approximations.
-constexpr Relaxation kRelaxations[] = {
-    {"cos", "native_cos"},    {"exp", "native_exp"},          {"exp10", "native_exp10"},
-    {"exp2", "native_exp2"},  {"log", "native_log"},          {"log2", "native_log2"},
-    {"pow", "__relaxed_pow"}, {"pown", "__relaxed_pown"},     {"powr", "native_powr"},
-    {"sin", "native_sin"},    {"sincos", "__relaxed_sincos"}, {"tan", "native_tan"},
-};
-
-void Relax(llvm::Function& function, const Symbol& symbol) {
-  const Relaxation* relaxation =
-      llvm::find_if(kRelaxations, [&](const Relaxation& each) { return each.name == symbol.name; });
-  if (relaxation == std::end(kRelaxations)) return;
-  if (!function.getReturnType()->getScalarType()->isFloatTy()) return;
-  const std::string name =
-      ("_Z" + llvm::Twine(relaxation->relaxed.size()) + relaxation->relaxed + symbol.parameters)
-          .str();
-  llvm::Module& module = *function.getParent();
-  // The program may have a function of its own by that name.
-  if (const llvm::Function* own = module.getFunction(name); own && !own->isDeclaration()) return;
-  for (llvm::CallInst* call : CallsOf(function)) {
-    if (!call->hasApproxFunc()) continue;
-    auto* relaxed = llvm::cast<llvm::Function>(
-        module.getOrInsertFunction(name, function.getFunctionType(), function.getAttributes())
-            .getCallee());
-    relaxed->setCallingConv(function.getCallingConv());
-    call->setCalledFunction(relaxed);
-  }
-}
-
 // "s" or "u" for each factor, if this is a function of cl_khr_integer_dot_product.
 std::string SignsOfDotProduct(Symbol symbol) {
   if (!symbol.name.consume_front("dot")) return "";
@@ -137,7 +102,6 @@ void ChooseBuiltins(llvm::Module& module, bool has_dot_instruction) {
   for (llvm::Function& function : llvm::make_early_inc_range(module)) {
     if (!function.isDeclaration()) continue;
     const Symbol symbol = Split(function.getName());
-    Relax(function, symbol);
     if (const std::string signs = SignsOfDotProduct(symbol);
         has_dot_instruction && signs.size() == 2) {
       UseDotInstruction(function, signs);

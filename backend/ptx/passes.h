@@ -16,8 +16,7 @@ inline constexpr uint32_t kWarpSize = 32;
 
 inline constexpr char kDotInstruction[] = "dp4a.";
 
-// Before lowering. Calls the hardware's approximations where relaxed mathematics allows them, and
-// makes dot products of bytes assembly.
+// Before lowering. Makes dot products of bytes assembly.
 void ChooseBuiltins(llvm::Module& module, bool has_dot_instruction);
 // Whether it is such assembly.
 bool IsDotProduct(const llvm::CallInst& call);

@@ -113,7 +113,8 @@ cl_int Count(cl_command_queue queue, const std::string& name, uint64_t work_item
   Open("counts.tsv", std::ios::app)
       << (work_items != 0 ? "kernel\t" : "transfer\t") << name << "\t"
       << (work_items != 0 ? work_items : gain("bytes_written")) << "\t" << gain("issue_cycles")
-      << "\t" << gain("cache_lines") << "\t" << gain("messages") << "\t"
+      << "\t" << gain("cache_lines") << "\t" << gain("critical_path_100") << "\t"
+      << gain("critical_path_400") << "\t" << gain("local_bank_turns") << "\t"
       << gain("scratch_message_bytes") << "\n";
   return code;
 }

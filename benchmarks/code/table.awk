@@ -1,5 +1,5 @@
 # awk -f table.awk OURS.tsv PEER.tsv sets the counts that two drivers share side by side.
-# A line of either is: kind, name, units, then up to four amounts.
+# A line of either is: kind, name, units, then up to six amounts.
 BEGIN { FS = "\t" }
 
 {
@@ -47,7 +47,7 @@ function table(kind, title, headings, ratios, scale,
 }
 
 END {
-  table("kernel", "For each work-item", "issue cycles,cache lines,messages,spill bytes", 3, 1)
-  table("transfer", "For each KiB written", "issue cycles,cache lines,messages", 3, 1024)
+  table("kernel", "For each work-item", "issue cycles,cache lines,path at 100,path at 400,bank turns,spill bytes", 5, 1)
+  table("transfer", "For each KiB written", "issue cycles,cache lines,path at 100,path at 400", 4, 1024)
   table("build", "For each program", "CPU ms", 1, 1000)
 }

@@ -51,6 +51,9 @@ class BufferObject final : public hal::Memory {
   // In 48 bits: of the first byte, and of the page that holds it.
   uint64_t address() const { return page_address_ + offset_in_page_; }
   uint64_t page_address() const { return page_address_; }
+  uint64_t BytesToLastPageEnd(uint64_t offset_bytes) const {
+    return whole_pages_bytes() - offset_in_page_ - offset_bytes;
+  }
 
   bool is_dma_buffer() const { return is_dma_buffer_; }
   // Whether its exporter has told Linux so.

@@ -230,6 +230,16 @@ hardware::SurfaceState SurfaceStateOf(const hal::ImageDescription& image,
   return state;
 }
 
+hardware::SurfaceState RawBufferState(uint64_t size_bytes) {
+  hardware::SurfaceState state = {.horizontal_alignment = hardware::SurfaceAlignment::k4,
+                                  .vertical_alignment = hardware::SurfaceAlignment::k4,
+                                  .format = hardware::SurfaceFormat::kRaw,
+                                  .type = SurfaceType::kBuffer};
+  SelectChannels(Channels::kRgba, state);
+  hardware::SetBufferElements(state, size_bytes);
+  return state;
+}
+
 hardware::SamplerState SamplerStateOf(program::Sampler sampler, uint32_t border_color_offset) {
   constexpr uint32_t kLowTrilinearQuality = 3;  // It and the cube mode do nothing to our images.
   const auto filter = sampler.linear ? hardware::MapFilter::kLinear : hardware::MapFilter::kNearest;

@@ -28,6 +28,9 @@ hardware::SurfaceLayout LayoutOf(const hal::ImageDescription& image);
 hardware::SurfaceState SurfaceStateOf(const hal::ImageDescription& image,
                                       const program::ImageBinding& binding);
 
+// The same for a bound buffer.
+hardware::SurfaceState RawBufferState(uint64_t size_bytes);
+
 hardware::SamplerState SamplerStateOf(program::Sampler sampler, uint32_t border_color_offset);
 
 }  // namespace cruller::i915

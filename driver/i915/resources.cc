@@ -2,7 +2,6 @@
 #include "driver/i915/resources.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "driver/hal/argument_block.h"
 #include "driver/i915/image_state.h"
@@ -16,6 +15,8 @@ namespace cruller::i915 {
 namespace {
 
 using program::Geometry;
+
+constexpr uint64_t kBoundAlignmentBytes = 16;  // Block writes count their offsets in these.
 
 hal::Size3 MaxExtent(Geometry geometry) {
   using hardware::kMaxSurfaceDepth, hardware::kMaxSurfaceExtent;
@@ -79,7 +80,8 @@ absl::Status CheckKernel(const program::Kernel& kernel) {
         FormatText("kernel %s is %d lanes wide", kernel.name, kernel.simd_width));
   }
   RETURN_IF_ERROR(too_much("bytes of scratch", kernel.scratch_bytes, hardware::kMaxScratchBytes));
-  RETURN_IF_ERROR(too_much("surfaces", kernel.images.size(), hardware::kMaxBindingTableEntries));
+  RETURN_IF_ERROR(too_much("surfaces", kernel.images.size() + kernel.bound_buffers.size(),
+                           hardware::kMaxBindingTableEntries));
   RETURN_IF_ERROR(too_much("samplers", kernel.samplers.size(), hardware::kMaxSamplers));
   return too_much("bytes of arguments", kernel.argument_block_bytes,
                   hardware::kMaxCrossThreadRegisters * hardware::kPayloadRegisterBytes);
@@ -117,20 +119,23 @@ absl::StatusOr<std::shared_ptr<Executable>> Executable::Load(
   }
   std::shared_ptr<Executable> executable(new Executable);
   executable->max_threads_per_group_ = gpu->max_threads_per_group();
+  executable->is_checked_ = gpu->checks_accesses();
 
   uint64_t code_bytes = 0;
   for (const program::Kernel& kernel : program->kernels) {
     RETURN_IF_ERROR(CheckKernel(kernel));
-    executable->kernel_offsets_.push_back(code_bytes);
-    code_bytes = AlignUp(code_bytes + kernel.code.size(), hardware::kKernelAlignmentBytes);
+    const uint64_t general =
+        AlignUp(code_bytes + kernel.code.size(), hardware::kKernelAlignmentBytes);
+    executable->code_offsets_.push_back({code_bytes, general});
+    code_bytes = AlignUp(general + kernel.general.code.size(), hardware::kKernelAlignmentBytes);
   }
   ASSIGN_OR_RETURN(executable->code_,
                    BufferObject::Create(gpu, code_bytes + hardware::kInstructionPrefetchBytes,
                                         BufferObject::Use::kCode));
   for (size_t i = 0; i < program->kernels.size(); ++i) {
-    const std::string& code = program->kernels[i].code;
-    std::memcpy(executable->code_->host_pointer() + executable->kernel_offsets_[i], code.data(),
-                code.size());
+    auto* const start = reinterpret_cast<char*>(executable->code_->host_pointer());
+    std::ranges::copy(program->kernels[i].code, start + executable->code_offsets_[i][0]);
+    std::ranges::copy(program->kernels[i].general.code, start + executable->code_offsets_[i][1]);
   }
 
   if (!program->data.empty()) {
@@ -141,6 +146,40 @@ absl::StatusOr<std::shared_ptr<Executable>> Executable::Load(
   }
   executable->program_ = std::move(program);
   return executable;
+}
+
+hal::BufferRef Executable::BoundBuffer(const hal::Dispatch& dispatch, uint32_t buffer) const {
+  if (buffer == program::kProgramDataBuffer) return {data_};
+  const auto& argument = std::get<hal::BufferRef>(dispatch.arguments[buffer]);
+  return {argument.memory, argument.offset_bytes};
+}
+
+bool Executable::IsShort(const hal::Dispatch& dispatch, const program::Kernel& kernel) const {
+  // Checks name a stray access by its whole address.
+  if (is_checked_ && dispatch.is_user_kernel) return false;
+  for (size_t axis = 0; axis < dispatch.global_size.size(); ++axis) {
+    const uint64_t size = dispatch.global_size[axis];
+    if (size > program::kMaxShortGroupCount * dispatch.group_size[axis] ||
+        std::max(size, dispatch.global_offset[axis]) > program::kMaxShortGlobalId) {
+      return false;
+    }
+  }
+  return std::ranges::all_of(kernel.bound_buffers, [&](uint32_t index) {
+    const hal::BufferRef buffer = BoundBuffer(dispatch, index);
+    // A program may reach back from a pointer into the middle of its memory.
+    if (buffer.memory == nullptr || (buffer.offset_bytes != 0 && dispatch.is_user_kernel))
+      return false;
+    const BufferObject& object = *AsBufferObject(buffer.memory);
+    return (object.address() + buffer.offset_bytes) % kBoundAlignmentBytes == 0 &&
+           object.BytesToLastPageEnd(buffer.offset_bytes) - 1 < program::kMaxBoundBufferBytes;
+  });
+}
+
+Entry Executable::EntryFor(const hal::Dispatch& dispatch) const {
+  const program::Kernel& kernel = program_->kernels[dispatch.kernel_index];
+  const bool is_general = !kernel.bound_buffers.empty() && !IsShort(dispatch, kernel);
+  return {is_general, is_general ? kernel.general.simd_width : kernel.simd_width,
+          code_->address() - kCodeZoneStart + code_offsets_[dispatch.kernel_index][is_general]};
 }
 
 absl::StatusOr<hal::KernelLimits> Executable::Limits(uint32_t kernel_index) {

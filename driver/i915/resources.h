@@ -1,12 +1,14 @@
 // Images and executables, and the buffer objects that hold them.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <memory>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "driver/hal/queue.h"
 #include "driver/hal/resources.h"
 #include "driver/i915/buffer_object.h"
 #include "driver/i915/gpu.h"
@@ -14,7 +16,7 @@
 namespace cruller::i915 {
 
 // The largest group that every kernel can have, on every part.
-inline constexpr uint32_t kMaxGroupSize = 256;
+inline constexpr uint32_t kMaxGroupSize = program::kMaxGenGroupSize;
 
 program::Target TargetOf(const Gpu& gpu);
 
@@ -35,6 +37,13 @@ class Image final : public hal::Image {
   const std::shared_ptr<BufferObject> storage_;
 };
 
+// Which of a kernel's two codes a dispatch runs.
+struct Entry {
+  bool is_general = false;  // It then has no bound buffers.
+  uint32_t simd_width = 0;
+  uint64_t offset = 0;  // From the start of the instruction heap.
+};
+
 class Executable final : public hal::Executable {
  public:
   static absl::StatusOr<std::shared_ptr<Executable>> Load(
@@ -47,13 +56,13 @@ class Executable final : public hal::Executable {
   uint64_t serial() const { return serial_; }
   const std::shared_ptr<BufferObject>& code() const { return code_; }
   const std::shared_ptr<BufferObject>& data() const { return data_; }  // Null if there is none.
-  // From the start of the instruction heap.
-  uint64_t KernelOffset(uint32_t kernel_index) const {
-    return code_->address() - kCodeZoneStart + kernel_offsets_[kernel_index];
-  }
+  // The memory behind one of a kernel's `bound_buffers`.
+  hal::BufferRef BoundBuffer(const hal::Dispatch& dispatch, uint32_t buffer) const;
+  Entry EntryFor(const hal::Dispatch& dispatch) const;
 
  private:
   Executable() = default;
+  bool IsShort(const hal::Dispatch& dispatch, const program::Kernel& kernel) const;
 
   static inline std::atomic<uint64_t> count_ = 0;
   const uint64_t serial_ = ++count_;
@@ -61,7 +70,12 @@ class Executable final : public hal::Executable {
   uint32_t max_threads_per_group_ = 0;
   std::shared_ptr<BufferObject> code_;
   std::shared_ptr<BufferObject> data_;
-  std::vector<uint64_t> kernel_offsets_;
+  std::vector<std::array<uint64_t, 2>> code_offsets_;  // By kernel, and then by `is_general`.
+  bool is_checked_ = false;
 };
+
+inline const Executable& ExecutableOf(const hal::Dispatch& dispatch) {
+  return static_cast<const Executable&>(*dispatch.executable);
+}
 
 }  // namespace cruller::i915

@@ -18,10 +18,13 @@ constexpr uint32_t kIntegerDivisionCycles = 26;  // For eight channels, as Mesa 
 constexpr uint32_t kBranchCycles = 8;
 constexpr uint32_t kOtherCycles = 2;  // A send, a wait or a nop.
 
-uint32_t Registers(int bytes) { return (bytes + kRegisterBytes - 1) / kRegisterBytes; }
+// These are Intel's compiler's, from the legacy values of its LatencyTable.h.
+constexpr uint32_t kPlainLatency = 14;
+constexpr uint32_t kMathLatency = 22;
+constexpr uint32_t kPowerLatency = 30;
+constexpr uint32_t kSamplerLatency = 300;
 
-// The lower and the upper half of the registers each have an even and an odd bank.
-int BankOf(int number) { return number / (kRegisterCount / 2) * 2 + number % 2; }
+uint32_t Registers(int bytes) { return (bytes + kRegisterBytes - 1) / kRegisterBytes; }
 
 bool MultipliesDwords(const Instruction& in) {
   return in.opcode == Opcode::kMul && !IsFloat(in.src[0].type) && SizeBytes(in.src[0].type) == 4 &&
@@ -37,7 +40,7 @@ bool HasBankConflict(const Instruction& in) {
   return BankOf(b) == BankOf(c) && a != b && a != c && b != c;
 }
 
-uint32_t IssueCycles(const Instruction& in) {
+uint32_t IssueCycles(const Instruction& in, const InstructionSet& set) {
   const Format format = Describe(in.opcode).format;
   if (format == Format::kBranch || format == Format::kJump) return kBranchCycles;
   if (format != Format::kBasic && format != Format::kThreeSource) return kOtherCycles;
@@ -56,8 +59,17 @@ uint32_t IssueCycles(const Instruction& in) {
     return (in.math == kPow || in.math == kFdiv ? kPowerCycles : kMathCycles) * computed;
   }
   const bool is_wide = element_bytes == 8 || MultipliesDwords(in) || in.opcode == Opcode::kLrp;
-  return (is_wide ? kWideCycles : kPlainCycles) * std::max(computed, written) +
+  return (is_wide ? kWideCycles : kPlainCycles) *
+             (element_bytes == 8 && set.has_slow_qwords ? 2 : 1) * std::max(computed, written) +
          (HasBankConflict(in) ? kConflictCycles * written : 0);
+}
+
+uint32_t LatencyCycles(const Instruction& in, uint32_t memory_latency) {
+  if (IsSend(in.opcode))
+    return in.message.function == SharedFunction::kSampler ? kSamplerLatency : memory_latency;
+  if (in.opcode != Opcode::kMath) return kPlainLatency;
+  return in.math == MathFunction::kPow || in.math == MathFunction::kFdiv ? kPowerLatency
+                                                                         : kMathLatency;
 }
 
 }  // namespace cruller::isa

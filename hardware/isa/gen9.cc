@@ -68,6 +68,7 @@ constexpr EncodingTables kTables = {
 }  // namespace
 
 const InstructionSet kGen9 = {.tables = kTables};
-const InstructionSet kGen9LowPower = {.tables = kTables, .restricts_wide_regions = true};
+const InstructionSet kGen9LowPower = {
+    .tables = kTables, .restricts_wide_regions = true, .has_slow_qwords = true};
 
 }  // namespace cruller::isa

@@ -14,6 +14,8 @@ inline constexpr uint8_t kStatelessNonCoherent = 253;
 inline constexpr uint8_t kLocalMemory = 254;
 inline constexpr uint8_t kStateless = 255;
 
+inline constexpr int kOwordBytes = 16;  // The unit of a block message.
+
 // A payload is an optional one-register header, then address operands, then data operands. An
 // operand holds one value for each of the message's `lanes` and fills whole registers. Data and
 // responses hold the first element or channel of every lane, then the second, and so on.

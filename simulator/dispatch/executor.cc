@@ -28,6 +28,8 @@ constexpr double kTranslatedInstructionCost = 0.05;
 
 // A worker takes at most this many threads' groups at once, so that cancellation is noticed.
 constexpr uint64_t kMaxThreadsPerRange = 1 << 14;
+// So many groups may wait for each other. No part has more EUs, which OpenCL calls compute units.
+constexpr uint64_t kMaxResidentGroups = 72;
 constexpr uint64_t kNoLimit = std::numeric_limits<uint64_t>::max();
 
 // Rounds to nearest, keeps denormals and masks exceptions, whatever the application has set.
@@ -85,18 +87,24 @@ uint64_t CountGroups(const Dispatch& dispatch) {
 class Job {
  public:
   Job(const Dispatch& dispatch, const RunOptions& options, CachedKernel& kernel, ThreadPool& pool,
-      std::span<Worker> workers)
+      std::span<Worker> workers, size_t cores)
       : dispatch_(dispatch),
         options_(options),
         kernel_(kernel),
         pool_(pool),
+        groups_(CountGroups(dispatch)),
+        runs_all_at_once_(kernel.has_loop && kernel.synchronizes && groups_ > 1 &&
+                          groups_ <= kMaxResidentGroups),
         // Threads that run at once need different IDs.
         workers_(
-            workers.first(std::min<size_t>(Checks::NeedOneWorker(dispatch) ? 1 : workers.size(),
-                                           dispatch.scratch_slots / dispatch.threads_per_group))),
-        groups_(CountGroups(dispatch)) {
+            workers.first(std::min<size_t>(Checks::NeedOneWorker(dispatch) ? 1
+                                           : runs_all_at_once_             ? groups_
+                                                                           : cores,
+                                           dispatch.scratch_slots / dispatch.threads_per_group))) {
     if (options.record_forms || options.record_costs) {
-      profiles_.resize(workers_.size(), {std::vector<Profile::Counts>(Steps() + 1)});
+      profiles_.resize(workers_.size(),
+                       {.steps = std::vector<Profile::Counts>(Steps() + 1),
+                        .scoreboards = std::vector<Scoreboard>(dispatch.threads_per_group)});
     }
   }
 
@@ -141,7 +149,8 @@ class Job {
                             static_cast<double>(kernel_.interpreted_instructions);
       // With a loop, even one group may take long, so a large dispatch is not measured first.
       const double least_work = kernel_.has_loop ? ThreadsLeft() * Steps() : 0;
-      if (options_.engine == EngineChoice::kAutomatic && least_work < budget) {
+      if (options_.engine == EngineChoice::kAutomatic && least_work < budget &&
+          !runs_all_at_once_) {
         RETURN_IF_ERROR(InterpretFirstGroup());
         if (EstimatedRest() < budget) RETURN_IF_ERROR(InterpretRest(budget));
         if (GroupsLeft() == 0) return absl::OkStatus();
@@ -258,13 +267,17 @@ class Job {
       record.instruction_channels += channels;
       record.costs.push_back(
           {.code_offset_bytes = step.offset,
-           .issue_cycles = counts.executions * isa::IssueCycles(step.instruction),
+           .issue_cycles =
+               counts.executions * isa::IssueCycles(step.instruction, dispatch_.gen->isa),
            .cache_lines = counts.cache_lines,
            .spill_bytes = counts.scratch_message_bytes,
            .lanes = step.instruction.no_mask ? 0 : channels,
            .idle_lanes = counts.idle_lanes});
     }
     record.messages += profile.messages;
+    record.local_bank_turns += profile.local_bank_turns;
+    for (size_t i = 0; i < profile.critical_path.size(); ++i)
+      record.critical_path[i] += profile.critical_path[i];
     if (options_.record_forms) kernel_.forms.Add(profile, record.new_forms);
   }
 
@@ -272,8 +285,9 @@ class Job {
   const RunOptions& options_;
   CachedKernel& kernel_;
   ThreadPool& pool_;
-  const std::span<Worker> workers_;
   const uint64_t groups_;
+  const bool runs_all_at_once_;  // Each group has a host thread, since it may wait for the others.
+  const std::span<Worker> workers_;
   std::vector<Profile> profiles_;  // By worker.
   std::atomic<uint64_t> next_group_ = 0;
   std::atomic<uint64_t> instructions_ = 0;
@@ -286,6 +300,7 @@ class Job {
 
 struct Executor::State {
   std::unique_ptr<Translator> translator;
+  size_t cores = 0;
   std::vector<Worker> workers;
   KernelCache kernels;
   ThreadPool pool;
@@ -294,7 +309,8 @@ struct Executor::State {
 Executor::Executor(std::unique_ptr<Translator> translator, int host_threads)
     : state_(std::make_unique<State>()) {
   state_->translator = std::move(translator);
-  state_->workers = std::vector<Worker>(host_threads > 0 ? host_threads : ThreadPool::CoreCount());
+  state_->cores = host_threads > 0 ? host_threads : ThreadPool::CoreCount();
+  state_->workers = std::vector<Worker>(std::max(state_->cores, kMaxResidentGroups));
 }
 
 Executor::~Executor() = default;
@@ -306,7 +322,7 @@ absl::Status Executor::Run(const Dispatch& dispatch, const RunOptions& options, 
   record.code_hash = kernel->hash;
   if (kernel->uses_scratch) RETURN_IF_ERROR(CheckScratch(dispatch));
   if (CountGroups(dispatch) == 0) return absl::OkStatus();
-  return Job(dispatch, options, *kernel, state_->pool, state_->workers)
+  return Job(dispatch, options, *kernel, state_->pool, state_->workers, state_->cores)
       .Run(state_->translator.get(), record);
 }
 

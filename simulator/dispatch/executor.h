@@ -1,6 +1,7 @@
 // Runs dispatches: picks an engine, and spreads the work-groups over the host's cores.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <limits>
@@ -11,6 +12,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "hardware/isa/cost.h"
 #include "simulator/dispatch/dispatch.h"
 #include "simulator/units/footprint.h"
 
@@ -47,6 +49,8 @@ struct RunRecord {
   uint64_t instructions = 0;
   uint64_t instruction_channels = 0;  // The sum of their execution sizes.
   uint64_t messages = 0;
+  uint64_t local_bank_turns = 0;
+  std::array<uint64_t, isa::kMemoryLatencies.size()> critical_path = {};
   std::set<std::string> new_forms;  // Those that an earlier run has given may be left out.
 };
 

@@ -30,7 +30,11 @@ CachedKernel::CachedKernel(std::shared_ptr<const Kernel> decoded)
     has_loop |= std::min(in.jip, in.uip) < 0;
     if (!isa::IsSend(in.opcode)) continue;
     const auto message = hardware::Decode(DescriptorsOf(in.message, {}));
-    uses_scratch |= message.ok() && message->kind == hardware::MessageKind::kScratch;
+    if (!message.ok()) continue;
+    using enum hardware::MessageKind;
+    uses_scratch |= message->kind == kScratch;
+    synchronizes |= message->kind == kFence ||
+                    (message->kind == kAtomic && message->surface != hardware::kLocalMemory);
   }
 }
 

@@ -22,6 +22,7 @@ struct CachedKernel {
   uint64_t hash = 0;
   bool has_loop = false;
   bool uses_scratch = false;
+  bool synchronizes = false;  // It has a fence, or an atomic outside local memory.
 
   uint64_t interpreted_instructions = 0;  // Over all its dispatches.
   bool untranslatable = false;

@@ -40,6 +40,13 @@ Stop Compute(const Operation& op, Thread& thread, Group& group) {
   return Stop::kNone;
 }
 
+void EndPath(Profile& profile, const Thread& thread) {
+  Scoreboard& scoreboard = profile.scoreboards[thread.index];
+  for (size_t i = 0; i < profile.critical_path.size(); ++i)
+    profile.critical_path[i] += scoreboard.now()[i];
+  scoreboard = {};
+}
+
 }  // namespace
 
 Stop Fault(Group& group, const char* rule, const std::string& explanation) {
@@ -85,6 +92,9 @@ Stop Interpreter::Run(Thread& thread, Group& group) const {
     }
 
     const uint32_t idle_lanes = op.all_lanes & ~ActiveLanes(op, thread);
+    if (group.profile != nullptr && op.kind != Operation::Kind::kWait) {
+      group.profile->scoreboards[thread.index].Issue(op, thread, kernel_->gen().isa);
+    }
     const bool is_branch = op.kind == Operation::Kind::kBranch;
     const Stop stop =
         is_branch ? ExecuteBranch(*kernel_, op, thread, group) : Execute(step, thread, group);
@@ -93,6 +103,7 @@ Stop Interpreter::Run(Thread& thread, Group& group) const {
     if (group.profile != nullptr) {
       ++group.profile->steps[step].executions;
       group.profile->steps[step].idle_lanes += std::popcount(idle_lanes);
+      if (stop == Stop::kEnded) EndPath(*group.profile, thread);
     }
     if (stop != Stop::kNone) return stop;
     if (!is_branch) ++thread.next;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "hardware/messages/message.h"
+#include "simulator/eu/scoreboard.h"
 
 namespace cruller::simulator {
 
@@ -59,6 +60,9 @@ struct Profile {
 
   std::vector<Counts> steps;  // With one more, for running past the last.
   uint64_t messages = 0;
+  uint64_t local_bank_turns = 0;
+  std::vector<Scoreboard> scoreboards;  // Of the running group's threads.
+  PathCycles critical_path = {};        // The sum over the threads that have ended.
   SentMessages sent;
 };
 

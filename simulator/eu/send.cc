@@ -84,7 +84,7 @@ hardware::Bound PrivateMemoryOf(const Dispatch& dispatch, const Thread& thread, 
   const auto [start, size_bytes] = dispatch.bounds->first_private;
   const uint64_t slot =
       dispatch.scratch_offset + uint64_t{thread.scratch_slot} * dispatch.scratch_bytes_per_thread;
-  return {slot + start + channel * size_bytes, size_bytes};
+  return {slot + start + channel * dispatch.bounds->private_step_bytes, size_bytes};
 }
 
 Stop SendToUnits(const Operation& op, const hardware::Message& message,
@@ -116,7 +116,10 @@ Stop SendToUnits(const Operation& op, const hardware::Message& message,
   if (in.dst.file == isa::RegisterFile::kNull) {
     origins.response = send.response = std::span(discarded).first(send.response.size());
   }
-  if (group.profile != nullptr) send.cache_lines = &group.profile->steps[thread.next].cache_lines;
+  if (group.profile != nullptr) {
+    send.cache_lines = &group.profile->steps[thread.next].cache_lines;
+    send.local_bank_turns = &group.profile->local_bank_turns;
+  }
   if (group.checks != nullptr) group.checks->StartInstruction(ActorOf(op, thread, group));
 
   absl::Status status = group.functions->Execute(message, send);

@@ -489,6 +489,10 @@ class BatchRun {
     }
     report.Add("issue_cycles", total.issue_cycles);
     report.Add("cache_lines", total.cache_lines);
+    report.Add("local_bank_turns", record.local_bank_turns);
+    for (size_t i = 0; i < record.critical_path.size(); ++i) {
+      report.Add(FormatText("critical_path_%d", isa::kMemoryLatencies[i]), record.critical_path[i]);
+    }
     report.Add("scratch_message_bytes", total.spill_bytes);
     for (const std::string& form : record.new_forms) report.AddForm(form);
   }

@@ -44,11 +44,6 @@ void Fields(Archive& archive, Specialization& specialization) {
 }
 
 template <typename Archive>
-void Fields(Archive& archive, HostFunction& function) {
-  archive(function.name, function.address);
-}
-
-template <typename Archive>
 void Fields(Archive& archive, Site& site) {
   auto& [step, span_bytes, lane_bytes] = site;
   archive(step, span_bytes, lane_bytes);
@@ -63,7 +58,8 @@ void Fields(Archive& archive, Request& request) {
 template <typename Archive>
 void Fields(Archive& archive, Reply& reply) {
   auto& [sites, frames_offset, frame_bytes] = reply.layout;
-  archive(reply.image.bytes, reply.image.entry_offset, sites, frames_offset, frame_bytes);
+  archive(reply.image.bytes, reply.image.entry_offset, reply.image.table_offset,
+          reply.image.table_entries, sites, frames_offset, frame_bytes);
 }
 
 namespace {

@@ -12,12 +12,6 @@
 
 namespace cruller::simulator::jit {
 
-// A function in the simulator's process that generated code may call.
-struct HostFunction {
-  std::string name;
-  uint64_t address = 0;
-};
-
 inline constexpr char kAssistName[] = "Assist";
 
 struct Request {
@@ -25,13 +19,16 @@ struct Request {
   std::string gen_name;
   bool is_strict = false;  // The math unit then errs as much as it may.
   Specialization specialization;
-  std::vector<HostFunction> host_functions;
+  std::vector<std::string> host_functions;  // Those in the simulator's process that it may call.
 };
 
-// Code and constants that run at any page-aligned address, and are never written.
+// Code and constants that run at any page-aligned address, in any process.
 struct LinkedImage {
   std::string bytes;
   uint64_t entry_offset = 0;
+  // Each of these qwords holds 1 more than a host function's index, and is to get its address.
+  uint64_t table_offset = 0;
+  uint64_t table_entries = 0;
 };
 
 struct Reply {

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstring>
 #include <new>
+#include <thread>
 
 #include "simulator/units/atomic.h"
 #include "simulator/units/units.h"
@@ -19,6 +20,7 @@ using hardware::MessageKind;
 using hardware::MessageLayout;
 using isa::kRegisterBytes;
 
+constexpr uint32_t kTurnsBeforeYielding = 256;
 constexpr uint64_t kStreamingBytes = uint64_t{16} << 20;
 
 template <typename T>
@@ -143,7 +145,7 @@ void Worker::ReviewStreaming() {
 }
 
 void Worker::RunGroup() {
-  for (uint32_t go = 0;;) {
+  for (uint32_t go = 0, turns = 0;;) {
     const uint32_t seen = code_.pass(context_.get(), go, group_.id[0], group_.id[1], group_.id[2]);
     if (seen == kEnded || *context_->stop) return;
     const bool all_at_barrier = (seen & kYielded) == 0;
@@ -151,6 +153,8 @@ void Worker::RunGroup() {
       return Fail(absl::InvalidArgumentError(
           "divergent-barrier: some threads wait for a barrier that the others never reach"));
     }
+    // The group that it waits for may need this core.
+    if (!all_at_barrier && ++turns % kTurnsBeforeYielding == 0) std::this_thread::yield();
     go = all_at_barrier ? ~kAtBarrier : ~kYielded;
   }
 }

@@ -32,6 +32,8 @@ struct Send {
   // followed.
   const Send* origins = nullptr;
   uint64_t* cache_lines = nullptr;  // If given, gains the lines that the message touches.
+  // Given with it, and gains the most dwords that the message needs of one bank of local memory.
+  uint64_t* local_bank_turns = nullptr;
 };
 
 // Each host thread makes its own for a dispatch, which must outlive it.

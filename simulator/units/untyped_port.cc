@@ -1,6 +1,7 @@
 // The data port's messages that address bytes: of buffers, local memory, scratch or all memory.
 #include <algorithm>
 
+#include "hardware/isa/cost.h"
 #include "simulator/units/atomic.h"
 #include "simulator/units/request.h"
 #include "support/status.h"
@@ -9,6 +10,7 @@
 namespace cruller::simulator {
 namespace {
 
+using hardware::kOwordBytes;
 using hardware::Message;
 using hardware::MessageKind;
 namespace header = hardware::header;
@@ -16,7 +18,6 @@ namespace header = hardware::header;
 using Fault = hardware::BadAccess::Fault;
 
 constexpr uint32_t kCacheLineBytes = 64;
-constexpr uint32_t kOwordBytes = 16;
 constexpr uint32_t kUntaggedLocalMask = 0x0FFF'FFFF;
 
 template <typename T>
@@ -41,7 +42,14 @@ class Port {
     if (extent_.local_memory == nullptr && !extent_.is_scratch) {
       bindings_.footprint().bytes_written += bytes_written_;
     }
-    if (request_.send.cache_lines != nullptr) *request_.send.cache_lines += lines_.size();
+    if (request_.send.cache_lines == nullptr) return;
+    if (extent_.local_memory == nullptr) {
+      *request_.send.cache_lines += touched_.size();
+      return;
+    }
+    std::array<uint32_t, isa::kLocalMemoryBanks> turns = {};
+    for (const uint64_t dword : touched_) ++turns[dword % turns.size()];
+    *request_.send.local_bank_turns += std::ranges::max(turns);
   }
 
   // `Stored` is an element in memory, and `Held` one in a register. Bit n of `elements` enables
@@ -186,9 +194,10 @@ class Port {
   }
 
   void Touch(uint64_t address) {
-    if (request_.send.cache_lines == nullptr || extent_.local_memory != nullptr) return;
-    const uint64_t line = address / kCacheLineBytes;
-    if (std::ranges::find(lines_, line) == lines_.end()) lines_.push_back(line);
+    if (request_.send.cache_lines == nullptr) return;
+    const uint64_t unit =
+        address / (extent_.local_memory != nullptr ? sizeof(uint32_t) : kCacheLineBytes);
+    if (std::ranges::find(touched_, unit) == touched_.end()) touched_.push_back(unit);
   }
 
   absl::Status UseAddress(int lane) {
@@ -231,6 +240,7 @@ class Port {
   MemoryAccess Describe(uint64_t address, uint32_t bytes, uint32_t alignment, bool has_memory,
                         int lane) const {
     const auto [first_own, own_bytes] = request_.send.first_private;
+    const hardware::WalkerBounds* const bounds = bindings_.dispatch().bounds;
     return {.space = Space(),
             .write = write_,
             .atomic = message_.kind == MessageKind::kAtomic,
@@ -239,7 +249,7 @@ class Port {
             .address = address & AddressSpace::kAddressMask,
             .size_bytes = bytes,
             .alignment_bytes = alignment,
-            .own_bytes = {first_own + lane * own_bytes, own_bytes},
+            .own_bytes = {first_own + lane * (bounds ? bounds->private_step_bytes : 0), own_bytes},
             .surface = message_.surface};
   }
 
@@ -250,7 +260,7 @@ class Port {
   const bool write_;
   Checks* const checks_ = bindings_.checks();
   std::unique_ptr<Request> origins_;
-  std::vector<uint64_t> lines_;
+  std::vector<uint64_t> touched_;  // Cache lines, or dwords of local memory.
   Window window_;
   uint64_t bytes_written_ = 0;
 };

@@ -11,7 +11,9 @@ using enum Type;
 Operand Builder::NewValue(Type type, bool uniform, int lane_bytes) {
   const uint8_t bytes = std::max(lane_bytes, SizeBytes(type));
   const uint8_t stride = uniform ? 0 : bytes;
-  const uint32_t size_bytes = uniform ? bytes : bytes * function_.simd_width;
+  const uint32_t size_bytes =
+      uniform ? std::max<uint32_t>(bytes, 4)
+              : std::max<uint32_t>(bytes * function_.simd_width, kRegisterBytes);
   return {.kind = Operand::Kind::kVariable,
           .type = type,
           .stride_bytes = stride,
@@ -58,7 +60,7 @@ Instruction& Builder::Define(Opcode opcode, Type type, Operands sources) {
     uniform &= source.is_uniform();
     lane_bytes = std::max(lane_bytes, source.type_bytes());
   }
-  return Emit(opcode, NewValue(type, uniform, lane_bytes), std::move(sources));
+  return Emit(opcode, NewValue(type, uniform, type == kHF ? 2 : lane_bytes), std::move(sources));
 }
 
 Operand Builder::Math(isa::MathFunction math, Type type, Operands sources) {

@@ -2,6 +2,7 @@
 #include "backend/gen/mir/control_flow.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 #include <utility>
@@ -87,6 +88,12 @@ void PlanBranches(ControlFlow& flow) {
       if (node.parks[i]) wait_at(target, block + 1);
     }
   }
+}
+
+double AssumedExecutions(const FlowNode& node) {
+  constexpr double kIterations = 8;
+  constexpr uint32_t kDeepestCountedLoop = 8;
+  return std::pow(kIterations, std::min(node.loop_depth, kDeepestCountedLoop));
 }
 
 }  // namespace cruller::gen

@@ -54,4 +54,7 @@ std::vector<BlockId> MarkDivergent(ControlFlow& flow, BlockId block);
 // Decides which edges are jumps of the whole thread, once all divergence is marked.
 void PlanBranches(ControlFlow& flow);
 
+// How often a block may run for each run of the kernel, to weigh its costs by.
+double AssumedExecutions(const FlowNode& node);
+
 }  // namespace cruller::gen

@@ -88,12 +88,15 @@ RegisterSpan SpanOf(const Instruction& instruction, const Operand& operand) {
 int LanesPerPiece(const Instruction& instruction) {
   // An operand spans at most two registers. Integer division, and conversions between half and
   // float, have at most eight lanes.
-  const auto is_wide = [&](const Operand& operand) {
-    return operand.stride_bytes == 8 || operand.type_bytes() == 8 || operand.type == Type::kHF;
+  const auto any_operand = [&](auto test) {
+    return test(instruction.dst) || std::ranges::any_of(instruction.sources, test);
   };
   const bool halved =
-      is_wide(instruction.dst) ||
-      std::any_of(instruction.sources.begin(), instruction.sources.end(), is_wide) ||
+      any_operand([](const Operand& operand) {
+        return operand.stride_bytes == 8 || operand.type_bytes() == 8;
+      }) ||
+      (any_operand([](const Operand& operand) { return operand.type == Type::kHF; }) &&
+       any_operand([](const Operand& operand) { return operand.type == Type::kF; })) ||
       (instruction.Is(Opcode::kMath) && !isa::IsFloat(instruction.dst.type));
   return std::min<int>(instruction.lanes, halved ? 8 : 16);
 }

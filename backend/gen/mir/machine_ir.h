@@ -29,8 +29,8 @@ inline constexpr int kFlagCount = 4;
 // A scalar of 4 or 8 bytes, or a run of whole registers.
 struct Variable {
   uint32_t size_bytes = 0;
-  // If 4 or 8, it is rows with that many bytes for each lane, written only under the lane's mask.
-  // Narrower values lie in the low end of 4 bytes, and the rest is junk.
+  // If 2, 4 or 8, it is rows with that many bytes for each lane, written only under the lane's
+  // mask. Halves are packed. Narrow integers lie in the low end of 4 bytes, and the rest is junk.
   uint8_t lane_bytes = 0;
   bool is_phi = false;              // Written on each edge into a block.
   uint32_t fixed_register = kNone;  // Where the thread's payload has it.

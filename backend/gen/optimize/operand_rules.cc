@@ -160,10 +160,10 @@ class Legalizer {
     const bool negate = std::exchange(source.negate, false);
     const bool absolute = std::exchange(source.absolute, false);
     const bool is_float = isa::IsFloat(source.type);
-    const Type type =
-        IntegerType(std::max(4, source.type_bytes()), isa::IsSignedInteger(source.type));
+    const Type type = IntegerType(std::max(is_float ? 2 : 4, source.type_bytes()),
+                                  isa::IsSignedInteger(source.type));
     Operand copy =
-        builder_.NewValue(type, reader.lanes == 1, NeedsQwordLanes(function_, reader) ? 8 : 4);
+        builder_.NewValue(type, reader.lanes == 1, NeedsQwordLanes(function_, reader) ? 8 : 2);
     builder_.Emit(kMov, copy, {is_float ? source.As(type) : source});
     if (is_float) copy.type = source.type;
     copy.negate = negate;
@@ -223,8 +223,11 @@ bool AcceptsSource(const Function& function, const Instruction& instruction, siz
   if (instruction.saturate && instruction.dst.type_bytes() < 4) {
     if (WidestSourceBytes(instruction) != 4) return false;
   }
-  // Three-source instructions can repeat only a 32-bit scalar.
-  if (instruction.opcode == kMad) return IsPacked(source, source.type == kF);
+  // Three-source instructions cannot repeat a double, and their rows start at an oword.
+  if (instruction.opcode == kMad) {
+    return IsPacked(source, source.type != kDF) &&
+           (source.is_uniform() || source.offset_bytes % hardware::kOwordBytes == 0);
+  }
   if (instruction.opcode == kMath) return IsPacked(source, true);
   if (NeedsQwordLanes(function, instruction) && !source.is_uniform()) {
     return source.stride_bytes == 8 && source.offset_bytes % kRegisterBytes == 0;

@@ -40,8 +40,10 @@ std::optional<Operand> ReadThrough(const Instruction& move, const Instruction& r
   const Operand& dst = move.dst;
   const int lane = dst.is_uniform() ? 0 : use.offset_bytes / dst.stride_bytes;
   const int byte = use.offset_bytes - lane * dst.stride_bytes;
-  if (use.block_bytes != 0 || use.stride_bytes != dst.stride_bytes) return std::nullopt;
+  if (use.block_bytes != 0 || (use.stride_bytes != dst.stride_bytes && !use.is_uniform()))
+    return std::nullopt;
   Operand source = move.sources[0].FromLane(lane);
+  if (use.is_uniform()) source.stride_bytes = 0;
   const bool integers = !isa::IsFloat(source.type) && !isa::IsFloat(dst.type) &&
                         !source.has_modifier() && !isa::IsVectorImmediate(source.type);
   const bool reads_all = byte == 0 && use.type_bytes() == dst.type_bytes();
@@ -83,7 +85,10 @@ class Propagator {
       const bool is_whole =
           instruction.dst.offset_bytes == 0 &&
           function_.variables[instruction.dst.variable].size_bytes <=
-              std::max<uint32_t>(8, instruction.lanes * instruction.dst.stride_bytes);
+              std::max<uint32_t>(instruction.lanes == function_.simd_width && !instruction.no_mask
+                                     ? kRegisterBytes
+                                     : 8,
+                                 instruction.lanes * instruction.dst.stride_bytes);
       const bool is_first = !std::exchange(definition.seen, true);
       definition.move = is_first && is_whole && instruction.is_move() ? &instruction : nullptr;
       definition.block = block_;

@@ -37,13 +37,16 @@ class FloatExpander {
     if (call != nullptr) {
       if (Value* replacement = Intrinsic(*call)) return replacement;
     }
-    if (a->getType()->isHalfTy()) return WithoutHalf(instruction);
+    if (a->getType()->isHalfTy() && !HasHalfInstruction(instruction))
+      return WithoutHalf(instruction);
     if (auto* comparison = dyn_cast<llvm::FCmpInst>(&instruction)) return Comparison(*comparison);
-    // An integer's reciprocal is in range as it is.
-    if (instruction.getOpcode() == llvm::Instruction::FDiv && !IsExact(instruction) &&
-        !instruction.hasAllowReciprocal() && !instruction.hasApproxFunc() &&
-        !isa<llvm::SIToFPInst, llvm::UIToFPInst>(instruction.getOperand(1))) {
-      return ScaledDivision(a, instruction.getOperand(1));
+    if (instruction.getOpcode() == llvm::Instruction::FDiv && !IsExact(instruction)) {
+      Value* d = instruction.getOperand(1);
+      // Quotients with one divisor share its reciprocal.
+      if (instruction.hasAllowReciprocal()) return b_.CreateFMul(a, Reciprocal(d));
+      // An integer's reciprocal is in range as it is.
+      if (!instruction.hasApproxFunc() && !isa<llvm::SIToFPInst, llvm::UIToFPInst>(d))
+        return ScaledDivision(a, d);
     }
     return Contraction(instruction);
   }
@@ -84,28 +87,51 @@ class FloatExpander {
     return b_.CreateFPTrunc(rounded, to);
   }
 
-  // Float has enough bits that rounding twice does no harm, except in a fused multiply-add.
+  static bool HasHalfInstruction(const llvm::Instruction& instruction) {
+    const auto* call = dyn_cast<llvm::IntrinsicInst>(&instruction);
+    if (call == nullptr) return instruction.getOpcode() != llvm::Instruction::FDiv;
+    return llvm::is_contained(
+        {intrinsic::fabs, intrinsic::fma, intrinsic::fmuladd, intrinsic::minnum, intrinsic::maxnum},
+        call->getIntrinsicID());
+  }
+
+  // Float has enough bits that rounding twice does no harm.
   Value* WithoutHalf(llvm::Instruction& instruction) {
-    Value* a = instruction.getOperand(0);
-    if (instruction.getOpcode() == llvm::Instruction::FNeg) {
-      return b_.CreateBitCast(b_.CreateXor(Bits(a), APInt::getSignMask(16)), a->getType());
-    }
+    llvm::Type* half = b_.getHalfTy();
+    llvm::Type* single = b_.getFloatTy();
     auto* call = dyn_cast<llvm::IntrinsicInst>(&instruction);
-    const intrinsic::ID id = call ? call->getIntrinsicID() : intrinsic::not_intrinsic;
-    if (id == intrinsic::fabs) return CopySign(a, Real(a, 0));
-    llvm::Type* wide = id == intrinsic::fma ? b_.getDoubleTy() : b_.getFloatTy();
     llvm::SmallVector<Value*, 3> operands;
     for (Value* operand : call ? call->args() : instruction.operands()) {
-      if (operand->getType() != a->getType()) return nullptr;
-      operands.push_back(b_.CreateFPExt(operand, wide));
+      operands.push_back(operand->getType() == half ? b_.CreateFPExt(operand, single) : operand);
     }
-    if (auto* comparison = dyn_cast<llvm::FCmpInst>(&instruction)) {
-      return b_.CreateFCmp(comparison->getPredicate(), operands[0], operands[1]);
+    if (call == nullptr) {
+      const bool is_loose = instruction.hasAllowReciprocal() || instruction.hasApproxFunc();
+      return b_.CreateFPTrunc(HalfQuotient(operands[0], operands[1], is_loose), half);
     }
-    if (instruction.getType() != a->getType()) return nullptr;
-    return b_.CreateFPTrunc(call ? b_.CreateIntrinsic(wide, id, operands)
-                                 : b_.CreateNAryOp(instruction.getOpcode(), operands),
-                            a->getType());
+    llvm::Type* type = instruction.getType();
+    Value* result =
+        b_.CreateIntrinsic(type == half ? single : type, call->getIntrinsicID(), operands);
+    return type == half ? b_.CreateFPTrunc(result, half) : result;
+  }
+
+  Value* Fused(Value* a, Value* c, Value* addend) {
+    return b_.CreateIntrinsic(intrinsic::fma, {a->getType()}, {a, c, addend});
+  }
+
+  Value* Reciprocal(Value* x) {
+    if (isa<llvm::Constant>(x)) return b_.CreateFDiv(Real(x, 1), x);
+    return lowering::CreateOperation(b_, lowering::Operation::kNativeRecip, x->getType(), {x});
+  }
+
+  // Of halves that are held as floats. After one correction it rounds to the right half. The
+  // remainder is zero or a NaN where the estimate is exact, infinite or a NaN.
+  Value* HalfQuotient(Value* a, Value* d, bool is_loose) {
+    Value* reciprocal = Reciprocal(d);
+    Value* estimate = b_.CreateFMul(a, reciprocal);
+    if (is_loose) return estimate;
+    Value* remainder = Fused(b_.CreateFNeg(estimate), d, a);
+    return b_.CreateSelect(b_.CreateFCmpOGT(Abs(remainder), Real(a, 0)),
+                           Fused(remainder, reciprocal, estimate), estimate);
   }
 
   // Gen has the ordered comparisons, and "unordered or not equal".
@@ -130,7 +156,7 @@ class FloatExpander {
   Value* Contraction(llvm::Instruction& sum) {
     const bool subtracts = sum.getOpcode() == llvm::Instruction::FSub;
     if (!subtracts && sum.getOpcode() != llvm::Instruction::FAdd) return nullptr;
-    if (!sum.getType()->isFloatTy() || !sum.hasAllowContract()) return nullptr;
+    if (sum.getType()->isDoubleTy() || !sum.hasAllowContract()) return nullptr;
     for (const int side : {0, 1}) {
       auto* product = dyn_cast<llvm::Instruction>(sum.getOperand(side));
       if (product == nullptr || product->getOpcode() != llvm::Instruction::FMul ||
@@ -156,23 +182,21 @@ class FloatExpander {
     Value* scale =
         b_.CreateSelect(b_.CreateFCmpOGT(size, Real(d, 0x1p96)), Real(d, 0x1p-32), Real(d, 1));
     scale = b_.CreateSelect(b_.CreateFCmpOLT(size, Real(d, 0x1p-96)), Real(d, 0x1p32), scale);
+    if (match(a, m_FPOne())) return b_.CreateFMul(Reciprocal(b_.CreateFMul(d, scale)), scale);
     auto* quotient =
         llvm::BinaryOperator::CreateFDiv(b_.CreateFMul(a, scale), b_.CreateFMul(d, scale));
-    quotient->setHasAllowReciprocal(true);
+    quotient->setHasApproxFunc(true);
     return b_.Insert(quotient);
   }
 
   // The manual allows the math unit 3 ulps, and OpenCL 2, so one Newton step follows. At zero and
   // infinity its factor is a NaN, and any positive number in its place keeps the estimate.
   Value* RefinedRsqrt(Value* x) {
-    const auto fused = [&](Value* a, Value* c, Value* addend) {
-      return b_.CreateIntrinsic(intrinsic::fma, {x->getType()}, {a, c, addend});
-    };
     Value* estimate =
         lowering::CreateOperation(b_, lowering::Operation::kNativeRsqrt, x->getType(), {x});
     Value* half = Real(x, 0.5);
-    Value* factor = fused(b_.CreateFMul(x, estimate), b_.CreateFMul(estimate, Real(x, -0.5)), half);
-    return fused(estimate, b_.CreateMinNum(factor, half), estimate);
+    Value* factor = Fused(b_.CreateFMul(x, estimate), b_.CreateFMul(estimate, Real(x, -0.5)), half);
+    return Fused(estimate, b_.CreateMinNum(factor, half), estimate);
   }
 
   Value* RoundDouble(intrinsic::ID id, Value* x) {

@@ -25,7 +25,11 @@ using enum lowering::AddressSpace;
 constexpr unsigned kTagShift = 61;
 constexpr uint64_t TagOf(unsigned space) { return space == kPrivateSpace ? 1 : 2; }
 
-constexpr bool IsShort(unsigned space) { return space == kPrivateSpace || space == kLocalSpace; }
+constexpr bool IsShort(unsigned space) {
+  return space == kPrivateSpace || space == kLocalSpace || IsBound(space);
+}
+
+constexpr uint64_t kMostLaneBytes = 16;  // Of one message.
 
 // Some of a value's bits, as an integer.
 struct Part {
@@ -56,7 +60,7 @@ class MemoryLegalizer {
   explicit MemoryLegalizer(llvm::Function& function)
       : function_(function), layout_(function.getDataLayout()), b_(function) {}
 
-  uint64_t Run(program::Kernel& kernel) {
+  PrivateMemory Run(program::Kernel& kernel) {
     std::vector<llvm::Instruction*> accesses;
     for (llvm::Instruction& instruction : llvm::instructions(function_)) {
       if (instruction.getType()->isPointerTy()) spaces_.insert(SpaceOf(&instruction));
@@ -72,11 +76,25 @@ class MemoryLegalizer {
       if (PointerOf(instruction) != nullptr && instruction.isAtomic()) LegalizeAtomic(instruction);
     }
     LockWideLocalAtomics(function_, kernel);
+    if (!kernel.is_checked) ChooseGranule();
     b_.RewriteAll([&](llvm::Instruction& instruction) { return Rewrite(instruction); });
-    return llvm::alignTo(private_bytes_, 4);
+    return {llvm::alignTo(private_bytes_, std::max(granule_bytes_, 4U)), granule_bytes_};
   }
 
  private:
+  // The widest that no access is narrower than, in its size or its alignment.
+  void ChooseGranule() {
+    granule_bytes_ = kMostLaneBytes;
+    for (llvm::Instruction& access : llvm::instructions(function_)) {
+      const Value* pointer = llvm::getLoadStorePointerOperand(&access);
+      if (pointer == nullptr || SpaceOf(pointer) != kPrivateSpace) continue;
+      const llvm::Align whole =
+          llvm::commonAlignment(llvm::getLoadStoreAlignment(&access),
+                                layout_.getTypeStoreSize(llvm::getLoadStoreType(&access)));
+      granule_bytes_ = std::clamp<uint64_t>(whole.value(), 4, granule_bytes_);
+    }
+  }
+
   Value* Address(Value* pointer) {
     return b_.CreatePtrToInt(pointer, b_.getIntNTy(BitsOf(*pointer->getType())));
   }
@@ -140,7 +158,8 @@ class MemoryLegalizer {
   // Atomic loads and stores become updates, and nothing in private memory needs to be atomic.
   void LegalizeAtomic(llvm::Instruction& atomic) {
     Value* pointer = *PointerOf(atomic);
-    const bool is_shared = SpaceOf(pointer) == kGlobalSpace || SpaceOf(pointer) == kLocalSpace;
+    const unsigned space = NamedSpace(SpaceOf(pointer));
+    const bool is_shared = space == kGlobalSpace || space == kLocalSpace;
     const auto update = [&](llvm::AtomicRMWInst::BinOp operation, Value* value) {
       return b_.CreateAtomicRMW(operation, pointer, value, {}, llvm::AtomicOrdering::Monotonic);
     };
@@ -190,19 +209,22 @@ class MemoryLegalizer {
     return nullptr;
   }
 
-  // Takes constant terms out of an index, so that neighbouring elements share the rest.
-  Value* WithoutConstant(Value* index, int64_t& constant) {
+  // Takes constant terms out of an index, so that neighbouring elements share the rest. Only its
+  // low `bits` count.
+  Value* WithoutConstant(Value* index, unsigned bits, int64_t& constant) {
     using namespace llvm::PatternMatch;
     Value* rest = nullptr;
     const llvm::APInt* term = nullptr;
-    const auto exact_sum = m_NSWAddLike(m_Value(rest), m_APInt(term));
-    const bool is_wide = index->getType()->isIntegerTy(64);
-    if (match(index, exact_sum) || (is_wide && match(index, m_Add(m_Value(rest), m_APInt(term))))) {
+    if (match(index, m_NSWAddLike(m_Value(rest), m_APInt(term))) ||
+        (WidthOf(index) >= bits && match(index, m_Add(m_Value(rest), m_APInt(term))))) {
       constant += term->getSExtValue();
-      return WithoutConstant(rest, constant);
+      return WithoutConstant(rest, bits, constant);
     }
     // The caller extends the sign, so that p[i] and p[i + 1] get the same extension of i.
-    if (match(index, m_SExtLike(m_Value(rest)))) return WithoutConstant(rest, constant);
+    if (match(index, m_SExtLike(m_Value(rest))) ||
+        (match(index, m_ZExt(m_Value(rest))) && WidthOf(rest) >= bits)) {
+      return WithoutConstant(rest, bits, constant);
+    }
     if (match(index, m_ZExt(m_NUWAddLike(m_Value(rest), m_APInt(term))))) {
       constant += term->getZExtValue();
       return b_.CreateZExt(rest, index->getType());
@@ -233,7 +255,7 @@ class MemoryLegalizer {
     }
     for (const auto& [index, scale] : terms) {
       int64_t steps = 0;
-      Value* term = b_.CreateSExtOrTrunc(WithoutConstant(index, steps), type);
+      Value* term = b_.CreateSExtOrTrunc(WithoutConstant(index, WidthOf(address), steps), type);
       constant += steps * scale.getZExtValue();
       term = scale.isPowerOf2()
                  ? b_.CreateShl(term, scale.logBase2())
@@ -334,7 +356,10 @@ class MemoryLegalizer {
     for (uint64_t done = 0; done < size_bytes;) {
       const llvm::Align alignment =
           llvm::commonAlignment(llvm::getLoadStoreAlignment(&access), done);
-      const uint64_t left = std::min<uint64_t>(size_bytes - done, 16);
+      uint64_t left = std::min(size_bytes - done, kMostLaneBytes);
+      if (granule_bytes_ != 0 && SpaceOf(pointer) == kPrivateSpace) {
+        left = std::min({left, alignment.value(), uint64_t{granule_bytes_}});
+      }
       const bool by_qword =
           is_global && alignment >= 8 && left >= 8 && SizeBits(type->getScalarType()) == 64;
       const uint64_t element_bytes = by_qword ? 8 : std::bit_floor(std::min<uint64_t>(left, 4));
@@ -372,6 +397,7 @@ class MemoryLegalizer {
   llvm::DenseSet<const Value*> pieces_;
   llvm::DenseMap<const Value*, Parts> assembled_;
   uint64_t private_bytes_ = 0;
+  uint32_t granule_bytes_ = 0;
 };
 
 }  // namespace
@@ -381,7 +407,7 @@ unsigned BitsOf(const llvm::Type& type) {
   return type.getPrimitiveSizeInBits();
 }
 
-uint64_t LegalizeMemory(llvm::Function& function, program::Kernel& kernel) {
+PrivateMemory LegalizeMemory(llvm::Function& function, program::Kernel& kernel) {
   return MemoryLegalizer(function).Run(kernel);
 }
 

@@ -62,7 +62,9 @@ class Merger {
         Add(instruction, position);
       } else if (instruction.mayHaveSideEffects() ||
                  lowering::OperationOf(instruction) == lowering::Operation::kBlockLoad) {
-        CloseIf([](const OpenGroup& open) { return open.key.space != lowering::kConstantSpace; });
+        CloseIf([](const OpenGroup& open) {
+          return NamedSpace(open.key.space) != lowering::kConstantSpace;
+        });
       }
     }
     CloseIf([](const OpenGroup&) { return true; });
@@ -87,9 +89,12 @@ class Merger {
     Value* pointer = llvm::getLoadStorePointerOperand(&access);
     Key key = {pointer, llvm::getLoadStoreAddressSpace(&access),
                llvm::isa<llvm::StoreInst>(access)};
+    // Neighbours there are not neighbours in memory.
+    if (key.space == lowering::kPrivateSpace && structured_.private_memory.granule_bytes != 0)
+      return;
     const llvm::APInt* constant = nullptr;
-    if (match(pointer, m_IntToPtr(m_APInt(constant)))) {
-      key.base = llvm::ConstantInt::get(b_.getIntNTy(constant->getBitWidth()), 0);
+    if (match(pointer, m_IntToPtr(m_APInt(constant))) || match(pointer, m_Zero())) {
+      key.base = b_.getIntN(BitsOf(*pointer->getType()), 0);
     } else if (!match(pointer, m_IntToPtr(m_Add(m_Value(key.base), m_APInt(constant)))) &&
                !match(pointer, m_IntToPtr(m_Value(key.base)))) {
       key.base = pointer;
@@ -112,8 +117,9 @@ class Merger {
       if (open.members.size() >= kMostInstructionsApart || llvm::all_of(open.members, is_stale)) {
         return true;
       }
-      if (open.key.space != key.space) return false;
-      if (open.key.base != key.base) return open.key.is_store || key.is_store;
+      if (NamedSpace(open.key.space) != NamedSpace(key.space)) return false;
+      if (open.key.base != key.base || open.key.space != key.space)
+        return open.key.is_store || key.is_store;
       if (key.is_store && !open.key.is_store) return false;
       return llvm::any_of(open.members, overlaps) ||
              (open.first_written < offset + size_bytes && offset < open.end_written);
@@ -136,7 +142,8 @@ class Merger {
   }
 
   bool LoadsBlocks(const Key& key) const {
-    return (key.space == lowering::kGlobalSpace || key.space == lowering::kConstantSpace) &&
+    const unsigned space = NamedSpace(key.space);
+    return (space == lowering::kGlobalSpace || space == lowering::kConstantSpace) &&
            !key.is_store && !structured_.varying.contains(key.base);
   }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backend/gen/mir/control_flow.h"
+#include "backend/gen/mir/short_pointer.h"
 #include "backend/program/program.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/DenseSet.h"
@@ -22,9 +23,14 @@ namespace cruller::gen {
 // Leaves atomics only of integers.
 void ExpandFloatAtomics(llvm::Function& function);
 
+// Moves each access whose pointer comes from one buffer argument to that buffer's own address
+// space, and fills `bound_buffers`. If there is such an access, the function now holds only for a
+// launch within the limits of program.h, and the result is a copy of it as it was. Otherwise null.
+llvm::Function* BindBuffers(llvm::Function& function, program::Kernel& kernel);
+
 // Leaves each load, store and atomic as one message can do it, in a named address space, and all
-// arithmetic on pointers as arithmetic on integers. Returns the bytes of private memory.
-uint64_t LegalizeMemory(llvm::Function& function, program::Kernel& kernel);
+// arithmetic on pointers as arithmetic on integers.
+PrivateMemory LegalizeMemory(llvm::Function& function, program::Kernel& kernel);
 
 // A step of LegalizeMemory. Replaces the 64-bit atomics of local memory by plain accesses under a
 // lock, which it adds to the kernel's local variables.
@@ -33,12 +39,15 @@ void LockWideLocalAtomics(llvm::Function& function, program::Kernel& kernel);
 // Gives the sampler float coordinates, or makes a read a load if it has nothing to do.
 void PrepareSamples(llvm::Function& function, const program::Kernel& kernel);
 
+// Computes in 32 bits what is known to fit in them.
+void NarrowByRange(llvm::Function& function);
+
 // These rewrite the arithmetic that Gen has no instruction for. The first may make floating-point
 // arithmetic, but the second makes nothing for the first.
 void ExpandIntegers(llvm::Function& function);
 void ExpandFloats(llvm::Function& function);
 
-// Computes in 32 bits what is needed in no more.
+// Computes in 32 bits what is needed in no more, and removes what is not needed at all.
 void NarrowIntegers(llvm::Function& function);
 
 struct StructuredKernel {
@@ -47,6 +56,7 @@ struct StructuredKernel {
   ControlFlow flow;
   llvm::DenseSet<const llvm::Value*> varying;  // The values that may differ from lane to lane.
   bool accesses_by_lane = false;  // Even at a uniform address, so that checks see each.
+  PrivateMemory private_memory;
 };
 
 // Leaves two-way branches, one return, and loops with one entry and one back edge, whose values
@@ -69,7 +79,13 @@ void Rearrange(StructuredKernel& structured);
 // registers and costs instructions. Returns whether anything changed.
 bool RecomputeAddresses(StructuredKernel& structured);
 
-// The bits of a scalar in a register. Local and private pointers have 32.
+// Whether the kernel can tell how many lanes its thread has.
+bool UsesSubGroups(const StructuredKernel& structured);
+
+// Whether a kernel that requires no width should have 32 lanes, if it fits in the registers then.
+bool Prefers32Lanes(const StructuredKernel& structured, const program::Kernel& kernel);
+
+// The bits of a scalar in a register. Local, private and bound pointers have 32.
 unsigned BitsOf(const llvm::Type& type);
 
 // Whether it is a division or square root that must be correctly rounded.

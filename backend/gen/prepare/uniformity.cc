@@ -25,10 +25,10 @@ bool AlwaysVaries(const llvm::Instruction& instruction) {
     return load->getPointerAddressSpace() == lowering::kPrivateSpace;
   }
   const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
-  const bool is_double_mad = call != nullptr && call->getType()->isDoubleTy() &&
-                             (call->getIntrinsicID() == llvm::Intrinsic::fma ||
-                              call->getIntrinsicID() == llvm::Intrinsic::fmuladd);
-  return is_double_mad || instruction.isAtomic() || IsExact(instruction);
+  const bool is_unusual_mad = call != nullptr && !call->getType()->isFloatTy() &&
+                              (call->getIntrinsicID() == llvm::Intrinsic::fma ||
+                               call->getIntrinsicID() == llvm::Intrinsic::fmuladd);
+  return is_unusual_mad || instruction.isAtomic() || IsExact(instruction);
 }
 
 // Whether the result differs by lane, given that an operand does.

@@ -1,6 +1,7 @@
 // Register allocation: packs scalars into registers, then places every variable where all its
 // segments find room.
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <numeric>
 #include <optional>
@@ -8,6 +9,7 @@
 
 #include "backend/gen/regalloc/liveness.h"
 #include "backend/gen/regalloc/passes.h"
+#include "hardware/isa/cost.h"
 
 namespace cruller::gen {
 namespace {
@@ -25,6 +27,11 @@ uint32_t Lowest(Mask mask) {
   const auto low = static_cast<uint64_t>(mask);
   return low != 0 ? std::countr_zero(low)
                   : 64 + std::countr_zero(static_cast<uint64_t>(mask >> 64));
+}
+
+int Count(Mask mask) {
+  return std::popcount(static_cast<uint64_t>(mask)) +
+         std::popcount(static_cast<uint64_t>(mask >> 64));
 }
 
 // What is taken at each position, as a segment tree.
@@ -77,15 +84,28 @@ class Occupancy {
   std::vector<Node> nodes_;
 };
 
-// What takes consecutive registers: a variable, or a bank of scalars that share one.
+// A register that a three-source instruction reads together with one of an item's. It takes longer
+// if the two are in one bank.
+struct Rival {
+  uint32_t own_index;  // Of the register in the item.
+  uint32_t item;       // kNone for a fixed register.
+  uint32_t index;
+  double weight;
+};
+
+// What takes consecutive registers: a variable, or a group of scalars that share one.
 struct Item {
   std::vector<std::span<const Segment>> lives;  // By register.
   uint32_t alignment = 1;
   Position start = kNone;
   uint32_t first_register = kNone;
+  std::vector<Rival> rivals;
+  std::optional<bool> prefers_upper_half;
 };
 
 enum class Strategy {
+  // As the next, in the banks that rivals are not in.
+  kAvoidConflicts,
   // In program order and round the file, so that the scheduler finds few false dependencies.
   kSpread,
   // The largest first, each in the lowest registers.
@@ -101,9 +121,10 @@ class Allocator {
         places_(function.variables.size()) {}
 
   std::optional<Assignment> Run() {
-    if (!CollectItems() || !(Place(Strategy::kSpread) || Place(Strategy::kPack))) {
-      return std::nullopt;
-    }
+    if (!CollectItems()) return std::nullopt;
+    const bool is_placed = (FindRivals() && Place(Strategy::kAvoidConflicts)) ||
+                           Place(Strategy::kSpread) || Place(Strategy::kPack);
+    if (!is_placed) return std::nullopt;
     Assignment assignment(function_.variables.size(), kNone);
     for (VariableId id = 0; id < assignment.size(); ++id) {
       if (const uint32_t fixed = function_.variables[id].fixed_register; fixed != kNone) {
@@ -147,14 +168,14 @@ class Allocator {
     std::sort(scalars.begin(), scalars.end(), [&](VariableId a, VariableId b) {
       return liveness_.Of(a, 0).front().start < liveness_.Of(b, 0).front().start;
     });
-    while (!scalars.empty() && bank_lives_.size() < registers_) scalars = FillBanks(scalars);
+    while (!scalars.empty() && group_lives_.size() < registers_) scalars = FillGroups(scalars);
     return scalars.empty();
   }
 
-  // Packs scalars into as many banks as one mask has dwords for. Returns those left over.
-  std::vector<VariableId> FillBanks(const std::vector<VariableId>& scalars) {
+  // Packs scalars into as many groups as one mask has dwords for. Returns those left over.
+  std::vector<VariableId> FillGroups(const std::vector<VariableId>& scalars) {
     Occupancy dwords(liveness_.end());
-    std::vector<std::vector<VariableId>> banks(kMaskBits / kDwordsPerRegister);
+    std::vector<std::vector<VariableId>> groups(kMaskBits / kDwordsPerRegister);
     std::vector<VariableId> left;
     for (VariableId id : scalars) {
       const uint32_t count = function_.variables[id].size_bytes / 4;
@@ -166,11 +187,11 @@ class Allocator {
       }
       const uint32_t dword = Lowest(free);
       dwords.Take(liveness_.Of(id, 0), Below(count) << dword);
-      banks[dword / kDwordsPerRegister].push_back(id);
+      groups[dword / kDwordsPerRegister].push_back(id);
       places_[id].offset_bytes = dword % kDwordsPerRegister * 4;
     }
-    for (const std::vector<VariableId>& members : banks) {
-      std::vector<Segment>& life = bank_lives_.emplace_back();
+    for (const std::vector<VariableId>& members : groups) {
+      std::vector<Segment>& life = group_lives_.emplace_back();
       for (VariableId id : members) {
         life.insert(life.end(), liveness_.Of(id, 0).begin(), liveness_.Of(id, 0).end());
       }
@@ -178,6 +199,75 @@ class Allocator {
       for (VariableId id : members) places_[id].item = item;
     }
     return left;
+  }
+
+  // Returns whether there are any.
+  bool FindRivals() {
+    bool found = false;
+    for (BlockId block = 0; block < function_.blocks.size(); ++block) {
+      const double weight = AssumedExecutions(function_.flow.nodes[block]);
+      for (const Instruction& instruction : function_.blocks[block].instructions) {
+        if (!instruction.Is(Opcode::kMad)) continue;
+        const auto locate = [&](int source) {
+          const Operand& operand = instruction.sources[source];
+          const uint32_t fixed = function_.variables[operand.variable].fixed_register;
+          return std::pair(places_[operand.variable].item,
+                           operand.offset_bytes / kRegisterBytes + (fixed == kNone ? 0 : fixed));
+        };
+        const auto addend = locate(0), a = locate(1), b = locate(2);
+        if (a.first == b.first || addend == a || addend == b) continue;
+        if (a.first != kNone)
+          items_[a.first].rivals.push_back({a.second, b.first, b.second, weight});
+        if (b.first != kNone)
+          items_[b.first].rivals.push_back({b.second, a.first, a.second, weight});
+        found = true;
+      }
+    }
+    // An item is often placed before its rivals, and must agree with others on a half to leave
+    // them.
+    for (uint32_t root = 0; root < items_.size(); ++root) {
+      if (items_[root].rivals.empty() || items_[root].prefers_upper_half) continue;
+      items_[root].prefers_upper_half = true;
+      std::vector<uint32_t> reached = {root};
+      for (size_t i = 0; i < reached.size(); ++i) {
+        const Item& item = items_[reached[i]];
+        for (const Rival& rival : item.rivals) {
+          if (rival.item == kNone || items_[rival.item].prefers_upper_half) continue;
+          items_[rival.item].prefers_upper_half = item.prefers_upper_half == false;
+          reached.push_back(rival.item);
+        }
+      }
+    }
+    return found;
+  }
+
+  // The part of `free` in the best bank. An item with no rivals leaves room in both halves.
+  Mask BestBank(const Item& item, Mask free) const {
+    constexpr uint32_t kHalf = isa::kRegisterCount / 2;
+    const bool upper =
+        item.prefers_upper_half.value_or(Count(free & ~Below(kHalf)) > Count(free & Below(kHalf)));
+    const auto half = [&](bool is_upper) {
+      return free & (is_upper ? ~Below(kHalf) : Below(kHalf));
+    };
+    if (item.rivals.empty()) return half(upper) != 0 ? half(upper) : free;
+    Mask best = 0;
+    double least_cost = 0;
+    for (const bool is_upper : {upper, !upper}) {
+      // Odd first, since rows of two registers can only start at an even one.
+      for (const uint32_t parity : {1, 0}) {
+        const Mask candidates = half(is_upper) & MultiplesOf(2) << parity;
+        double cost = 0;
+        for (const Rival& rival : item.rivals) {
+          const uint32_t first = rival.item == kNone ? 0 : items_[rival.item].first_register;
+          const int own = isa::BankOf(is_upper * kHalf + (parity + rival.own_index) % 2);
+          if (first != kNone && isa::BankOf(first + rival.index) == own) cost += rival.weight;
+        }
+        if (candidates == 0 || (best != 0 && cost >= least_cost)) continue;
+        best = candidates;
+        least_cost = cost;
+      }
+    }
+    return best;
   }
 
   bool Place(Strategy strategy) {
@@ -198,7 +288,7 @@ class Allocator {
     std::sort(order.begin(), order.end(), [&](uint32_t a, uint32_t b) { return key(a) < key(b); });
 
     const Mask unavailable = ~Below(registers_) | 1;  // r0 stays.
-    uint32_t cursor = 0;
+    std::array<uint32_t, 2> cursors = {};             // Each half has its own, if banks are chosen.
     for (uint32_t index : order) {
       Item& item = items_[index];
       Mask free = MultiplesOf(item.alignment);
@@ -206,12 +296,15 @@ class Allocator {
         free &= ~(occupancy.TakenDuring(item.lives[i]) | unavailable) >> i;
       }
       if (free == 0) return false;
+      if (strategy == Strategy::kAvoidConflicts) free = BestBank(item, free);
+      uint32_t& cursor =
+          cursors[strategy == Strategy::kAvoidConflicts ? Lowest(free) / (kMaskBits / 2) : 0];
       const Mask ahead = free & ~Below(cursor);
       item.first_register = Lowest(ahead != 0 ? ahead : free);
       for (size_t i = 0; i < item.lives.size(); ++i) {
         occupancy.Take(item.lives[i], Mask{1} << (item.first_register + i));
       }
-      if (strategy == Strategy::kSpread) cursor = item.first_register + item.lives.size();
+      if (strategy != Strategy::kPack) cursor = item.first_register + item.lives.size();
     }
     return true;
   }
@@ -221,7 +314,7 @@ class Allocator {
   Liveness liveness_;
   std::vector<Location> places_;
   std::vector<Item> items_;
-  std::vector<std::vector<Segment>> bank_lives_;
+  std::vector<std::vector<Segment>> group_lives_;
 };
 
 }  // namespace

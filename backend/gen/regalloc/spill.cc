@@ -2,7 +2,6 @@
 // memory.
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <map>
 #include <queue>
 #include <set>
@@ -15,11 +14,8 @@
 namespace cruller::gen {
 namespace {
 
-constexpr double kAssumedIterations = 8;
-constexpr uint32_t kDeepestCountedLoop = 8;
 // A reloaded value serves readers this many instructions on.
 constexpr size_t kReuseDistance = 3;
-constexpr int kOwordBytes = 16;
 constexpr uint32_t kScratchMessageReachBytes = 4096 * kRegisterBytes;
 
 // Reads or writes whole registers of the thread's scratch memory, whatever the lanes' masks.
@@ -44,8 +40,8 @@ void AppendScratchAccess(Builder& builder, bool write, const Operand& block,
     } else {
       send.message.kind = hardware::MessageKind::kBlock;
       send.message.surface = hardware::kStateless;
-      send.sources = {builder.CopyOfThreadHeader(hardware::header::kOffsetDword,
-                                                 Literal(Type::kUD, at_bytes / kOwordBytes))};
+      send.sources = {builder.CopyOfThreadHeader(
+          hardware::header::kOffsetDword, Literal(Type::kUD, at_bytes / hardware::kOwordBytes))};
     }
     if (write) send.sources.push_back(data);
     builder.Append(std::move(send));
@@ -96,9 +92,7 @@ class Spiller {
 
   void Measure() {
     for (BlockId block = 0; block < function_.blocks.size(); ++block) {
-      const double weight =
-          std::pow(kAssumedIterations,
-                   std::min(function_.flow.nodes[block].loop_depth, kDeepestCountedLoop));
+      const double weight = AssumedExecutions(function_.flow.nodes[block]);
       for (const Instruction& instruction : function_.blocks[block].instructions) {
         for (const Operand& source : instruction.sources) {
           if (source.is_variable()) variables_[source.variable].cost += weight;

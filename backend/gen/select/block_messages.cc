@@ -62,7 +62,8 @@ Operand Plus(Builder& builder, Type type, const Operand& start, int offset) {
   return offset == 0 ? start : builder.Compute(kAdd, type, {start, Literal(type, offset)});
 }
 
-std::vector<Transfer> Plan(Builder& builder, BlockShape shape, const Operand& address, bool write) {
+std::vector<Transfer> Plan(Builder& builder, BlockShape shape, const BufferPlace& place,
+                           bool write) {
   const int width = builder.function().simd_width;
   const int lanes = std::min(width, kMostBufferBytes / shape.element_bytes);
   const int rows = std::min(shape.rows, kMostBufferBytes / (lanes * shape.element_bytes));
@@ -70,9 +71,10 @@ std::vector<Transfer> Plan(Builder& builder, BlockShape shape, const Operand& ad
   for (int row = 0; row < shape.rows; row += rows) {
     for (int lane = 0; lane < width; lane += lanes) {
       const Piece piece = {shape.element_bytes, row, rows, lane, lanes};
-      transfers.push_back({piece, BlockMessage(rows * piece.row_bytes(), write),
-                           BlockHeader(builder, Plus(builder, kQ, address,
-                                                     (row * width + lane) * shape.element_bytes))});
+      const Message message = BlockMessage(place.surface, rows * piece.row_bytes(), write);
+      const Operand address = Plus(builder, message.a64 ? kQ : kD, place.address,
+                                   (row * width + lane) * shape.element_bytes);
+      transfers.push_back({piece, message, BlockHeader(builder, message, address)});
     }
   }
   return transfers;
@@ -184,7 +186,8 @@ Operands Read(Builder& builder, BlockShape shape, std::span<const Transfer> tran
 void Write(Builder& builder, const Operands& rows, std::span<const Transfer> transfers) {
   const int width = builder.function().simd_width;
   for (const auto& [piece, message, block_header] : transfers) {
-    const bool holds_values = piece.lanes == width && piece.element_bytes >= 4;
+    const bool holds_values =
+        piece.lanes == width && piece.element_bytes > 1 && piece.row_bytes() >= kRegisterBytes;
     const Operand payload =
         builder.NewBlock(piece.registers(), holds_values ? piece.element_bytes : 0);
     for (int i = 0; i < piece.rows; ++i) {
@@ -201,28 +204,37 @@ void Write(Builder& builder, const Operands& rows, std::span<const Transfer> tra
 
 }  // namespace
 
-Message BlockMessage(int bytes, bool write) {
+Message BlockMessage(uint8_t surface, int bytes, bool write) {
   return {.kind = MessageKind::kBlock,
           .write = write,
-          .a64 = true,
+          .a64 = surface == hardware::kStateless,
           .header = true,
-          .surface = hardware::kStateless,
+          .surface = surface,
           .block_bytes = static_cast<uint16_t>(bytes),
           .unaligned = !write};
 }
 
-Operand BlockHeader(Builder& builder, const Operand& address) {
+Operand BlockHeader(Builder& builder, const Message& message, const Operand& address) {
   const Operand block_header = builder.NewBlock(1);
-  builder.Emit(kMov, FieldOf(block_header.variable, header::kA64AddressDword, kQ), {address});
+  const Operand offset = FieldOf(block_header.variable, header::kOffsetDword);
+  if (message.a64) {
+    builder.Emit(kMov, FieldOf(block_header.variable, header::kA64AddressDword, kQ), {address});
+  } else if (message.unaligned) {
+    builder.Emit(kMov, offset, {address.As(kUD)});
+  } else {
+    builder.Emit(kShr, offset,
+                 {address.As(kUD), Literal(kD, std::countr_zero<unsigned>(hardware::kOwordBytes))});
+  }
   return block_header;
 }
 
-Operands ReadBlock(Builder& builder, BlockShape shape, const Operand& address) {
-  return Read(builder, shape, Plan(builder, shape, address, /*write=*/false));
+Operands ReadBlock(Builder& builder, BlockShape shape, const BufferPlace& place) {
+  return Read(builder, shape, Plan(builder, shape, place, /*write=*/false));
 }
 
-void WriteBlock(Builder& builder, BlockShape shape, const Operand& address, const Operands& rows) {
-  Write(builder, rows, Plan(builder, shape, address, /*write=*/true));
+void WriteBlock(Builder& builder, BlockShape shape, const BufferPlace& place,
+                const Operands& rows) {
+  Write(builder, rows, Plan(builder, shape, place, /*write=*/true));
 }
 
 Operands ReadBlock(Builder& builder, BlockShape shape, const SurfacePlace& place) {

@@ -24,14 +24,20 @@ struct SurfacePlace {
   int height = 0;
 };
 
-// The message that moves consecutive bytes of global memory, and its header for a uniform address.
-hardware::Message BlockMessage(int bytes, bool write);
-Operand BlockHeader(Builder& builder, const Operand& address);
+// A uniform offset in a bound buffer, or with `kStateless` an address in global memory.
+struct BufferPlace {
+  uint8_t surface = hardware::kStateless;
+  Operand address;
+};
+
+// The message that moves consecutive bytes from such a place, and its header.
+hardware::Message BlockMessage(uint8_t surface, int bytes, bool write);
+Operand BlockHeader(Builder& builder, const hardware::Message& message, const Operand& address);
 
 // The rows follow each other from a uniform address: a multiple of 4 to read, and of 16 to write.
 // They have 16 bytes at least.
-Operands ReadBlock(Builder& builder, BlockShape shape, const Operand& address);
-void WriteBlock(Builder& builder, BlockShape shape, const Operand& address, const Operands& rows);
+Operands ReadBlock(Builder& builder, BlockShape shape, const BufferPlace& place);
+void WriteBlock(Builder& builder, BlockShape shape, const BufferPlace& place, const Operands& rows);
 
 Operands ReadBlock(Builder& builder, BlockShape shape, const SurfacePlace& place);
 void WriteBlock(Builder& builder, BlockShape shape, const SurfacePlace& place,

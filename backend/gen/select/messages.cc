@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "backend/gen/mir/short_pointer.h"
 #include "backend/gen/select/block_messages.h"
 
 namespace cruller::gen {
@@ -16,17 +15,15 @@ using hardware::Message;
 using hardware::MessageKind;
 namespace header = hardware::header;
 
-constexpr int kOwordBytes = 16;
 constexpr int kSamplersPerGroup = 16;
 constexpr int kSamplerStateBytes = 16;
 
 Message MessageFor(const Access& access, int lanes, bool write) {
-  Message message = {
-      .write = write,
-      .a64 = access.memory == Memory::kGlobal,
-      .surface = access.memory == Memory::kLocal ? hardware::kLocalMemory : hardware::kStateless,
-      .lanes = static_cast<uint8_t>(std::clamp(lanes, 8, 16)),
-      .element_bytes = static_cast<uint8_t>(access.element_bytes)};
+  Message message = {.write = write,
+                     .a64 = access.memory == Memory::kGlobal,
+                     .surface = access.surface,
+                     .lanes = static_cast<uint8_t>(std::clamp(lanes, 8, 16)),
+                     .element_bytes = static_cast<uint8_t>(access.element_bytes)};
   if (!access.aligned || access.element_bytes < 4) {
     message.kind = MessageKind::kByteScattered;
   } else if (message.a64 && access.elements != 3) {
@@ -52,21 +49,36 @@ Operand ValueIn(const Operand& block, int offset_bytes, int lane_bytes, bool uni
 
 Operand MessageBuilder::AddressOf(const Access& access, const Operand& pointer) {
   if (access.memory == Memory::kGlobal) return pointer.As(kQ);
-  if (access.memory == Memory::kLocal) return pointer.As(kD);
+  if (access.memory != Memory::kPrivate) return pointer.As(kD);
+  const uint32_t granule_bytes = private_memory_.granule_bytes;
+  const uint32_t spread = granule_bytes != 0 ? AllLanes().count : 1;
   if (!private_base_) {
-    // The thread's scratch memory holds the spills, then each lane's private memory in turn.
     const Operand spills = prologue_.NewValue(kD, true);
     prologue_.Emit(kMov, spills, {}).kind = Instruction::Kind::kSpillBytes;
     Operand base = prologue_.Compute(kAnd, kD,
                                      {prologue_.ThreadHeader(header::kStatelessBaseDword).As(kD),
                                       Literal(kD, header::kStatelessBaseMask)});
     base = prologue_.Compute(kAdd, kD, {base, spills});
-    base = prologue_.Compute(kAdd, kD, {base, Literal(kD, -kFirstShortPointer)});
-    const Operand lane_offset = prologue_.Multiply32(prologue_.Convert(kD, prologue_.LaneNumbers()),
-                                                     Literal(kD, private_bytes_));
+    base = prologue_.Compute(kAdd, kD, {base, Literal(kD, -kFirstShortPointer * spread)});
+    const Operand lane_offset = prologue_.Multiply32(
+        prologue_.Convert(kD, prologue_.LaneNumbers()),
+        Literal(kD, granule_bytes != 0 ? granule_bytes : private_memory_.size_bytes));
     private_base_ = prologue_.Compute(kAdd, kD, {lane_offset, base});
   }
-  return builder_.Compute(kAdd, kD, {*private_base_, pointer.As(kD)});
+  Operand offset = pointer.As(kD);
+  if (offset.is_immediate() && granule_bytes != 0) {
+    const uint64_t within = offset.bits % granule_bytes;
+    offset = Literal(kD, (offset.bits - within) * spread + within);
+  } else if (granule_bytes != 0) {
+    const Operand linear = offset;
+    offset = builder_.Compute(kShl, kD, {linear, Literal(kD, std::countr_zero(spread))});
+    if (access.element_bytes * access.elements < static_cast<int>(granule_bytes)) {
+      const Operand within = builder_.Compute(kAnd, kD, {linear, Literal(kD, granule_bytes - 1)});
+      offset = builder_.Compute(kAdd, kD,
+                                {offset, builder_.Multiply32(within, Literal(kD, 1 - spread))});
+    }
+  }
+  return builder_.Compute(kAdd, kD, {*private_base_, offset});
 }
 
 Operand MessageBuilder::Payload(const Operands& values, Lanes lanes) {
@@ -158,9 +170,10 @@ Operands MessageBuilder::Load(const Access& access, Operand address) {
   const Lanes lanes = address.is_uniform() && !accesses_by_lane_ ? Lanes{0, 1} : AllLanes();
   const int lane_bytes = std::max(4, access.element_bytes);
   const int bytes = access.elements * access.element_bytes;
-  if (lanes.count == 1 && access.memory == Memory::kGlobal && bytes >= kOwordBytes) {
-    return Receive(BlockMessage(bytes, /*write=*/false), lanes, access.elements, lane_bytes,
-                   [&](Lanes) { return Operands{BlockHeader(builder_, address)}; });
+  if (lanes.count == 1 && access.memory != Memory::kLocal && bytes >= hardware::kOwordBytes) {
+    const Message message = BlockMessage(access.surface, bytes, /*write=*/false);
+    return Receive(message, lanes, access.elements, lane_bytes,
+                   [&](Lanes) { return Operands{BlockHeader(builder_, message, address)}; });
   }
   const Operand addresses = Payload({address}, lanes);
   return Receive(MessageFor(access, lanes.count, /*write=*/false), lanes, access.elements,
@@ -183,7 +196,7 @@ void MessageBuilder::Store(const Access& access, Operand address, const Operands
 }
 
 Operand MessageBuilder::Atomic(const Access& access, hardware::AtomicOperation operation,
-                               const Operand& address, Operands values, bool needed) {
+                               const Operand& address, Operands values, bool needed, bool once) {
   using enum hardware::AtomicOperation;
   if ((operation == kAdd || operation == kSubtract) && values[0].is_immediate()) {
     const int64_t step = IntegerValue(values[0]);
@@ -193,22 +206,25 @@ Operand MessageBuilder::Atomic(const Access& access, hardware::AtomicOperation o
     }
   }
   const bool a64 = access.memory == Memory::kGlobal;
-  const int width = a64 ? 8 : std::min(AllLanes().count, 16);
+  const Lanes all = once ? Lanes{0, 1} : AllLanes();
+  const int width = a64 ? 8 : std::clamp(all.count, 8, 16);
   const Message message = {.kind = MessageKind::kAtomic,
                            .a64 = a64,
-                           .surface = a64 ? hardware::kStateless : hardware::kLocalMemory,
+                           .surface = access.surface,
                            .lanes = static_cast<uint8_t>(width),
                            .element_bytes = static_cast<uint8_t>(access.element_bytes),
                            .atomic = operation,
                            .returns = needed};
-  const Operand addresses = Payload({AddressOf(access, address)}, AllLanes());
+  const int response_registers = hardware::LayoutOf(message).response;
+  const Operand addresses = Payload({AddressOf(access, address)}, all);
   const Operand result =
-      needed ? builder_.NewValue(IntegerType(access.element_bytes, true), false) : Operand{};
-  for (const Lanes lanes : Split(AllLanes(), width)) {
-    Operands payloads = {Slice(addresses, AllLanes(), lanes)};
+      !needed ? Operand{}
+      : once  ? ValueIn(builder_.NewBlock(response_registers), 0, access.element_bytes, true)
+              : builder_.NewValue(IntegerType(access.element_bytes, true), false);
+  for (const Lanes lanes : Split(all, width)) {
+    Operands payloads = {Slice(addresses, all, lanes)};
     if (!values.empty()) payloads.push_back(Payload(values, lanes));
-    Send(message, lanes,
-         result.FromLane(lanes.first).Registers(0, hardware::LayoutOf(message).response),
+    Send(message, lanes, result.FromLane(lanes.first).Registers(0, response_registers),
          std::move(payloads));
   }
   return result;

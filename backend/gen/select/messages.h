@@ -10,37 +10,39 @@
 #include "absl/functional/function_ref.h"
 #include "backend/gen/mir/builder.h"
 #include "backend/gen/mir/machine_ir.h"
-#include "backend/program/program.h"
+#include "backend/gen/mir/short_pointer.h"
 
 namespace cruller::gen {
 
-enum class Memory : uint8_t { kGlobal, kLocal, kPrivate };
+enum class Memory : uint8_t { kGlobal, kBuffer, kLocal, kPrivate };
 
 // What one message moves for each lane: 1, 2 or 4 bytes at any address; one to four aligned dwords;
-// or one or two aligned qwords of global memory. A uniform load of global memory may also be 32, 64
-// or 128 bytes.
+// or one or two aligned qwords of global memory. A uniform load of global memory or a buffer may
+// also be 32, 64 or 128 bytes.
 struct Access {
   Memory memory = Memory::kGlobal;
   int element_bytes = 4;
   int elements = 1;
   bool aligned = true;
+  uint8_t surface = hardware::kStateless;
 };
 
 class MessageBuilder {
  public:
   // What all messages of a kind share is computed once, in `prologue`.
-  MessageBuilder(Builder& builder, Builder& prologue, const program::Kernel& kernel)
+  MessageBuilder(Builder& builder, Builder& prologue, PrivateMemory private_memory,
+                 bool accesses_by_lane)
       : builder_(builder),
         prologue_(prologue),
-        private_bytes_(kernel.private_bytes),
-        accesses_by_lane_(kernel.is_checked) {}
+        private_memory_(private_memory),
+        accesses_by_lane_(accesses_by_lane) {}
 
   // The result is uniform if the address is, except in private memory.
   Operands Load(const Access& access, Operand address);
   void Store(const Access& access, Operand address, const Operands& values);
-  // Returns the old value if it is `needed`.
+  // Returns the old value if it is `needed`. `once` is for the whole thread, with uniform operands.
   Operand Atomic(const Access& access, hardware::AtomicOperation operation, const Operand& address,
-                 Operands values, bool needed);
+                 Operands values, bool needed, bool once = false);
 
   // Returns at least the first `channels` of the texel.
   Operands Sample(hardware::SamplerOperation operation, uint32_t surface, uint32_t sampler,
@@ -74,7 +76,7 @@ class MessageBuilder {
 
   Builder& builder_;
   Builder& prologue_;
-  uint32_t private_bytes_;
+  PrivateMemory private_memory_;
   bool accesses_by_lane_;  // Even at a uniform address, so that checks see each.
   std::optional<Operand> private_base_;
   std::optional<Operand> barrier_payload_;

@@ -61,6 +61,12 @@ uint64_t BitsOfConstant(const llvm::Constant& constant) {
 
 Type RawType(const llvm::Type& scalar) { return BitsOf(scalar) > 32 ? kQ : kD; }
 
+// For a value that is only moved.
+Operand NewRawValue(Builder& builder, const llvm::Type& scalar, bool uniform) {
+  return scalar.isHalfTy() && !uniform ? builder.NewValue(kUW, false, 2)
+                                       : builder.NewValue(RawType(scalar), uniform);
+}
+
 bool HasOddInteger(const llvm::Instruction& instruction) {
   const auto is_odd = [](const Value* value) {
     const unsigned bits = value->getType()->getScalarSizeInBits();
@@ -78,7 +84,7 @@ Selector::Selector(const StructuredKernel& structured, program::Kernel& kernel, 
       function_{.simd_width = simd_width, .gen = &gen, .flow = structured.flow},
       prologue_(function_, prologue_code_),
       builder_(function_, prologue_code_),
-      messages_(builder_, prologue_, kernel) {
+      messages_(builder_, prologue_, structured.private_memory, kernel.is_checked) {
   function_.blocks.resize(structured.blocks.size());
   const uint32_t registers = program::GenRegistersPerLocalId(simd_width);
   for (uint32_t axis = 0; axis < local_ids_.size(); ++axis) {
@@ -189,6 +195,7 @@ Operand Selector::Compare(const Value* result, Condition condition, const Operan
   test.condition = condition;
   test.flag = TakeFlag({result, !test.dst.is_uniform()});
   tests_[result] = test;
+  if (a.type == kHF) return builder_.Convert(kD, test.dst.As(kW));
   const Operand mask = test.dst.As(kD);
   return a.type_bytes() == 8 ? builder_.Compute(kMov, kD, {mask}) : mask;
 }
@@ -271,10 +278,9 @@ Operands Selector::SelectChoice(const llvm::SelectInst& choice) {
   const bool uniform_condition = Scalar(choice.getCondition()).is_uniform();
   Operands result;
   for (const auto [i, scalar] : llvm::enumerate(ScalarTypes(*choice.getType()))) {
-    const Type type = RawType(*scalar);
     const bool uniform = uniform_condition && a[i].is_uniform() && b[i].is_uniform();
     const Flag flag = FlagFor(choice.getCondition(), !uniform);
-    result.push_back(builder_.NewValue(type, uniform));
+    const Type type = result.emplace_back(NewRawValue(builder_, *scalar, uniform)).type;
     Instruction& sel = builder_.Emit(kSel, result.back(), {a[i].As(type), b[i].As(type)});
     sel.predicated = true;
     sel.flag = flag.index;
@@ -286,7 +292,7 @@ Operands Selector::SelectChoice(const llvm::SelectInst& choice) {
 void Selector::SelectPhi(const llvm::PHINode& phi) {
   Operands& scalars = values_[&phi];
   for (const llvm::Type* type : ScalarTypes(*phi.getType())) {
-    scalars.push_back(builder_.NewValue(RawType(*type), !structured_.varying.contains(&phi)));
+    scalars.push_back(NewRawValue(builder_, *type, !structured_.varying.contains(&phi)));
     builder_.Emit(kMov, scalars.back(), {}).kind = Instruction::Kind::kPhi;
   }
 }

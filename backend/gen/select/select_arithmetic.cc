@@ -155,6 +155,10 @@ Operand Selector::SelectCast(const llvm::CastInst& cast) {
         return extended.type_bytes() == SizeBytes(type) ? extended
                                                         : builder_.Convert(type, extended);
       }
+      if (type == kHF && !Scalar(source).is_uniform()) {
+        return builder_.Emit(kMov, builder_.NewValue(kUW, false, 2), {Scalar(source).As(kUW)}).dst;
+      }
+      if (source->getType()->isHalfTy()) return builder_.Convert(kD, Scalar(source).As(kUW));
       if (to_bits == from_bits) return Scalar(source);
       if (to_bits == 1) return low_bit(Scalar(source));
       return builder_.Convert(kD, LowBytes(source, to_bits / 8));
@@ -284,7 +288,7 @@ std::optional<Operand> Selector::SelectIntrinsic(const llvm::IntrinsicInst& call
     case intrinsic::fmuladd:
       if (type == kF) return builder_.Compute(kMad, type, {operand(2), operand(0), operand(1)});
       return builder_
-          .Emit(kMad, builder_.NewValue(type, false), {operand(2), operand(0), operand(1)})
+          .Emit(kMad, builder_.NewValue(type, false, 2), {operand(2), operand(0), operand(1)})
           .dst;
     case intrinsic::abs:
     case intrinsic::fabs: {

@@ -21,16 +21,6 @@ using namespace llvm::PatternMatch;
 constexpr int kChannels = 4;
 constexpr std::array<int, 3> kGroupIdDwords = {1, 6, 7};  // Of r0.
 
-Access AccessOf(const llvm::Value& pointer, const llvm::Type& type) {
-  const unsigned space = pointer.getType()->getPointerAddressSpace();
-  const auto* vector = dyn_cast<llvm::FixedVectorType>(&type);
-  return {.memory = space == lowering::kPrivateSpace ? Memory::kPrivate
-                    : space == lowering::kLocalSpace ? Memory::kLocal
-                                                     : Memory::kGlobal,
-          .element_bytes = static_cast<int>(BitsOf(*type.getScalarType()) / 8),
-          .elements = vector ? static_cast<int>(vector->getNumElements()) : 1};
-}
-
 std::optional<AtomicOperation> OperationOf(const llvm::AtomicRMWInst& update) {
   using enum llvm::AtomicRMWInst::BinOp;
   static constexpr std::pair<llvm::AtomicRMWInst::BinOp, AtomicOperation> kOperations[] = {
@@ -87,6 +77,23 @@ int ChannelsRead(const llvm::CallInst& call) {
 
 }  // namespace
 
+Access Selector::AccessOf(const llvm::Value& pointer, const llvm::Type& type) {
+  const unsigned space = pointer.getType()->getPointerAddressSpace();
+  const auto* vector = dyn_cast<llvm::FixedVectorType>(&type);
+  Access access = {.element_bytes = static_cast<int>(BitsOf(*type.getScalarType()) / 8),
+                   .elements = vector ? static_cast<int>(vector->getNumElements()) : 1};
+  if (IsBound(space)) {
+    access.memory = Memory::kBuffer;
+    access.surface = SurfaceOf(space);
+  } else if (space == lowering::kLocalSpace) {
+    access.memory = Memory::kLocal;
+    access.surface = hardware::kLocalMemory;
+  } else if (space == lowering::kPrivateSpace) {
+    access.memory = Memory::kPrivate;
+  }
+  return access;
+}
+
 std::optional<Operands> Selector::SelectAccess(const llvm::Instruction& instruction) {
   const auto* store = dyn_cast<llvm::StoreInst>(&instruction);
   const llvm::Value* pointer = llvm::getLoadStorePointerOperand(&instruction);
@@ -124,6 +131,8 @@ std::optional<Operands> Selector::SelectAtomic(const llvm::Instruction& atomic) 
   if (const auto* update = dyn_cast<llvm::AtomicRMWInst>(&atomic)) {
     const std::optional<AtomicOperation> operation = OperationOf(*update);
     if (!operation) return std::nullopt;
+    if (const std::optional<Operand> old = SelectSharedAtomic(*update, access, *operation))
+      return Operands{*old};
     return Operands{
         messages_.Atomic(access, *operation, Scalar(pointer), {value}, !atomic.use_empty())};
   }

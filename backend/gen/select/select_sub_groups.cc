@@ -43,6 +43,24 @@ Operand Combine(Builder& builder, Combiner combiner, const Operand& a, const Ope
   return builder.Compute(kXor, a.type, {a, b});
 }
 
+struct CombiningAtomic {
+  hardware::AtomicOperation operation;
+  Combiner combiner;
+  uint32_t identity;
+};
+
+constexpr CombiningAtomic kCombiningAtomics[] = {
+    {hardware::AtomicOperation::kAdd, Combiner::kAdd, 0},
+    {hardware::AtomicOperation::kSubtract, Combiner::kAdd, 0},
+    {hardware::AtomicOperation::kAnd, Combiner::kAnd, UINT32_MAX},
+    {hardware::AtomicOperation::kOr, Combiner::kOr, 0},
+    {hardware::AtomicOperation::kXor, Combiner::kXor, 0},
+    {hardware::AtomicOperation::kSignedMax, Combiner::kMax, 1U << 31},
+    {hardware::AtomicOperation::kSignedMin, Combiner::kMin, INT32_MAX},
+    {hardware::AtomicOperation::kUnsignedMax, Combiner::kUnsignedMax, 0},
+    {hardware::AtomicOperation::kUnsignedMin, Combiner::kUnsignedMin, UINT32_MAX},
+};
+
 BlockShape ShapeOf(const llvm::Value& rows) {
   const auto* type = llvm::cast<llvm::FixedVectorType>(rows.getType());
   return {.element_bytes = static_cast<int>(type->getScalarSizeInBits() / 8),
@@ -102,6 +120,47 @@ Operand Selector::SelectCombination(const llvm::CallInst& call, bool is_scan) {
   return form == 0 ? Reduce(builder_, combination) : ReduceClusters(builder_, combination, form);
 }
 
+// Lanes that update one address would take turns there, so one message carries their combined
+// update.
+std::optional<Operand> Selector::SelectSharedAtomic(const llvm::AtomicRMWInst& update,
+                                                    const Access& access,
+                                                    hardware::AtomicOperation operation) {
+  const Operand address = Scalar(update.getPointerOperand());
+  const Operand value = Scalar(update.getValOperand()).As(kD);
+  const auto* combining = llvm::find_if(
+      kCombiningAtomics, [&](const CombiningAtomic& each) { return each.operation == operation; });
+  if (kernel_.is_checked || !address.is_uniform() || access.element_bytes != 4 ||
+      combining == std::end(kCombiningAtomics)) {
+    return std::nullopt;
+  }
+  const bool needed = !update.use_empty();
+  const auto send = [&](const Operand& total) {
+    return messages_.Atomic(access, operation, address, {total}, needed, /*once=*/true);
+  };
+  if (combining->combiner == Combiner::kAdd && value.is_uniform()) {
+    const auto times_lanes = [&](const Operand& lanes) {
+      const Operand count = builder_.Compute(kCbit, kUD, {lanes.As(kUD)}).As(kD);
+      return value == Literal(kD, 1) ? count : builder_.Multiply32(count, value);
+    };
+    const Operand running = Ballot(builder_, Literal(kD, -1), TakeFlag({}));
+    const Operand old = send(times_lanes(running));
+    if (!needed) return old;
+    const Operand from_own =
+        builder_.Compute(kShl, kD, {Literal(kD, -1), builder_.Convert(kD, builder_.LaneNumbers())});
+    const Operand earlier = times_lanes(builder_.Compute(
+        kAnd, kD, {builder_.Compute(kXor, kD, {from_own, Literal(kD, -1)}), running}));
+    return builder_.Compute(
+        kAdd, kD,
+        {old, operation == hardware::AtomicOperation::kAdd ? earlier : earlier.Negated()});
+  }
+  if (needed) return std::nullopt;
+  if (value.is_uniform() && combining->combiner != Combiner::kXor) return send(value);
+  const auto combine = [&](Builder& builder, const Operand& a, const Operand& b) {
+    return Combine(builder, combining->combiner, a, b);
+  };
+  return send(Reduce(builder_, {value, Literal(kD, combining->identity), combine}));
+}
+
 // Every lane is running and names the same place, whether or not the compiler can tell.
 Operands Selector::SelectBlockAccess(const llvm::CallInst& call, Operation operation) {
   const auto access = [&](const auto& where) {
@@ -111,15 +170,18 @@ Operands Selector::SelectBlockAccess(const llvm::CallInst& call, Operation opera
     return Operands{};
   };
   if (operation == Operation::kBlockLoad || operation == Operation::kBlockStore) {
+    const Access bytes =
+        AccessOf(*call.getArgOperand(0), *llvm::Type::getInt8Ty(call.getContext()));
     const Operand address = ReadLane(builder_, Scalar(call.getArgOperand(0)), 0);
     const llvm::Value* rows = call.getType()->isVoidTy() ? call.getArgOperand(1) : &call;
     const BlockShape shape = ShapeOf(*rows);
-    if (shape.element_bytes * shape.rows * function_.simd_width > 8) return access(address);
+    if (shape.element_bytes * shape.rows * function_.simd_width > 8)
+      return access(BufferPlace{bytes.surface, address});
     // A byte for each of eight lanes is less than any block.
-    const Operand own =
-        builder_.Compute(kAdd, kQ, {address, builder_.Convert(kD, builder_.LaneNumbers())});
-    if (rows == &call) return messages_.Load({.element_bytes = 1}, own);
-    messages_.Store({.element_bytes = 1}, own, {Scalars(rows)[0].As(kD)});
+    const Operand own = builder_.Compute(kAdd, address.type,
+                                         {address, builder_.Convert(kD, builder_.LaneNumbers())});
+    if (rows == &call) return messages_.Load(bytes, own);
+    messages_.Store(bytes, own, {Scalars(rows)[0].As(kD)});
     return {};
   }
   const Operands at = Scalars(call.getArgOperand(1));

@@ -15,9 +15,9 @@
 
 namespace cruller::gen {
 
-// An integer narrower than its 4 or 8 bytes has junk above it, but a boolean is 0 or all ones. A
-// vector or a structure is a list of scalars. Each Select function returns false or nothing for
-// what it cannot translate.
+// An integer narrower than its 4 or 8 bytes has junk above it, but a boolean is 0 or all ones.
+// Halves are packed. A vector or a structure is a list of scalars. Each Select function returns
+// false or nothing for what it cannot translate.
 class Selector {
  public:
   Selector(const StructuredKernel& structured, program::Kernel& kernel, uint32_t simd_width,
@@ -36,6 +36,7 @@ class Selector {
   };
 
   static Type TypeOf(const llvm::Type& scalar);
+  static Access AccessOf(const llvm::Value& pointer, const llvm::Type& type);
 
   Operands Scalars(const llvm::Value* value);
   Operand Scalar(const llvm::Value* value) {
@@ -69,6 +70,8 @@ class Selector {
 
   std::optional<Operands> SelectAccess(const llvm::Instruction& instruction);
   std::optional<Operands> SelectAtomic(const llvm::Instruction& atomic);
+  std::optional<Operand> SelectSharedAtomic(const llvm::AtomicRMWInst& update, const Access& access,
+                                            hardware::AtomicOperation operation);
   Operands SelectOperation(const llvm::CallInst& call, lowering::Operation operation);
   Operand SelectSlot(const llvm::CallInst& call);
   Operands SelectImageRead(const llvm::CallInst& call, bool sampled);

@@ -3,6 +3,9 @@
 
 #define UNARY(NAME) \
   BUILTIN half NAME(half x) { return NAME((float)x); }
+// The hardware's approximation of these is good enough for a half.
+#define NATIVE(NAME) \
+  BUILTIN half NAME(half x) { return native_##NAME((float)x); }
 #define BINARY(NAME) \
   BUILTIN half NAME(half x, half y) { return NAME((float)x, (float)y); }
 #define TERNARY(NAME) \
@@ -20,9 +23,10 @@
 // clang-format off
 UNARY(acos) UNARY(acosh) UNARY(acospi) UNARY(asin) UNARY(asinh) UNARY(asinpi) UNARY(atan)
 UNARY(atanh) UNARY(atanpi) UNARY(cbrt) UNARY(cos) UNARY(cosh) UNARY(cospi) UNARY(degrees)
-UNARY(erf) UNARY(erfc) UNARY(exp) UNARY(exp10) UNARY(exp2) UNARY(expm1) UNARY(lgamma) UNARY(log)
-UNARY(log10) UNARY(log1p) UNARY(log2) UNARY(logb) UNARY(radians) UNARY(rsqrt) UNARY(sign)
-UNARY(sin) UNARY(sinh) UNARY(sinpi) UNARY(tan) UNARY(tanh) UNARY(tanpi) UNARY(tgamma)
+UNARY(erf) UNARY(erfc) UNARY(expm1) UNARY(lgamma) UNARY(log1p) UNARY(logb) UNARY(radians)
+UNARY(sign) UNARY(sin) UNARY(sinh) UNARY(sinpi) UNARY(tan) UNARY(tanpi) UNARY(tgamma)
+
+NATIVE(exp) NATIVE(exp10) NATIVE(exp2) NATIVE(log) NATIVE(log10) NATIVE(log2) NATIVE(rsqrt)
 
 BINARY(atan2) BINARY(atan2pi) BINARY(fmod) BINARY(hypot) BINARY(maxmag)
 BINARY(minmag) BINARY(pow) BINARY(powr) BINARY(remainder) BINARY(step)
@@ -36,6 +40,12 @@ WITH_SECOND_RESULT(modf) WITH_SECOND_RESULT(sincos)
 
 BUILTIN int ilogb(half x) { return ilogb((float)x); }
 // clang-format on
+
+// Near zero the difference would lose its digits, and x itself is within an ulp.
+BUILTIN half tanh(half x) {
+  const float power = native_exp2((float)x * (2 * M_LOG2E_F));
+  return fabs(x) < 0x1p-6h ? x : (half)fma(-2.0f, native_recip(power + 1.0f), 1.0f);
+}
 
 BUILTIN half remquo(half x, half y, int* quotient) { return remquo((float)x, (float)y, quotient); }
 

@@ -26,7 +26,7 @@ BUILTIN float half_powr(float x, float y) { return powr(x, y); }
 BUILTIN float half_sin(float x) { return sin(x); }
 BUILTIN float half_tan(float x) { return tan(x); }
 
-// For a target whose approximations meet the bounds of -cl-unsafe-math-optimizations.
+// For -cl-unsafe-math-optimizations.
 static float SignedPower(float x, float y, bool is_odd) {
   const float magnitude = y == 0.0f ? 1.0f : native_powr(fabs(x), y);
   return is_odd ? copysign(magnitude, x) : magnitude;

@@ -59,6 +59,7 @@ const char* KindOf(const hardware::ThreadFault& fault) {
 CheckedWalker::CheckedWalker(const hal::Dispatch& dispatch, const hal::Launch& launch)
     : executable_(dispatch.executable),
       kernel_index_(dispatch.kernel_index),
+      is_general_(ExecutableOf(dispatch).EntryFor(dispatch).is_general),
       launch_(launch),
       enqueued_group_size_(dispatch.group_size) {
   const program::Kernel& code = kernel();
@@ -85,8 +86,7 @@ CheckedWalker::CheckedWalker(const hal::Dispatch& dispatch, const hal::Launch& l
   };
   // libclc reads the last of a table's bytes as part of a whole vector.
   const uint64_t data_bytes = AlignUp(executable_->program().data.size(), 16);
-  add_if_any("the program's global data",
-             {static_cast<const Executable&>(*executable_).data(), 0, data_bytes},
+  add_if_any("the program's global data", {ExecutableOf(dispatch).data(), 0, data_bytes},
              code.variable_effects.writes);
   add_if_any("the printf buffer", dispatch.printf_buffer, false);
   add_if_any("the device queue", dispatch.enqueue_log, false);
@@ -99,7 +99,10 @@ CheckedWalker::CheckedWalker(const hal::Dispatch& dispatch, const hal::Launch& l
   }
   if (code.local_bytes != 0) AddLocal("the kernel's local memory", {0, code.local_bytes});
   regions_.push_back({"private memory", Memory::kPrivate, {0, code.private_bytes}});
-  bounds_.first_private = {code.spill_bytes, code.private_bytes};
+  // Other code interleaves its lanes' private memory.
+  bounds_.first_private =
+      code.is_checked ? Bound{code.spill_bytes, code.private_bytes} : Bound{0, code.scratch_bytes};
+  bounds_.private_step_bytes = code.is_checked ? code.private_bytes : 0;
   bounds_.is_thorough = code.is_checked;
   if (code.is_checked) {
     bounds_.variable_notes = {VariableNote::kZoneStart & kAddressMask, VariableNote::kZoneBytes};
@@ -132,7 +135,7 @@ void CheckedWalker::AddLocal(std::string name, Bound bound) {
 }
 
 const program::SourceLine* CheckedWalker::LineAt(uint32_t code_offset_bytes) const {
-  const auto& lines = kernel().lines;
+  const auto& lines = is_general_ ? kernel().general.lines : kernel().lines;
   const auto after = std::ranges::upper_bound(lines, code_offset_bytes, {},
                                               &program::SourceLine::code_offset_bytes);
   return after == lines.begin() || std::prev(after)->line == 0 ? nullptr : &*std::prev(after);

@@ -46,6 +46,7 @@ class CheckedWalker {
 
   std::shared_ptr<hal::Executable> executable_;
   uint32_t kernel_index_;
+  bool is_general_;
   hal::Launch launch_;
   std::array<uint32_t, 3> enqueued_group_size_;
   hal::Size3 first_item_ = {};  // The global ID of the launch's first work-item.

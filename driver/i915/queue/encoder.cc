@@ -49,10 +49,13 @@ uint32_t CrossThreadBytes(const program::Kernel& kernel) {
   return AlignUp(kernel.argument_block_bytes, kPayloadRegisterBytes);
 }
 
-uint32_t IndirectDataBytes(const program::Kernel& kernel, uint32_t threads) {
-  return AlignUp<uint32_t>(
-      CrossThreadBytes(kernel) + threads * LocalIds::ThreadBytes(kernel.simd_width),
-      hardware::kIndirectDataAlignmentBytes);
+const program::Kernel& KernelOf(const hal::Dispatch& dispatch) {
+  return dispatch.executable->program().kernels[dispatch.kernel_index];
+}
+
+uint32_t IndirectDataBytes(const program::Kernel& kernel, uint32_t threads, uint32_t simd_width) {
+  return AlignUp<uint32_t>(CrossThreadBytes(kernel) + threads * LocalIds::ThreadBytes(simd_width),
+                           hardware::kIndirectDataAlignmentBytes);
 }
 
 const Image& ImageOf(const hal::Argument& argument) {
@@ -96,15 +99,18 @@ Encoder::Encoder(const Gpu& gpu, Batch& batch) : gpu_(gpu), batch_(batch) {
                hardware::ThreadArbitration{.round_robin = true});
 }
 
-bool Encoder::HasRoomFor(const program::Kernel& kernel, const hal::Launch& launch) const {
+bool Encoder::HasRoomFor(const hal::Dispatch& dispatch, const hal::Launch& launch) const {
+  const program::Kernel& kernel = KernelOf(dispatch);
+  const uint32_t width = ExecutableOf(dispatch).EntryFor(dispatch).simd_width;
   // Each is padded: two tables, the border colour, the descriptor and the mark.
   constexpr uint32_t kPieces = 5;
   const uint32_t items = launch.group_size[0] * launch.group_size[1] * launch.group_size[2];
-  const uint32_t heap_bytes = IndirectDataBytes(kernel, CeilDiv(items, kernel.simd_width)) +
-                              kernel.images.size() * (hardware::SurfaceState::kBytes +
-                                                      hardware::BindingTableEntry::kBytes) +
-                              kernel.samplers.size() * hardware::SamplerState::kBytes +
-                              kPieces * Batch::kHeapAlignmentBytes;
+  const uint32_t heap_bytes =
+      IndirectDataBytes(kernel, CeilDiv(items, width), width) +
+      (kernel.images.size() + kernel.bound_buffers.size()) *
+          (hardware::SurfaceState::kBytes + hardware::BindingTableEntry::kBytes) +
+      kernel.samplers.size() * hardware::SamplerState::kBytes +
+      kPieces * Batch::kHeapAlignmentBytes;
   return batch_.HasRoom(kCommandReserveBytes, heap_bytes);
 }
 
@@ -216,7 +222,7 @@ uint32_t Encoder::UseMemory(const hal::Dispatch& dispatch) {
     mocs = std::min(mocs, object->mocs());
     batch_.Use(std::move(object));
   };
-  const auto& executable = static_cast<const Executable&>(*dispatch.executable);
+  const Executable& executable = ExecutableOf(dispatch);
   use(executable.code());
   use(executable.data());
   use(AsBufferObject(dispatch.printf_buffer.memory));
@@ -232,17 +238,30 @@ uint32_t Encoder::UseMemory(const hal::Dispatch& dispatch) {
   return mocs;
 }
 
-uint32_t Encoder::AppendBindingTable(const program::Kernel& kernel,
-                                     std::span<const hal::Argument> arguments) {
+uint32_t Encoder::AppendBindingTable(const hal::Dispatch& dispatch,
+                                     std::span<const uint32_t> buffers) {
   using hardware::BindingTableEntry;
-  if (kernel.images.empty()) return 0;
-  const uint32_t table = batch_.Reserve(kernel.images.size() * BindingTableEntry::kBytes);
-  for (uint32_t i = 0; i < kernel.images.size(); ++i) {
-    const Image& image = ImageOf(arguments[kernel.images[i].argument]);
-    hardware::SurfaceState state = SurfaceStateOf(image.description(), kernel.images[i]);
-    state.base_address = image.address();
-    state.mocs = image.storage()->mocs();
-    batch_.Store(BindingTableEntry{batch_.Append(state)}, table + i * BindingTableEntry::kBytes);
+  const std::vector<program::ImageBinding>& images = KernelOf(dispatch).images;
+  if (images.empty() && buffers.empty()) return 0;
+  const uint32_t table =
+      batch_.Reserve((images.size() + buffers.size()) * BindingTableEntry::kBytes);
+  uint32_t next = table;
+  const auto bind = [&](hardware::SurfaceState state, uint64_t address, uint32_t mocs) {
+    state.base_address = address;
+    state.mocs = mocs;
+    batch_.Store(BindingTableEntry{batch_.Append(state)}, next);
+    next += BindingTableEntry::kBytes;
+  };
+  for (const program::ImageBinding& binding : images) {
+    const Image& image = ImageOf(dispatch.arguments[binding.argument]);
+    bind(SurfaceStateOf(image.description(), binding), image.address(), image.storage()->mocs());
+  }
+  for (const uint32_t index : buffers) {
+    const hal::BufferRef buffer = ExecutableOf(dispatch).BoundBuffer(dispatch, index);
+    const BufferObject& object = *AsBufferObject(buffer.memory);
+    // The kernel may reach the same bytes by their address too, so both ways are cached alike.
+    bind(RawBufferState(object.BytesToLastPageEnd(buffer.offset_bytes)),
+         object.address() + buffer.offset_bytes, configuration_->stateless_mocs);
   }
   return table;
 }
@@ -261,9 +280,12 @@ uint32_t Encoder::AppendSamplers(const program::Kernel& kernel,
 }
 
 uint32_t Encoder::Launch(const hal::Dispatch& dispatch, const hal::Launch& launch,
-                         const Scratch& scratch, const LocalIds& local_ids) {
-  const auto& executable = static_cast<const Executable&>(*dispatch.executable);
-  const program::Kernel& kernel = executable.program().kernels[dispatch.kernel_index];
+                         const Scratch& scratch, LocalIds& local_ids) {
+  const Executable& executable = ExecutableOf(dispatch);
+  const program::Kernel& kernel = KernelOf(dispatch);
+  const Entry entry = executable.EntryFor(dispatch);
+  const auto buffers = entry.is_general ? std::span<const uint32_t>() : kernel.bound_buffers;
+  local_ids.Update(launch.group_size, entry.simd_width);
   const uint32_t local_memory_bytes = hal::LocalMemoryBytes(kernel, dispatch.arguments);
   const uint32_t threads = local_ids.thread_count;
 
@@ -281,25 +303,25 @@ uint32_t Encoder::Launch(const hal::Dispatch& dispatch, const hal::Launch& launc
     batch_.Emit(PipeControl{.texture_cache_invalidate = true, .command_streamer_stall = true});
   }
 
-  const uint32_t indirect_bytes = IndirectDataBytes(kernel, threads);
+  const uint32_t indirect_bytes = IndirectDataBytes(kernel, threads, entry.simd_width);
   const uint32_t indirect_data = batch_.Reserve(indirect_bytes);
   const std::span<std::byte> cross_thread(batch_.heap(indirect_data), CrossThreadBytes(kernel));
   std::memset(cross_thread.data(), 0, cross_thread.size());
   hal::FillArgumentBlock(dispatch, launch,
                          executable.data() ? executable.data()->device_address() : 0, cross_thread);
   std::memcpy(cross_thread.data() + cross_thread.size(), local_ids.words.data(),
-              threads * LocalIds::ThreadBytes(kernel.simd_width));
+              threads * LocalIds::ThreadBytes(entry.simd_width));
 
   const uint32_t descriptor = batch_.Append(hardware::InterfaceDescriptor{
-      .kernel_offset = executable.KernelOffset(dispatch.kernel_index),
+      .kernel_offset = entry.offset,
       .denormals_set_by_kernel = true,
       .sampler_prefetch_count = std::min(
           CeilDiv<uint32_t>(kernel.samplers.size(), kSamplersPerPrefetch), kMaxSamplerPrefetches),
       .sampler_state_offset = AppendSamplers(kernel, dispatch.arguments),
       .binding_table_prefetch_count =
-          std::min<uint32_t>(kernel.images.size(), kMaxBindingTablePrefetches),
-      .binding_table_offset = AppendBindingTable(kernel, dispatch.arguments),
-      .per_thread_registers = LocalIds::ThreadBytes(kernel.simd_width) / kPayloadRegisterBytes,
+          std::min<uint32_t>(kernel.images.size() + buffers.size(), kMaxBindingTablePrefetches),
+      .binding_table_offset = AppendBindingTable(dispatch, buffers),
+      .per_thread_registers = LocalIds::ThreadBytes(entry.simd_width) / kPayloadRegisterBytes,
       .threads_per_group = threads,
       .local_memory_code = hardware::LocalMemoryCode(local_memory_bytes),
       .barrier = kernel.uses_barrier,
@@ -320,7 +342,7 @@ uint32_t Encoder::Launch(const hal::Dispatch& dispatch, const hal::Launch& launc
       .indirect_data_bytes = indirect_bytes,
       .indirect_data_offset = indirect_data,
       .thread_width = threads,
-      .simd = hardware::WalkerSimdOf(kernel.simd_width),
+      .simd = hardware::WalkerSimdOf(entry.simd_width),
       .group_end_x = launch.group_count[0],
       .group_end_y = launch.group_count[1],
       .group_end_z = launch.group_count[2],

@@ -33,13 +33,14 @@ class Encoder {
   Encoder(const Gpu& gpu, Batch& batch);
 
   // Whether the batch can take one more launch of a kernel, and still end.
-  bool HasRoomFor(const program::Kernel& kernel, const hal::Launch& launch) const;
+  bool HasRoomFor(const hal::Dispatch& dispatch, const hal::Launch& launch) const;
 
   // These return a mark, which the GPU writes when it has finished everything so far. The
-  // dispatch's images allow its bindings, and `scratch` is enough for its kernel.
+  // dispatch's images allow its bindings, and `scratch` is enough for its kernel. `local_ids` is a
+  // cache.
   uint32_t Mark();
   uint32_t Launch(const hal::Dispatch& dispatch, const hal::Launch& launch, const Scratch& scratch,
-                  const LocalIds& local_ids);
+                  LocalIds& local_ids);
 
   void End();
 
@@ -62,7 +63,7 @@ class Encoder {
   void ChangeRegister(uint32_t offset, hardware::AluOpcode operation, uint32_t bits);
 
   uint32_t UseMemory(const hal::Dispatch& dispatch);
-  uint32_t AppendBindingTable(const program::Kernel& kernel, std::span<const hal::Argument>);
+  uint32_t AppendBindingTable(const hal::Dispatch& dispatch, std::span<const uint32_t> buffers);
   uint32_t AppendSamplers(const program::Kernel& kernel, std::span<const hal::Argument>);
 
   const Gpu& gpu_;

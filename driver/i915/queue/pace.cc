@@ -38,9 +38,8 @@ constexpr uint64_t kMaxBatchItems = 1 << 21;
 // A subslice has this many barriers, and as many portions of local memory.
 constexpr uint64_t kMaxCooperatingGroups = 16;
 
-uint64_t GroupsPerWave(const Gpu& gpu, const program::Kernel& kernel, uint64_t group_items,
+uint64_t GroupsPerWave(const Gpu& gpu, const program::Kernel& kernel, uint64_t threads,
                        uint64_t local_bytes) {
-  const uint64_t threads = CeilDiv<uint64_t>(group_items, kernel.simd_width);
   if (!kernel.uses_barrier && local_bytes == 0) return gpu.thread_count() / threads;
   uint64_t groups = std::min(gpu.max_threads_per_group() / threads, kMaxCooperatingGroups);
   if (local_bytes != 0) {
@@ -77,12 +76,13 @@ uint64_t SafeWaves(const Gpu& gpu) {
 }  // namespace
 
 Workload Workload::Of(const Gpu& gpu, const hal::Dispatch& dispatch) {
-  const auto& executable = static_cast<const Executable&>(*dispatch.executable);
+  const Executable& executable = ExecutableOf(dispatch);
   const program::Kernel& kernel = executable.program().kernels[dispatch.kernel_index];
   const auto [x, y, z] = dispatch.group_size;
   const uint64_t group_items = uint64_t{x} * y * z;
   const uint64_t groups =
-      GroupsPerWave(gpu, kernel, group_items, hal::LocalMemoryBytes(kernel, dispatch.arguments));
+      GroupsPerWave(gpu, kernel, CeilDiv(group_items, executable.EntryFor(dispatch).simd_width),
+                    hal::LocalMemoryBytes(kernel, dispatch.arguments));
   Workload workload = {.groups_per_wave = groups,
                        .items_per_wave = groups * group_items,
                        .is_built_in = !dispatch.is_user_kernel,

@@ -12,6 +12,7 @@
 #include "driver/i915/image_state.h"
 #include "driver/i915/queue/step.h"
 #include "driver/i915/queue/timeline.h"
+#include "driver/i915/resources.h"
 #include "hardware/state/interface_descriptor.h"
 #include "support/arithmetic.h"
 #include "support/status.h"
@@ -24,7 +25,8 @@ namespace {
 absl::Status Check(const Gpu& gpu, const hal::Dispatch& dispatch) {
   const program::Kernel& kernel = dispatch.executable->program().kernels[dispatch.kernel_index];
   const auto [x, y, z] = dispatch.group_size;
-  if (CeilDiv(uint64_t{x} * y * z, kernel.simd_width) > gpu.max_threads_per_group()) {
+  const uint32_t width = ExecutableOf(dispatch).EntryFor(dispatch).simd_width;
+  if (CeilDiv(uint64_t{x} * y * z, width) > gpu.max_threads_per_group()) {
     return absl::ResourceExhaustedError("a work-group has more threads than a subslice");
   }
   if (hal::LocalMemoryBytes(kernel, dispatch.arguments) > hardware::kMaxLocalMemoryBytes) {

@@ -18,10 +18,8 @@ absl::StatusOr<std::shared_ptr<Batch>> Section::Write(const std::shared_ptr<Gpu>
   size_t count = 0;
   double fullness = 0;
   for (const auto& [dispatch, box, share] : walks) {
-    const program::Kernel& kernel = dispatch->executable->program().kernels[dispatch->kernel_index];
     fullness += share;
-    if (count != 0 && (fullness > 1 || !encoder.HasRoomFor(kernel, box))) break;
-    local_ids.Update(box.group_size, kernel.simd_width);
+    if (count != 0 && (fullness > 1 || !encoder.HasRoomFor(*dispatch, box))) break;
     end_mark = encoder.Launch(*dispatch, box, scratch, local_ids);
     ++count;
   }

@@ -217,11 +217,12 @@ absl::Status Scheduler::Encode(Submission& submission) {
       const GroupIndex groups = CountGroups(launch);
       const program::Kernel& kernel = KernelOf(*step);
       fullness += double(CountWaves(*step, groups)) / most_waves;
-      if (walkers != 0 && (fullness > kFullBatch || !encoder.HasRoomFor(kernel, launch))) break;
+      if (walkers != 0 &&
+          (fullness > kFullBatch || !encoder.HasRoomFor(step->dispatch->get(), launch)))
+        break;
 
       submission.pieces.push_back({step, first, first + groups});
       RETURN_IF_ERROR(GrowScratch(kernel));
-      local_ids_.Update(launch.group_size, kernel.simd_width);
       if (submission.checks) submission.checks->SetWalker(walkers, step->dispatch->get(), launch);
       mark = encoder.Launch(step->dispatch->get(), launch, scratch_, local_ids_);
       submission.pieces.back().mark = mark;

@@ -13,11 +13,13 @@ namespace {
 // Puts every section in one block, so that the distances between them hold wherever it is moved.
 class OneBlock final : public llvm::RTDyldMemoryManager {
  public:
-  explicit OneBlock(std::span<const HostFunction> host_functions)
+  explicit OneBlock(std::span<const std::string> host_functions)
       : host_functions_(host_functions) {}
 
   uint64_t start() const { return reinterpret_cast<uintptr_t>(pages_.data()); }
-  std::string Bytes() const { return {pages_.front().bytes, used_bytes_}; }
+  LinkedImage Image(uint64_t entry) const {
+    return {{pages_.front().bytes, used_bytes_}, entry - start(), table_offset_, table_entries_};
+  }
 
  private:
   struct alignas(4096) Page {
@@ -39,18 +41,25 @@ class OneBlock final : public llvm::RTDyldMemoryManager {
   }
   uint8_t* allocateDataSection(uintptr_t size_bytes, unsigned alignment, unsigned id,
                                llvm::StringRef name, bool) override {
-    return allocateCodeSection(size_bytes, alignment, id, name);
+    uint8_t* const section = allocateCodeSection(size_bytes, alignment, id, name);
+    if (name == ".got") {
+      table_offset_ = used_bytes_ - size_bytes;
+      table_entries_ = size_bytes / sizeof(uint64_t);
+    }
+    return section;
   }
   uint64_t getSymbolAddress(const std::string& name) override {
-    const auto found = std::ranges::find(host_functions_, name, &HostFunction::name);
-    return found == host_functions_.end() ? 0 : found->address;
+    const auto found = std::ranges::find(host_functions_, name);
+    return found == host_functions_.end() ? 0 : found - host_functions_.begin() + 1;
   }
   void registerEHFrames(uint8_t*, uint64_t, size_t) override {}
   bool finalizeMemory(std::string*) override { return false; }
 
-  const std::span<const HostFunction> host_functions_;
+  const std::span<const std::string> host_functions_;
   std::vector<Page> pages_;
   size_t used_bytes_ = 0;
+  uint64_t table_offset_ = 0;
+  uint64_t table_entries_ = 0;
 };
 
 bool HoldsAbsoluteAddress(const llvm::object::SectionRef& section) {
@@ -66,7 +75,7 @@ absl::Status Failure(const std::string& reason) {
 }  // namespace
 
 absl::StatusOr<LinkedImage> Link(llvm::StringRef object, llvm::StringRef entry,
-                                 std::span<const HostFunction> host_functions) {
+                                 std::span<const std::string> host_functions) {
   auto file = llvm::object::ObjectFile::createObjectFile({object, "translation"});
   if (!file) return Failure(llvm::toString(file.takeError()));
   if (llvm::any_of((*file)->sections(), HoldsAbsoluteAddress)) return Failure("it cannot be moved");
@@ -75,7 +84,7 @@ absl::StatusOr<LinkedImage> Link(llvm::StringRef object, llvm::StringRef entry,
   linker.loadObject(**file);
   if (!linker.hasError()) linker.resolveRelocations();
   if (linker.hasError()) return Failure(linker.getErrorString().str());
-  return LinkedImage{block.Bytes(), linker.getSymbol(entry).getAddress() - block.start()};
+  return block.Image(linker.getSymbol(entry).getAddress());
 }
 
 }  // namespace cruller::simulator::jit

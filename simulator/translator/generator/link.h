@@ -11,6 +11,6 @@ namespace cruller::simulator::jit {
 
 // `object` is position-independent, and defines the function `entry`.
 absl::StatusOr<LinkedImage> Link(llvm::StringRef object, llvm::StringRef entry,
-                                 std::span<const HostFunction> host_functions);
+                                 std::span<const std::string> host_functions);
 
 }  // namespace cruller::simulator::jit

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-namespace cruller::core {
+namespace cruller {
 
 // Nothing unless it is a regular file of at most `max_bytes`.
 std::optional<std::string> ReadRegularFile(const std::string& path, uint64_t max_bytes);
@@ -32,4 +32,8 @@ class CacheFolder {
   const uint64_t limit_bytes_;
 };
 
-}  // namespace cruller::core
+// The one for compiled programs and the simulator's translations, unless the user has turned it
+// off.
+std::optional<CacheFolder> KernelCacheFolder();
+
+}  // namespace cruller

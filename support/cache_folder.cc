@@ -1,5 +1,5 @@
 // An entry is a header, its key and its value. It appears whole, by a rename.
-#include "driver/core/program/cache_folder.h"
+#include "support/cache_folder.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -17,11 +17,12 @@
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "support/arithmetic.h"
 #include "support/standard_streams.h"
 
-namespace cruller::core {
+namespace cruller {
 namespace {
 
 constexpr uint64_t kBlockBytes = 4096;
@@ -61,7 +62,26 @@ bool MayWrite(uint64_t size_bytes) {
   return getrlimit(RLIMIT_FSIZE, &limit) == 0 && size_bytes <= limit.rlim_cur;
 }
 
+constexpr uint32_t kDefaultLimitMebibytes = 256;
+
+// The XDG specification has a relative path ignored.
+std::optional<std::string> PathIn(const char* variable, const char* suffix) {
+  const char* const path = secure_getenv(variable);
+  if (path == nullptr || *path != '/') return std::nullopt;
+  return std::string(path) + suffix;
+}
+
 }  // namespace
+
+std::optional<CacheFolder> KernelCacheFolder() {
+  uint32_t mebibytes = kDefaultLimitMebibytes;
+  const char* const limit = std::getenv("CRULLER_CACHE_MIB");
+  if (limit != nullptr && *limit != '\0' && !absl::SimpleAtoi(limit, &mebibytes)) mebibytes = 0;
+  std::optional<std::string> home = PathIn("XDG_CACHE_HOME", "");
+  if (!home) home = PathIn("HOME", "/.cache");
+  if (!home || mebibytes == 0) return std::nullopt;
+  return CacheFolder(*home + "/cruller/kernels", uint64_t{mebibytes} << 20);
+}
 
 std::optional<std::string> ReadRegularFile(const std::string& path, uint64_t max_bytes) {
   // Even opening a pipe or a device has effects.
@@ -166,4 +186,4 @@ uint64_t CacheFolder::Trim() const {
   return total_bytes;
 }
 
-}  // namespace cruller::core
+}  // namespace cruller
