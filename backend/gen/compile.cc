@@ -34,6 +34,7 @@ absl::StatusOr<Function> SelectAndSimplify(const StructuredKernel& structured,
   RETURN_IF_ERROR(passes.Run("LegalizeOperands", LegalizeOperands, function));
   RETURN_IF_ERROR(passes.Run("PropagateCopies", PropagateCopies, function));
   RETURN_IF_ERROR(passes.Run("RemoveDeadCode", RemoveDeadCode, function));
+  RETURN_IF_ERROR(passes.Run("FoldHalfCopies", FoldHalfCopies, function));
   RETURN_IF_ERROR(passes.Run("LeaveSsa", LeaveSsa, function));
   return function;
 }
@@ -49,6 +50,18 @@ absl::StatusOr<Function> SpillAndAllocate(const Function& function, uint32_t reg
     if (Allocate(spilled, registers)) return spilled;
     if (margin >= registers) return absl::InternalError("an instruction needs too many registers");
   }
+}
+
+// Starts loads as early as the registers allow.
+bool ReorderAndAllocate(Function& function, uint32_t registers) {
+  if (registers == 0) return false;
+  if (!Allocate(function, registers) && !(SinkLoads(function) && Allocate(function, registers)))
+    return false;
+  // The rest is for alignment, and for the allocator's choice of banks.
+  Function hoisted = function;
+  if (HoistLoads(hoisted, registers * 3 / 4) && Allocate(hoisted, registers))
+    function = std::move(hoisted);
+  return true;
 }
 
 // The registers that allocation may use, or 0 if the arguments leave too few.
@@ -71,16 +84,18 @@ absl::StatusOr<Function> ChooseWidthAndAllocate(StructuredKernel& structured,
   };
   const uint32_t fixed_width =
       kernel.required_sub_group_size != 0 ? kernel.required_sub_group_size : options.simd_width;
-  if (fixed_width == 0 && has_scratch_for(32) && Prefers32Lanes(structured, kernel)) {
+  uint32_t width = fixed_width != 0 ? fixed_width : PreferredWidth(structured, kernel);
+  while (fixed_width == 0 && width > 8 && !has_scratch_for(width)) width /= 2;
+  if (fixed_width == 0 && width == 32) {
     ASSIGN_OR_RETURN(Function function, SelectAndSimplify(structured, kernel, 32, gen, passes));
     const uint32_t registers = UsableRegisters(kernel, 32, options.register_count);
-    if (registers != 0 && Allocate(function, registers)) return function;
+    if (ReorderAndAllocate(function, registers)) return function;
+    width = 16;
   }
-  uint32_t width = fixed_width != 0 ? fixed_width : has_scratch_for(16) ? 16 : 8;
   for (bool is_first_try = true;; is_first_try = false) {
     ASSIGN_OR_RETURN(Function function, SelectAndSimplify(structured, kernel, width, gen, passes));
     const uint32_t registers = UsableRegisters(kernel, width, options.register_count);
-    if (registers != 0 && Allocate(function, registers)) return function;
+    if (ReorderAndAllocate(function, registers)) return function;
     if (is_first_try && RecomputeAddresses(structured)) continue;
     if (width == 16 && fixed_width == 0) {
       width = 8;
@@ -138,7 +153,10 @@ absl::StatusOr<StructuredKernel> Prepare(llvm::Function& function, program::Kern
   structured.accesses_by_lane = kernel.is_checked;
   structured.private_memory = private_memory;
   AnalyzeUniformity(structured);
-  if (optimize && !kernel.is_checked) MergeAccesses(structured);
+  if (optimize && !kernel.is_checked) {
+    RegroupAddresses(structured);
+    MergeAccesses(structured);
+  }
   Rearrange(structured);
   return structured;
 }

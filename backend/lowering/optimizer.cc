@@ -80,7 +80,9 @@ class GpuCosts : public llvm::TargetTransformInfoImplCRTPBase<GpuCosts> {
   void getUnrollingPreferences(llvm::Loop* loop, llvm::ScalarEvolution& evolution,
                                llvm::TTI::UnrollingPreferences& preferences,
                                llvm::OptimizationRemarkEmitter*) const {
-    preferences.Threshold = !HasSimpleBounds(*loop) ? 0 : IndexesSmallArray(*loop) ? 2000 : 300;
+    preferences.Threshold = !HasSimpleBounds(*loop)                          ? 0
+                            : IndexesSmallArray(*loop) || LoadsBlocks(*loop) ? 2000
+                                                                             : 300;
     preferences.UpperBound = preferences.Threshold != 0;
     if (preferences.Threshold == 0 || !WalksMemory(*loop, evolution)) return;
     preferences.Partial = preferences.Runtime = true;
@@ -118,6 +120,14 @@ class GpuCosts : public llvm::TargetTransformInfoImplCRTPBase<GpuCosts> {
       }
     }
     return inputs.size() <= kMaxInstructions;
+  }
+
+  // Such a loop's casts and broadcasts cost nothing, and its loads can all start at once.
+  static bool LoadsBlocks(const llvm::Loop& loop) {
+    return loop.getNumBlocks() == 1 &&
+           llvm::any_of(*loop.getHeader(), [](const llvm::Instruction& instruction) {
+             return OperationOf(instruction) == Operation::kBlockLoad;
+           });
   }
 
   static bool IndexesSmallArray(const llvm::Loop& loop) {

@@ -69,6 +69,18 @@ bool Instruction::has_side_effects() const {
                                  message.kind == kFence || message.kind == kBarrier);
 }
 
+bool Instruction::waits() const {
+  using enum hardware::MessageKind;
+  return kind == Kind::kSend && (message.kind == kBarrier || message.kind == kFence);
+}
+
+MemoryKind MemoryOf(const hardware::Message& message) {
+  if (message.surface == hardware::kLocalMemory) return MemoryKind::kLocal;
+  const bool is_scratch = message.kind == hardware::MessageKind::kScratch ||
+                          (message.surface == hardware::kStateless && !message.a64);
+  return is_scratch ? MemoryKind::kScratch : MemoryKind::kGlobal;
+}
+
 VariableId Function::Add(const Variable& variable) {
   variables.push_back(variable);
   return variables.size() - 1;

@@ -131,6 +131,8 @@ struct Instruction {
   // A mov that leaves the bits as they are.
   bool is_copy() const;
   bool has_side_effects() const;
+  // The thread stands still until it is answered, so nothing may move across it.
+  bool waits() const;
 };
 
 inline constexpr int kExactWorkspaceRegisters = 8;
@@ -142,6 +144,11 @@ struct Block {
   bool invert_flag = false;
   Origin branch_origin;
 };
+
+// The kinds of memory between which messages need no order.
+enum class MemoryKind : uint8_t { kGlobal, kLocal, kScratch };
+inline constexpr int kMemoryKindCount = 3;
+MemoryKind MemoryOf(const hardware::Message& message);
 
 // Each variable's byte offset in the register file, or kNone if it is unused.
 using Assignment = std::vector<uint32_t>;

@@ -14,6 +14,10 @@ void PropagateCopies(Function& function);
 // Removes what has no effect, and results that nothing reads.
 void RemoveDeadCode(Function& function);
 
+// In a thread of 32 lanes, removes the copies between values and the two halves of a message. An
+// instruction may become two, so it comes after the passes that expect one write of a flag.
+void FoldHalfCopies(Function& function);
+
 // Reorders the instructions of each block, so that messages start early. It runs after allocation,
 // and keeps every variable in its registers.
 void Schedule(Function& function);

@@ -16,22 +16,15 @@ namespace {
 
 // Rough cycle counts; only their order of size matters.
 constexpr uint32_t kIssueCycles = 2;
-constexpr uint32_t kAluCycles = 10;
+constexpr uint32_t kAluCycles = 12;
 constexpr uint32_t kMathCycles = 22;
 constexpr uint32_t kExactCycles = 150;
 constexpr uint32_t kMessageCycles = 200;
 
-// What instructions depend on: the registers, the flags, and memory as a whole.
+// What instructions depend on: the registers, the flags, and each kind of memory.
 constexpr int kFirstFlag = isa::kRegisterCount;
-constexpr int kMemory = kFirstFlag + kFlagCount;
-constexpr int kResourceCount = kMemory + 1;
-
-// Whether the thread stands still until a message is answered, so that nothing may move across it.
-bool Waits(const Instruction& instruction) {
-  using enum hardware::MessageKind;
-  return instruction.kind == Instruction::Kind::kSend &&
-         (instruction.message.kind == kBarrier || instruction.message.kind == kFence);
-}
+constexpr int kFirstMemory = kFirstFlag + kFlagCount;
+constexpr int kResourceCount = kFirstMemory + kMemoryKindCount;
 
 struct Timing {
   uint32_t issue_cycles;    // Until the next instruction can start.
@@ -121,7 +114,7 @@ class Scheduler {
   void Touch(uint32_t index, int first, int count, bool writes) {
     for (int resource = first; resource < first + count; ++resource) {
       const uint32_t writer = writers_[resource];
-      const bool waits = writer != kNone && resource != kMemory;
+      const bool waits = writer != kNone && resource < kFirstMemory;
       Order(writer, index, waits ? nodes_[writer].timing.latency_cycles : kIssueCycles);
       if (!writes) {
         readers_[resource].push_back(index);
@@ -146,7 +139,8 @@ class Scheduler {
     Touch(index, instruction.dst, /*writes=*/true);
     if (instruction.is_exact()) Touch(index, instruction.sources.back(), /*writes=*/true);
     if (instruction.kind == Instruction::Kind::kSend) {
-      Touch(index, kMemory, 1, instruction.has_side_effects());
+      Touch(index, kFirstMemory + static_cast<int>(MemoryOf(instruction.message)), 1,
+            instruction.has_side_effects());
     }
     if (instruction.writes_flag() || instruction.predicated) {
       Touch(index, kFirstFlag + instruction.flag, 1, instruction.writes_flag());
@@ -166,7 +160,7 @@ void Schedule(Function& function) {
   for (Block& block : function.blocks) {
     const auto end = block.instructions.end();
     for (auto first = block.instructions.begin(); first != end;) {
-      const auto last = std::find_if(first, end, Waits);
+      const auto last = std::find_if(first, end, std::mem_fn(&Instruction::waits));
       if (last - first > 1) Scheduler(function, {first, last}).Run();
       first = last == end ? end : last + 1;
     }

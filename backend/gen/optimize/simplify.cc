@@ -14,6 +14,8 @@ using enum Opcode;
 
 // Reading through a copy of a small part keeps the whole alive, so it is done only this near.
 constexpr uint32_t kNearInstructions = 24;
+// Or anywhere in the block, if so many scalars come from the whole that they would take room too.
+constexpr uint32_t kManyScalars = 4;
 
 // Whether the low bits of the result are the same however the sources' signs are read.
 bool IgnoresSigns(const Instruction& reader) {
@@ -103,6 +105,10 @@ class Propagator {
           i = 0;
         }
       }
+      if (instruction.is_move() && instruction.dst.is_uniform() &&
+          instruction.sources[0].is_variable()) {
+        ++definitions_[instruction.sources[0].variable].scalars_taken;
+      }
     });
   }
 
@@ -112,6 +118,7 @@ class Propagator {
     const Instruction* move = nullptr;  // If one move is all that writes the variable.
     BlockId block = 0;
     uint32_t index = 0;
+    uint32_t scalars_taken = 0;  // So far.
   };
 
   template <typename Visit>
@@ -138,8 +145,11 @@ class Propagator {
     if (!use.is_variable()) return false;
     const Definition& definition = definitions_[use.variable];
     if (definition.move == nullptr) return false;
-    const bool is_near =
-        definition.block == block_ && index_ - definition.index < kNearInstructions;
+    const Operand& whole = definition.move->sources[0];
+    const bool is_one_of_many =
+        whole.is_variable() && definitions_[whole.variable].scalars_taken >= kManyScalars;
+    const bool is_near = definition.block == block_ &&
+                         (is_one_of_many || index_ - definition.index < kNearInstructions);
     if (!is_near && TakesSmallPart(*definition.move)) return false;
     const std::optional<Operand> source = ReadThrough(*definition.move, reader, use);
     if (!source) return false;

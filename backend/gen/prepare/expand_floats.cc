@@ -109,8 +109,8 @@ class FloatExpander {
       return b_.CreateFPTrunc(HalfQuotient(operands[0], operands[1], is_loose), half);
     }
     llvm::Type* type = instruction.getType();
-    Value* result =
-        b_.CreateIntrinsic(type == half ? single : type, call->getIntrinsicID(), operands);
+    Value* result = b_.CreateIntrinsic(type == half ? single : type, call->getIntrinsicID(),
+                                       operands, isa<llvm::FPMathOperator>(call) ? call : nullptr);
     return type == half ? b_.CreateFPTrunc(result, half) : result;
   }
 

@@ -10,6 +10,7 @@
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/IR/ValueHandle.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/Local.h"
 #include "llvm/Transforms/Utils/LowerAtomic.h"
 
 namespace cruller::gen {
@@ -353,9 +354,12 @@ class MemoryLegalizer {
     Value* pointer = *PointerOf(access);
     const bool is_global = !IsShort(SpaceOf(pointer));
     const uint64_t size_bytes = layout_.getTypeStoreSize(type);
+    llvm::Align start = llvm::getLoadStoreAlignment(&access);
+    // A bound buffer is aligned, so the offset tells more than the type may.
+    if (IsBound(SpaceOf(pointer)) && start < 4)
+      start = std::max(start, llvm::getKnownAlignment(pointer, layout_));
     for (uint64_t done = 0; done < size_bytes;) {
-      const llvm::Align alignment =
-          llvm::commonAlignment(llvm::getLoadStoreAlignment(&access), done);
+      const llvm::Align alignment = llvm::commonAlignment(start, done);
       uint64_t left = std::min(size_bytes - done, kMostLaneBytes);
       if (granule_bytes_ != 0 && SpaceOf(pointer) == kPrivateSpace) {
         left = std::min({left, alignment.value(), uint64_t{granule_bytes_}});

@@ -42,6 +42,17 @@ Value* AsExtension(Rewriter& b, llvm::Instruction& instruction) {
   return nullptr;
 }
 
+// It also spells a sum as an or, which addresses could not be taken apart at.
+Value* AsSum(Rewriter& b, llvm::Instruction& instruction) {
+  Value* x = nullptr;
+  Value* y = nullptr;
+  const bool joins_dwords =
+      match(&instruction, m_c_Or(m_Value(), m_Shl(m_Value(), m_SpecificInt(32))));
+  if (!match(&instruction, m_DisjointOr(m_Value(x), m_Value(y))) || WidthOf(x) < 32 || joins_dwords)
+    return nullptr;
+  return b.CreateAdd(x, y);
+}
+
 bool LowHalfNeedsOnlyLowHalves(const llvm::Instruction& instruction) {
   const unsigned opcode = instruction.getOpcode();
   uint64_t count = 0;
@@ -156,7 +167,10 @@ class RangeNarrower {
 
 void NarrowByRange(llvm::Function& function) {
   Rewriter b(function);
-  b.RewriteAll([&](llvm::Instruction& instruction) { return AsExtension(b, instruction); });
+  b.RewriteAll([&](llvm::Instruction& instruction) {
+    Value* sum = AsSum(b, instruction);
+    return sum != nullptr ? sum : AsExtension(b, instruction);
+  });
   RangeNarrower narrower(function);
   for (llvm::BasicBlock* block : llvm::ReversePostOrderTraversal(&function)) {
     for (llvm::Instruction& instruction : llvm::make_early_inc_range(*block))

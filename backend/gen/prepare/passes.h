@@ -67,7 +67,11 @@ StructuredKernel Structure(llvm::Function& function, bool optimize);
 // Fills `varying`, and marks and plans the branches of `flow`.
 void AnalyzeUniformity(StructuredKernel& structured);
 
-// These three keep `varying` true, and may leave dead code for the machine IR to remove.
+// These four keep `varying` true, and may leave dead code for the machine IR to remove.
+
+// Rewrites 32-bit addresses as a varying part, a uniform part and a constant, where that is less
+// work.
+void RegroupAddresses(StructuredKernel& structured);
 
 // Merges accesses to neighbouring bytes. A uniform load of global memory grows to a block.
 void MergeAccesses(StructuredKernel& structured);
@@ -82,8 +86,8 @@ bool RecomputeAddresses(StructuredKernel& structured);
 // Whether the kernel can tell how many lanes its thread has.
 bool UsesSubGroups(const StructuredKernel& structured);
 
-// Whether a kernel that requires no width should have 32 lanes, if it fits in the registers then.
-bool Prefers32Lanes(const StructuredKernel& structured, const program::Kernel& kernel);
+// The width to try first, for a kernel that requires none.
+uint32_t PreferredWidth(const StructuredKernel& structured, const program::Kernel& kernel);
 
 // The bits of a scalar in a register. Local, private and bound pointers have 32.
 unsigned BitsOf(const llvm::Type& type);

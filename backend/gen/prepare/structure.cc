@@ -22,6 +22,28 @@ namespace {
 
 using llvm::BasicBlock;
 
+// Unrolling leaves pairs of phis that differ only where one is undefined.
+void MergeTwinPhis(BasicBlock& block) {
+  llvm::DenseMap<std::pair<const BasicBlock*, const llvm::Value*>, llvm::PHINode*> by_input;
+  const auto is_undefined = [](const llvm::Value* value) {
+    return llvm::isa<llvm::UndefValue>(value);
+  };
+  for (llvm::PHINode& phi : block.phis()) {
+    if (phi.getNumIncomingValues() != 2 || llvm::any_of(phi.incoming_values(), is_undefined))
+      continue;
+    for (const llvm::Use& use : phi.incoming_values())
+      by_input[{phi.getIncomingBlock(use), use}] = &phi;
+  }
+  for (llvm::PHINode& phi : block.phis()) {
+    for (unsigned i = 0; i < 2 && phi.getNumIncomingValues() == 2; ++i) {
+      llvm::PHINode* twin = by_input.lookup({phi.getIncomingBlock(i), phi.getIncomingValue(i)});
+      if (twin == nullptr || !is_undefined(phi.getIncomingValue(1 - i))) continue;
+      phi.replaceAllUsesWith(twin);
+      break;
+    }
+  }
+}
+
 // Tidies what the earlier passes built, and leaves only reducible two-way branches.
 void RunLlvmPasses(llvm::Function& function) {
   llvm::FunctionAnalysisManager analyses;
@@ -33,6 +55,7 @@ void RunLlvmPasses(llvm::Function& function) {
   analyses.registerPass([] { return llvm::TargetIRAnalysis(); });
   analyses.registerPass([] { return llvm::TargetLibraryAnalysis(); });
   const auto run = [&](auto pass) { analyses.invalidate(function, pass.run(function, analyses)); };
+  for (BasicBlock& block : function) MergeTwinPhis(block);
   run(llvm::EarlyCSEPass());
   run(llvm::DCEPass());
   run(llvm::LowerSwitchPass());

@@ -1,4 +1,4 @@
-// Weighs what a kernel would gain from 32 lanes.
+// Chooses the number of lanes that suits a kernel, registers permitting.
 #include "backend/gen/prepare/passes.h"
 #include "backend/lowering/operations.h"
 #include "llvm/IR/Instructions.h"
@@ -16,7 +16,7 @@ constexpr double kStartAndEndCycles = 6;
 
 // Twice the lanes halve the share of what a thread does once. Below this share, that does not make
 // up for the lanes that idle and the registers that the scheduler loses.
-constexpr double kLeastSharedPart = 0.1;
+constexpr double kLeastSharedPart = 0.04;
 // A longer kernel seldom fits, and trying costs time.
 constexpr size_t kMostInstructions = 1500;
 
@@ -36,24 +36,11 @@ bool IsFree(const llvm::Instruction& instruction) {
          operation == Operation::kLocalId || instruction.isTerminator() ||
          llvm::isa<llvm::PHINode, llvm::BitCastInst, llvm::IntToPtrInst, llvm::PtrToIntInst,
                    llvm::TruncInst, llvm::ZExtInst, llvm::SExtInst, llvm::FreezeInst,
-                   llvm::ExtractElementInst, llvm::InsertElementInst>(instruction);
+                   llvm::ExtractElementInst, llvm::InsertElementInst, llvm::ShuffleVectorInst>(
+             instruction);
 }
 
-}  // namespace
-
-bool UsesSubGroups(const StructuredKernel& structured) {
-  return AnyOperation(structured, lowering::IsOfSubGroup);
-}
-
-bool Prefers32Lanes(const StructuredKernel& structured, const program::Kernel& kernel) {
-  // Intel's compiler gives a small kernel 32 lanes, and programs that reduce a group of 32 in one
-  // step rely on that without requiring it.
-  if (UsesSubGroups(structured)) {
-    return AnyOperation(structured,
-                        [](Operation operation) { return operation == Operation::kReduce; });
-  }
-  const auto [x, y, z] = kernel.required_group_size;
-  if (x * y * z % 32 != 0 || structured.private_memory.size_bytes != 0) return false;
+bool GainsFrom32Lanes(const StructuredKernel& structured) {
   double shared = kStartAndEndCycles;
   double varying = 0;
   size_t count = 0;
@@ -69,6 +56,26 @@ bool Prefers32Lanes(const StructuredKernel& structured, const program::Kernel& k
     }
   }
   return shared >= kLeastSharedPart * (shared + varying);
+}
+
+}  // namespace
+
+bool UsesSubGroups(const StructuredKernel& structured) {
+  return AnyOperation(structured, lowering::IsOfSubGroup);
+}
+
+uint32_t PreferredWidth(const StructuredKernel& structured, const program::Kernel& kernel) {
+  const auto [x, y, z] = kernel.required_group_size;
+  const uint32_t items = x * y * z;
+  if (items != 0 && items <= 16) return items <= 8 ? 8 : 16;
+  // Programs for Intel's GPUs rely on the width that its compiler happens to give them: 32 for a
+  // small kernel that reduces its group in one step, and 8 for a large one that shuffles along rows
+  // of 8.
+  if (AnyOperation(structured, [](Operation operation) { return operation == Operation::kReduce; }))
+    return 32;
+  if (UsesSubGroups(structured)) return x == 8 ? 8 : 16;
+  const bool may_widen = items % 32 == 0 && structured.private_memory.size_bytes == 0;
+  return may_widen && GainsFrom32Lanes(structured) ? 32 : 16;
 }
 
 }  // namespace cruller::gen

@@ -121,10 +121,14 @@ class Allocator {
         places_(function.variables.size()) {}
 
   std::optional<Assignment> Run() {
-    if (!CollectItems()) return std::nullopt;
-    const bool is_placed = (FindRivals() && Place(Strategy::kAvoidConflicts)) ||
-                           Place(Strategy::kSpread) || Place(Strategy::kPack);
-    if (!is_placed) return std::nullopt;
+    const auto place = [&] {
+      return (FindRivals() && Place(Strategy::kAvoidConflicts)) || Place(Strategy::kSpread) ||
+             Place(Strategy::kPack);
+    };
+    if (!(CollectItems(/*spread_scalars=*/true) && place()) &&
+        !(CollectItems(/*spread_scalars=*/false) && place())) {
+      return std::nullopt;
+    }
     Assignment assignment(function_.variables.size(), kNone);
     for (VariableId id = 0; id < assignment.size(); ++id) {
       if (const uint32_t fixed = function_.variables[id].fixed_register; fixed != kNone) {
@@ -151,7 +155,9 @@ class Allocator {
     return items_.size() - 1;
   }
 
-  bool CollectItems() {
+  bool CollectItems(bool spread_scalars) {
+    items_.clear();
+    group_lives_.clear();
     std::vector<VariableId> scalars;
     for (VariableId id = 0; id < function_.variables.size(); ++id) {
       const Variable& variable = function_.variables[id];
@@ -168,12 +174,16 @@ class Allocator {
     std::sort(scalars.begin(), scalars.end(), [&](VariableId a, VariableId b) {
       return liveness_.Of(a, 0).front().start < liveness_.Of(b, 0).front().start;
     });
-    while (!scalars.empty() && group_lives_.size() < registers_) scalars = FillGroups(scalars);
+    while (!scalars.empty() && group_lives_.size() < registers_)
+      scalars = FillGroups(scalars, spread_scalars);
     return scalars.empty();
   }
 
   // Packs scalars into as many groups as one mask has dwords for. Returns those left over.
-  std::vector<VariableId> FillGroups(const std::vector<VariableId>& scalars) {
+  std::vector<VariableId> FillGroups(const std::vector<VariableId>& scalars, bool spread) {
+    // The hardware tracks dependencies by register, so scalars that share one wait for each other.
+    constexpr uint32_t kSpreadDwords = 8 * kDwordsPerRegister;
+    uint32_t cursor = 0;
     Occupancy dwords(liveness_.end());
     std::vector<std::vector<VariableId>> groups(kMaskBits / kDwordsPerRegister);
     std::vector<VariableId> left;
@@ -185,7 +195,9 @@ class Allocator {
         left.push_back(id);
         continue;
       }
-      const uint32_t dword = Lowest(free);
+      const Mask ahead = free & ~Below(cursor) & Below(kSpreadDwords);
+      const uint32_t dword = Lowest(ahead != 0 ? ahead : free);
+      if (spread) cursor = (dword / kDwordsPerRegister + 1) * kDwordsPerRegister % kSpreadDwords;
       dwords.Take(liveness_.Of(id, 0), Below(count) << dword);
       groups[dword / kDwordsPerRegister].push_back(id);
       places_[id].offset_bytes = dword % kDwordsPerRegister * 4;

@@ -1,5 +1,5 @@
 // Exponentials, logarithms and powers in float. libclc's divide and read tables; these are short
-// Taylor series, which a GPU runs several times faster.
+// polynomials, which a GPU runs several times faster.
 #include "overloads.h"
 
 #pragma OPENCL FP_CONTRACT OFF
@@ -7,35 +7,47 @@
 // What a float leaves over of a constant.
 #define TAIL(constant) ((float)((constant) - (float)(constant)))
 
-// e^r * 2^n, for |r| <= ln(2) / 2 and a whole |n| <= 160.
-static float ScaledExp(float r, float n) {
-  float sum = 1.0f / 5040;
-  sum = fma(sum, r, 1.0f / 720);
-  sum = fma(sum, r, 1.0f / 120);
-  sum = fma(sum, r, 1.0f / 24);
-  sum = fma(sum, r, 1.0f / 6);
-  sum = fma(sum, r, 1.0f / 2);
+// Adding this to a number from -254 to 254 leaves the nearest whole one in the low bits, plus twice
+// the bias of an exponent.
+#define SHIFTER (0x1.8p23f + 254)
+
+// e^r * 2^n, for |r| <= ln(2) / 2 and n + SHIFTER. The polynomial is the minimax one.
+static float ScaledExp(float r, float shifted_n) {
+  float sum = 0x1.6a23f2p-10f;
+  sum = fma(sum, r, 0x1.123a0cp-7f);
+  sum = fma(sum, r, 0x1.5558f2p-5f);
+  sum = fma(sum, r, 0x1.555492p-3f);
+  sum = fma(sum, r, 0x1.fffffcp-2f);
   sum = fma(sum, r, 1.0f);
   sum = fma(sum, r, 1.0f);
   // In two steps, since 2^n itself may be out of range.
-  const int first = (int)n >> 1;
-  return as_float(as_uint(sum) + ((uint)first << 23)) * as_float(((int)n - first + 127) << 23);
+  const uint first = as_uint(shifted_n) << 22 & 0x7F800000;
+  return sum * as_float(first) * as_float((as_uint(shifted_n) << 23) - first);
+}
+
+// A NaN stays one. Past the upper bound of n, the rest grows, and the result is infinite anyway.
+static float AtLeast(float x, float least) { return x < least ? least : x; }
+
+BUILTIN float exp(float x) {
+  x = AtLeast(x, -110.0f);
+  const float shifted = fma(fmin(x, 110.0f), M_LOG2E_F, SHIFTER);
+  const float n = shifted - SHIFTER;
+  return ScaledExp(fma(n, -TAIL(M_LN2), fma(n, -M_LN2_F, x)), shifted);
+}
+
+BUILTIN float exp2(float x) {
+  x = AtLeast(x, -160.0f);
+  const float shifted = fmin(x, 160.0f) + SHIFTER;
+  return ScaledExp((x - (shifted - SHIFTER)) * M_LN2_F, shifted);
 }
 
 // e^(high + low), where `low` is tiny beside a `high` that is no NaN.
 static float Exp(float high, float low) {
   const float bounded = clamp(high, -110.0f, 110.0f);
-  const float n = rint(bounded * M_LOG2E_F);
+  const float shifted = fma(bounded, M_LOG2E_F, SHIFTER);
+  const float n = shifted - SHIFTER;
   const float r = fma(n, -M_LN2_F, bounded);
-  return ScaledExp(r + fma(n, -TAIL(M_LN2), bounded == high ? low : 0.0f), n);
-}
-
-BUILTIN float exp(float x) { return isnan(x) ? x : Exp(x, 0.0f); }
-
-BUILTIN float exp2(float x) {
-  const float bounded = clamp(x, -160.0f, 160.0f);
-  const float n = rint(bounded);
-  return isnan(x) ? x : ScaledExp((bounded - n) * M_LN2_F, n);
+  return ScaledExp(r + fma(n, -TAIL(M_LN2), bounded == high ? low : 0.0f), shifted);
 }
 
 BUILTIN float exp10(float x) {

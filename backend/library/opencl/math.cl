@@ -93,3 +93,21 @@ BUILTIN double tgamma(double x) {
 }
 
 BUILTIN float tgamma(float x) { return tgamma((double)x); }
+
+// x times a minimax quotient of polynomials in x^2, up to where the function rounds to 1.
+// Work-items take no branch, where libclc has four.
+BUILTIN float erf(float x) {
+  const float square = x * x;
+  float above = fma(0x1.41ad18p-12f, square, 0x1.1a02f6p-7f);
+  above = fma(above, square, 0x1.14fe96p-4f);
+  above = fma(above, square, 0x1.42b9bep-2f);
+  above = fma(above, square, 0x1.20dd70p+0f);
+  float below = fma(0x1.2bee84p-16f, square, 0x1.1c407ap-9f);
+  below = fma(below, square, 0x1.969c64p-6f);
+  below = fma(below, square, 0x1.50402cp-3f);
+  below = fma(below, square, 0x1.39aa90p-1f);
+  below = fma(below, square, 1.0f);
+  const float value = above * native_recip(below) * x;
+  const bool is_one = (fabs(x) > 3.92f) | (fabs(value) > 1.0f);
+  return is_one ? copysign(1.0f, x) : value;
+}
