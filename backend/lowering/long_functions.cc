@@ -7,7 +7,9 @@
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Local.h"
 #include "llvm/Transforms/Utils/LoopSimplify.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
@@ -25,6 +27,7 @@ bool IsLong(const Function& function) { return function.getInstructionCount() > 
 
 // A nest alone knows nothing of where its pointers point, so this many loops stay together.
 constexpr size_t kMaxLoops = 64;
+constexpr unsigned kManyUses = 512;
 
 // A loop, with those in it. Only it leads to its exits, and only their phis read its values.
 class Nest {
@@ -127,9 +130,16 @@ class Nest {
   llvm::SmallVector<BasicBlock*> exits_;
 };
 
-// A loop around too many others stays as it is.
+// LLVM's work on a loop is repeated for each loop around it, and for each value that it carries.
+bool IsUnwieldy(const llvm::Loop* loop) {
+  return loop->getLoopDepth() > kMaxLoops ||
+         llvm::hasNItemsOrMore(loop->getHeader()->phis(), kManyUses);
+}
+
+// A loop around too many others stays as it is, and so does one that carries too much.
 void AddNests(const llvm::Loop& loop, std::vector<Nest>& nests) {
-  if (loop.getLoopsInPreorder().size() <= kMaxLoops) {
+  if (loop.getLoopsInPreorder().size() <= kMaxLoops &&
+      !llvm::hasNItemsOrMore(loop.getHeader()->phis(), kManyUses)) {
     nests.emplace_back(loop);
     return;
   }
@@ -175,12 +185,72 @@ void PromoteShortLivedVariables(Function& function) {
   }
 }
 
+HiddenOperands::HiddenOperands(Function& function) {
+  constexpr size_t kComparisonsPerAlias = 64;
+  std::vector<Value*> busy;
+  for (llvm::Argument& parameter : function.args()) busy.push_back(&parameter);
+  for (llvm::Instruction& instruction : llvm::instructions(function)) busy.push_back(&instruction);
+  llvm::erase_if(busy, [](const Value* value) { return !value->hasNUsesOrMore(kManyUses); });
+  for (Value* value : busy) {
+    auto* definition = llvm::dyn_cast<llvm::Instruction>(value);
+    llvm::Instruction* before = definition && !llvm::isa<llvm::AllocaInst>(value)
+                                    ? &**definition->getInsertionPointAfterDef()
+                                    : &*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca();
+    if (auto* array = llvm::dyn_cast<llvm::AllocaInst>(value)) {
+      // A smaller one may yet move to registers.
+      if (function.getDataLayout().getTypeAllocSize(array->getAllocatedType()) < 4 * kManyUses)
+        continue;
+      llvm::Instruction* alias =
+          AddAlias(*array, array->comesBefore(before) ? before : array->getNextNode());
+      array->replaceUsesWithIf(alias, [&](llvm::Use& use) {
+        return use.getUser() != alias &&
+               !llvm::cast<llvm::Instruction>(use.getUser())->isLifetimeStartOrEnd();
+      });
+      continue;
+    }
+    std::vector<llvm::Use*> comparisons;
+    for (llvm::Use& use : value->uses()) {
+      if (value->getType()->isIntegerTy() && llvm::isa<llvm::ICmpInst>(use.getUser()))
+        comparisons.push_back(&use);
+    }
+    // Each alias is of the last, since equal calls would be merged.
+    for (size_t i = 0; i < comparisons.size() && comparisons.size() >= kManyUses; ++i) {
+      if (i % kComparisonsPerAlias == 0) value = AddAlias(*value, before);
+      comparisons[i]->set(value);
+    }
+  }
+}
+
+llvm::Instruction* HiddenOperands::AddAlias(Value& value, llvm::Instruction* before) {
+  Function*& identity = identities_[value.getType()];
+  if (identity == nullptr) {
+    identity = Function::Create(llvm::FunctionType::get(value.getType(), {value.getType()}, false),
+                                Function::ExternalLinkage, "", before->getModule());
+    identity->setDoesNotAccessMemory();
+    identity->setDoesNotThrow();
+    identity->setWillReturn();
+  }
+  return llvm::IRBuilder<>(before).CreateCall(identity, {&value});
+}
+
+HiddenOperands::~HiddenOperands() {
+  for (const auto& [type, identity] : identities_) {
+    while (!identity->use_empty()) {
+      auto* alias = llvm::cast<llvm::CallInst>(identity->user_back());
+      alias->replaceAllUsesWith(alias->getArgOperand(0));
+      alias->eraseFromParent();
+    }
+    identity->eraseFromParent();
+  }
+}
+
 bool OptimizeNestsApart(Function& function, NestOptimizer optimize) {
-  if (!IsLong(function)) return false;
-  llvm::removeUnreachableBlocks(function);
+  if (function.getInstructionCount() < kManyUses) return false;
+  llvm::EliminateUnreachableBlocks(function);
   llvm::DominatorTree dominators(function);
   llvm::LoopInfo loops(dominators);
-  if (loops.getLoopsInPreorder().size() <= kMaxLoops) return false;
+  const llvm::SmallVector<llvm::Loop*, 4> all = loops.getLoopsInPreorder();
+  if (!(IsLong(function) && all.size() > kMaxLoops) && llvm::none_of(all, IsUnwieldy)) return false;
 
   for (llvm::Loop* loop : std::vector(loops.begin(), loops.end())) {
     llvm::simplifyLoop(loop, &dominators, &loops, nullptr, nullptr, nullptr, false);

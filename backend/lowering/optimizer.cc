@@ -1,6 +1,7 @@
 #include "backend/lowering/optimizer.h"
 
 #include <map>
+#include <optional>
 
 #include "backend/lowering/long_functions.h"
 #include "backend/lowering/operations.h"
@@ -199,6 +200,8 @@ Optimizer::~Optimizer() = default;
 void Optimizer::Run(Pipeline pipeline, llvm::Function& function) {
   AllowSinking(!Shuffles(function));
   if (pipeline == Pipeline::kPromote) PromoteShortLivedVariables(function);
+  std::optional<HiddenOperands> hidden;
+  if (pipeline == Pipeline::kSimplify || pipeline == Pipeline::kOptimize) hidden.emplace(function);
   for (const Stage& stage : kStages) {
     if (stage.pipeline != pipeline) continue;
     const auto optimize_nest = [&](llvm::Function& nest, llvm::ArrayRef<llvm::Value*> inputs) {

@@ -42,25 +42,44 @@ ControlFlow MakeControlFlow(std::vector<std::vector<BlockId>> successors) {
 std::vector<BlockId> MarkDivergent(ControlFlow& flow, BlockId block) {
   flow.nodes[block].diverges = true;
   std::vector<BlockId> joins;
-  // Where the parted lanes are, and the last block that all of those lanes went through.
-  std::map<BlockId, BlockId> pending;
+  struct Arrival {
+    BlockId origin = kNone;  // The last block that all of those lanes went through.
+    uint32_t edges = 0;
+  };
+  std::map<BlockId, Arrival> pending;  // Where the parted lanes are.
+  bool has_one_entry = true;
   const auto join_at = [&](BlockId target) {
-    pending[target] = target;
+    pending[target].origin = target;
     joins.push_back(target);
   };
-  const auto follow = [&](BlockId from, BlockId target, BlockId origin) {
+  const auto follow = [&](BlockId from, BlockId target, BlockId origin, uint32_t edges = 1) {
     if (target > from) {
-      if (pending.try_emplace(target, origin).first->second != origin) join_at(target);
+      Arrival& arrival = pending.try_emplace(target, Arrival{origin}).first->second;
+      arrival.edges += edges;
+      if (arrival.origin != origin) join_at(target);
     } else if (Loop& loop = flow.loops[flow.nodes[target].loop]; loop.Contains(block)) {
       loop.diverges = true;
+      has_one_entry = false;
       for (BlockId exit : loop.exits) join_at(exit);
     }
   };
   for (BlockId successor : flow.nodes[block].successors) follow(block, successor, successor);
   while (pending.size() > 1) {
-    const auto [next, origin] = *pending.begin();
+    const auto [next, arrival] = *pending.begin();
     pending.erase(pending.begin());
-    for (BlockId successor : flow.nodes[next].successors) follow(next, successor, origin);
+    const FlowNode& node = flow.nodes[next];
+    has_one_entry &= arrival.edges == std::ranges::count_if(node.predecessors, [&](BlockId from) {
+                       return from < next;
+                     });
+    if (node.meeting != kNone) {
+      follow(next, node.meeting, arrival.origin, node.edges_to_meeting);
+      continue;
+    }
+    for (BlockId successor : node.successors) follow(next, successor, arrival.origin);
+  }
+  if (has_one_entry && !pending.empty()) {
+    flow.nodes[block].meeting = pending.begin()->first;
+    flow.nodes[block].edges_to_meeting = pending.begin()->second.edges;
   }
   return joins;
 }

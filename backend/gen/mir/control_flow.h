@@ -21,6 +21,10 @@ struct FlowNode {
   LoopId loop = kNone;  // The innermost.
   uint32_t loop_depth = 0;
   bool diverges = false;  // Its lanes may take different successors.
+  // If it diverges, and only it leads to the blocks before the one where its lanes meet again: that
+  // block, and how many edges they come by.
+  BlockId meeting = kNone;
+  uint32_t edges_to_meeting = 0;
 
   // Filled by PlanBranches.
   std::array<bool, 2> parks = {};  // By successor: lanes wait there, so a jump will not do.
@@ -48,7 +52,8 @@ struct ControlFlow {
 ControlFlow MakeControlFlow(std::vector<std::vector<BlockId>> successors);
 
 // Records that the branch ending `block` diverges. Returns the blocks that lanes may therefore
-// enter together by different edges or from different iterations: their phis differ by lane.
+// enter together by different edges or from different iterations: their phis differ by lane. It
+// leaves out those that it has returned for later branches, and is quickest if those come first.
 std::vector<BlockId> MarkDivergent(ControlFlow& flow, BlockId block);
 
 // Decides which edges are jumps of the whole thread, once all divergence is marked.

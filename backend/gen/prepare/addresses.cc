@@ -22,6 +22,7 @@ using NodeId = uint32_t;
 
 constexpr int kDeepest = 12;
 constexpr size_t kMostTerms = 12;
+constexpr unsigned kMostUses = 128;  // Of a value that is thought to die.
 
 // How often a value is computed.
 struct Rate {
@@ -234,11 +235,12 @@ class AddressRewriter {
                                     !IsWord(nodes_[node.b].leaf));
       added.insert(added.end(), {node.a, node.b});
     }
-    llvm::DenseMap<const Value*, unsigned> lost_uses;
+    llvm::DenseMap<const Value*, unsigned> uses_left;
     while (!released.empty()) {
       const auto* old = dyn_cast<llvm::BinaryOperator>(released.back());
       released.pop_back();
-      if (old == nullptr || leaves.contains(old) || !old->hasNUses(++lost_uses[old])) continue;
+      if (old == nullptr || leaves.contains(old) || old->hasNUsesOrMore(kMostUses)) continue;
+      if (--uses_left.try_emplace(old, old->getNumUses()).first->second != 0) continue;
       gain += CostOf(RateOf(old), old->getOpcode() == Instruction::Mul &&
                                       llvm::none_of(old->operand_values(), IsWord));
       llvm::append_range(released, old->operand_values());

@@ -1,4 +1,6 @@
 // Finds the values that may differ among a thread's lanes. All others live in scalars.
+#include <queue>
+
 #include "backend/gen/prepare/passes.h"
 #include "backend/lowering/operations.h"
 #include "llvm/IR/Instructions.h"
@@ -57,15 +59,20 @@ void AnalyzeUniformity(StructuredKernel& structured) {
     }
   }
   std::vector<bool> is_join(structured.blocks.size());
-  while (!work.empty()) {
-    const llvm::Instruction& instruction = *work.back();
-    work.pop_back();
-    for (const llvm::User* user : instruction.users()) {
-      const auto& reader = *llvm::cast<llvm::Instruction>(user);
-      if (FollowsOperand(reader, structured)) mark(reader);
+  std::priority_queue<BlockId> branches;
+  while (!work.empty() || !branches.empty()) {
+    if (!work.empty()) {
+      const llvm::Instruction& instruction = *work.back();
+      work.pop_back();
+      for (const llvm::User* user : instruction.users()) {
+        const auto& reader = *llvm::cast<llvm::Instruction>(user);
+        if (FollowsOperand(reader, structured)) mark(reader);
+      }
+      if (instruction.isTerminator()) branches.push(structured.block_ids[instruction.getParent()]);
+      continue;
     }
-    if (!instruction.isTerminator()) continue;
-    const BlockId block = structured.block_ids[instruction.getParent()];
+    const BlockId block = branches.top();
+    branches.pop();
     if (structured.flow.nodes[block].successors.size() < 2) continue;
     for (BlockId join : MarkDivergent(structured.flow, block)) {
       if (is_join[join]) continue;

@@ -140,7 +140,7 @@ bool SinkLoads(Function& function) {
                               std::ranges::any_of(moving.sources, &Operand::is_uniform);
       auto place = code.begin();
       if (IsLoad(moving) || is_from_scalars || is_address) {
-        for (int step = 0; step < 4 * kMostSteps && place != code.end() && MayPass(moving, *place);
+        for (int step = 0; step < kMostSteps && place != code.end() && MayPass(moving, *place);
              ++step)
           ++place;
       }
