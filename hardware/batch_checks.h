@@ -41,8 +41,7 @@ struct WalkerBounds {
   std::vector<GlobalBound> global;  // Addresses of 48 bits.
   std::vector<MappedBound> mapped;  // By the host.
   std::vector<Bound> local;
-  Bound first_private;              // Channel 0's, in its thread's scratch.
-  uint64_t private_step_bytes = 0;  // From there to the next channel's.
+  Bound first_private;  // Channel 0's, in its thread's scratch. Each other channel's follows.
 
   // Each access in the code is one work-item's, and each fence in its source is a message. That
   // allows the checks of races, of permissions and of undefined values.

@@ -139,8 +139,9 @@ absl::Status CheckMemory(const char* kind, uint64_t bytes, uint64_t most_bytes) 
 }
 
 absl::StatusOr<StructuredKernel> Prepare(llvm::Function& function, program::Kernel& kernel,
-                                         bool optimize) {
-  const PrivateMemory private_memory = LegalizeMemory(function, kernel);
+                                         bool optimize, bool is_bound) {
+  const PrivateMemory private_memory =
+      LegalizeMemory(function, kernel, /*interleave_private=*/is_bound);
   RETURN_IF_ERROR(CheckMemory("local memory", kernel.local_bytes, kMostLocalBytes));
   RETURN_IF_ERROR(CheckMemory("private memory", private_memory.size_bytes, kMostScratchBytes / 8));
   kernel.private_bytes = private_memory.size_bytes;
@@ -202,16 +203,18 @@ absl::Status CompileKernel(lowering::LoweredKernel& lowered, const hardware::Gen
       lowered.optimize && !kernel.is_checked ? BindBuffers(*lowered.function, kernel) : nullptr;
   const uint32_t own_local_bytes = kernel.local_bytes;
   ASSIGN_OR_RETURN(StructuredKernel structured,
-                   Prepare(*lowered.function, kernel, lowered.optimize));
+                   Prepare(*lowered.function, kernel, lowered.optimize, unbound != nullptr));
   RETURN_IF_ERROR(Generate(structured, kernel, gen, options, PassRunner(steps)));
   if (unbound == nullptr) return absl::OkStatus();
 
   program::Kernel general = kernel;
   general.local_bytes = own_local_bytes;
-  ASSIGN_OR_RETURN(structured, Prepare(*unbound, general, lowered.optimize));
+  ASSIGN_OR_RETURN(structured, Prepare(*unbound, general, lowered.optimize, /*is_bound=*/false));
   if (UsesSubGroups(structured)) options.simd_width = kernel.simd_width;
   RETURN_IF_ERROR(Generate(structured, general, gen, options, PassRunner(nullptr)));
-  kernel.general = {std::move(general.code), general.simd_width, std::move(general.lines)};
+  kernel.general = {std::move(general.code), general.simd_width, general.spill_bytes,
+                    std::move(general.lines)};
+  kernel.private_bytes = general.private_bytes;
   kernel.scratch_bytes = std::max(kernel.scratch_bytes, general.scratch_bytes);
   kernel.slots = std::move(general.slots);
   kernel.argument_block_bytes = general.argument_block_bytes;

@@ -43,7 +43,7 @@ static void Fields(auto& archive, Variable& variable) {
 }
 
 static void Fields(auto& archive, GeneralCode& general) {
-  archive(general.code, general.simd_width, general.lines);
+  archive(general.code, general.simd_width, general.spill_bytes, general.lines);
 }
 
 static void Fields(auto& archive, Kernel& kernel) {

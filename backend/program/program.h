@@ -158,10 +158,12 @@ inline constexpr uint64_t kMaxShortGroupCount = 1 << 21;  // Along an axis.
 inline constexpr uint64_t kMaxShortGlobalId = 1 << 29;
 inline constexpr uint32_t kMaxGenGroupSize = 256;
 
-// The code for all other launches. It has 64-bit addresses.
+// The code for all other launches, and for checks. It has 64-bit addresses, and keeps each lane's
+// private memory in one piece.
 struct GeneralCode {
   std::string code;
   uint32_t simd_width = 0;  // The kernel's own, if it uses sub-groups.
+  uint32_t spill_bytes = 0;
   std::vector<SourceLine> lines;
 
   bool operator==(const GeneralCode&) const = default;

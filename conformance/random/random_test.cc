@@ -1,5 +1,5 @@
 // Hunts for miscompiles: random kernels must give the host's results at each SIMD width, with
-// and without spills. Each --seed gives other kernels.
+// and without spills, and with either kind of address. Each --seed gives other kernels.
 #include <gtest/gtest.h>
 
 #include "conformance/harness/harness.h"
@@ -25,7 +25,14 @@ TEST_P(RandomKernelTest, MatchesTheHost) {
     SCOPED_TRACE(options + "\n" + test.source);
     const Program program = BuildProgram(test.source, options);
     const Kernel kernel = MakeKernel(program, "test");
-    const Memory out = MakeBuffer(std::vector<uint64_t>(test.expected.size()));
+    // On Gen, a sub-buffer makes the kernel run its code with 64-bit addresses.
+    const size_t skipped = (GetParam() + width / 16) % 2 == 0 ? 0 : 128;
+    const Memory whole = MakeBuffer(std::vector<uint64_t>(skipped + test.expected.size()));
+    const cl_buffer_region region = {skipped * sizeof(uint64_t),
+                                     test.expected.size() * sizeof(uint64_t)};
+    cl_int code = CL_SUCCESS;
+    const Memory out(clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &code));
+    CHECK_CL(code);
     SetArguments(kernel, in, out, test.a, test.b);
     Launch(kernel, {test.global_size}, {test.group_size});
     const std::vector<uint64_t> actual = ReadBuffer<uint64_t>(out, test.expected.size());

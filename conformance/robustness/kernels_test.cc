@@ -98,6 +98,34 @@ TEST_P(Engine, LetsAWorkItemPollForAnotherOfItsGroup) {
                });
 }
 
+// A launch of one work-item never repays a translation, so it is translated only if one is at hand.
+TEST(Translations, OutliveTheirProcess) {
+  const std::string report = testing::TempDir() + "translations.txt";
+  for (const auto& [engine, mebibytes, translated] :
+       {std::tuple{"auto", "9", 0}, {"translator", "9", 1}, {"auto", "9", 1}, {"auto", "0", 0}}) {
+    InNewProcess({{"CRULLER_DEVICES", "sim"},
+                  {"CRULLER_SIM_ENGINE", engine},
+                  {"CRULLER_SIM_REPORT", report},
+                  {"XDG_CACHE_HOME", testing::TempDir() + "translations"},
+                  {"CRULLER_CACHE_MIB", mebibytes}},
+                 [&] {
+                   const Kernel kernel = MakeKernel(
+                       BuildProgram("kernel void run(global float* p) { *p = floor(*p); }"), "run");
+                   const Memory data = MakeBuffer(std::vector{2.5F});
+                   SetArguments(kernel, data);
+                   Launch(kernel, {1});
+                   CHECK_CL(clFinish(TheQueue()));
+                   std::ifstream counters(report);
+                   for (std::string name; counters >> name && name != "translated_dispatches";)
+                     continue;
+                   int count = -1;
+                   counters >> count;
+                   EXPECT_EQ(count, translated);
+                   EXPECT_EQ(ReadBuffer<float>(data, 1)[0], 2);
+                 });
+  }
+}
+
 TEST(Exit, DoesNotWaitForAnEndlessKernel) {
   InNewProcess({}, [] {
     static const Kernel kernel = MakeKernel(BuildProgram("kernel void run() { for (;;); }"), "run");

@@ -23,6 +23,8 @@ namespace {
 // Costs, as the number of instructions that the interpreter runs in the same time.
 constexpr double kTranslationBaseCost = 200'000;
 constexpr double kTranslationCostPerStep = 3'000;
+// A kernel that runs twice will run again, here or in a later process that finds its translation.
+constexpr double kExpectedRepeats = 16;
 constexpr double kWakeUpCost = 1'000;
 constexpr double kTranslatedInstructionCost = 0.05;
 
@@ -145,8 +147,9 @@ class Job {
     std::shared_ptr<const Translation> translation;
     if (may_translate) translation = translator->Find(kernel_.kernel, dispatch_);
     if (may_translate && translation == nullptr) {
-      const double budget = kTranslationBaseCost + kTranslationCostPerStep * Steps() -
-                            static_cast<double>(kernel_.interpreted_instructions);
+      const double spent = static_cast<double>(kernel_.interpreted_instructions);
+      const double cost = kTranslationBaseCost + kTranslationCostPerStep * Steps();
+      const double budget = (spent == 0 ? cost : cost / kExpectedRepeats) - spent;
       // With a loop, even one group may take long, so a large dispatch is not measured first.
       const double least_work = kernel_.has_loop ? ThreadsLeft() * Steps() : 0;
       if (options_.engine == EngineChoice::kAutomatic && least_work < budget &&

@@ -84,7 +84,7 @@ hardware::Bound PrivateMemoryOf(const Dispatch& dispatch, const Thread& thread, 
   const auto [start, size_bytes] = dispatch.bounds->first_private;
   const uint64_t slot =
       dispatch.scratch_offset + uint64_t{thread.scratch_slot} * dispatch.scratch_bytes_per_thread;
-  return {slot + start + channel * dispatch.bounds->private_step_bytes, size_bytes};
+  return {slot + start + channel * size_bytes, size_bytes};
 }
 
 Stop SendToUnits(const Operation& op, const hardware::Message& message,

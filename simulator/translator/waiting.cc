@@ -25,7 +25,12 @@ void MarkWrites(const Touches& touches, bool value, ByteSet& bytes) {
 }
 
 bool ReachesSharedBytes(const Operation& op) {
-  return op.message && (op.message->a64 || op.message->surface == hardware::kLocalMemory);
+  if (!op.message) return false;
+  const hardware::Message& message = *op.message;
+  const bool addresses_bytes =
+      message.kind <= MessageKind::kBlock || message.kind == MessageKind::kAtomic;
+  return addresses_bytes && (message.a64 || message.surface == hardware::kLocalMemory ||
+                             message.surface < hardware::kBindingTableEntries);
 }
 
 bool Polls(const std::vector<const Operation*>& body, const ByteSet& live) {

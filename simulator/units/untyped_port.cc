@@ -240,7 +240,6 @@ class Port {
   MemoryAccess Describe(uint64_t address, uint32_t bytes, uint32_t alignment, bool has_memory,
                         int lane) const {
     const auto [first_own, own_bytes] = request_.send.first_private;
-    const hardware::WalkerBounds* const bounds = bindings_.dispatch().bounds;
     return {.space = Space(),
             .write = write_,
             .atomic = message_.kind == MessageKind::kAtomic,
@@ -249,7 +248,7 @@ class Port {
             .address = address & AddressSpace::kAddressMask,
             .size_bytes = bytes,
             .alignment_bytes = alignment,
-            .own_bytes = {first_own + lane * (bounds ? bounds->private_step_bytes : 0), own_bytes},
+            .own_bytes = {first_own + lane * own_bytes, own_bytes},
             .surface = message_.surface};
   }
 

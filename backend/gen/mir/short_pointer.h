@@ -20,9 +20,9 @@ constexpr bool IsBound(unsigned space) { return space >= kNamedSpaceCount; }
 constexpr unsigned NamedSpace(unsigned space) { return space % kNamedSpaceCount; }
 constexpr uint32_t SurfaceOf(unsigned bound_space) { return bound_space / kNamedSpaceCount - 1; }
 
-// The lanes' private memory follows the spills in a thread's scratch memory. It is interleaved: the
-// first granule of each lane in turn, then the second, so that lanes with one index share a cache
-// line. No access crosses a granule.
+// The lanes' private memory follows the spills in a thread's scratch memory. It may be interleaved:
+// the first granule of each lane in turn, then the second, so that lanes with one index share a
+// cache line. No access then crosses a granule.
 struct PrivateMemory {
   uint64_t size_bytes = 0;     // For each lane; whole granules.
   uint32_t granule_bytes = 0;  // 4, 8 or 16; or 0 if each lane's memory is in one piece.

@@ -61,7 +61,7 @@ class MemoryLegalizer {
   explicit MemoryLegalizer(llvm::Function& function)
       : function_(function), layout_(function.getDataLayout()), b_(function) {}
 
-  PrivateMemory Run(program::Kernel& kernel) {
+  PrivateMemory Run(program::Kernel& kernel, bool interleave_private) {
     std::vector<llvm::Instruction*> accesses;
     for (llvm::Instruction& instruction : llvm::instructions(function_)) {
       if (instruction.getType()->isPointerTy()) spaces_.insert(SpaceOf(&instruction));
@@ -77,7 +77,7 @@ class MemoryLegalizer {
       if (PointerOf(instruction) != nullptr && instruction.isAtomic()) LegalizeAtomic(instruction);
     }
     LockWideLocalAtomics(function_, kernel);
-    if (!kernel.is_checked) ChooseGranule();
+    if (interleave_private) ChooseGranule();
     b_.RewriteAll([&](llvm::Instruction& instruction) { return Rewrite(instruction); });
     return {llvm::alignTo(private_bytes_, std::max(granule_bytes_, 4U)), granule_bytes_};
   }
@@ -411,8 +411,9 @@ unsigned BitsOf(const llvm::Type& type) {
   return type.getPrimitiveSizeInBits();
 }
 
-PrivateMemory LegalizeMemory(llvm::Function& function, program::Kernel& kernel) {
-  return MemoryLegalizer(function).Run(kernel);
+PrivateMemory LegalizeMemory(llvm::Function& function, program::Kernel& kernel,
+                             bool interleave_private) {
+  return MemoryLegalizer(function).Run(kernel, interleave_private);
 }
 
 }  // namespace cruller::gen

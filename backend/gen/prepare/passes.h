@@ -30,7 +30,8 @@ llvm::Function* BindBuffers(llvm::Function& function, program::Kernel& kernel);
 
 // Leaves each load, store and atomic as one message can do it, in a named address space, and all
 // arithmetic on pointers as arithmetic on integers.
-PrivateMemory LegalizeMemory(llvm::Function& function, program::Kernel& kernel);
+PrivateMemory LegalizeMemory(llvm::Function& function, program::Kernel& kernel,
+                             bool interleave_private);
 
 // A step of LegalizeMemory. Replaces the 64-bit atomics of local memory by plain accesses under a
 // lock, which it adds to the kernel's local variables.

@@ -99,10 +99,8 @@ CheckedWalker::CheckedWalker(const hal::Dispatch& dispatch, const hal::Launch& l
   }
   if (code.local_bytes != 0) AddLocal("the kernel's local memory", {0, code.local_bytes});
   regions_.push_back({"private memory", Memory::kPrivate, {0, code.private_bytes}});
-  // Other code interleaves its lanes' private memory.
-  bounds_.first_private =
-      code.is_checked ? Bound{code.spill_bytes, code.private_bytes} : Bound{0, code.scratch_bytes};
-  bounds_.private_step_bytes = code.is_checked ? code.private_bytes : 0;
+  bounds_.first_private = {is_general_ ? code.general.spill_bytes : code.spill_bytes,
+                           code.private_bytes};
   bounds_.is_thorough = code.is_checked;
   if (code.is_checked) {
     bounds_.variable_notes = {VariableNote::kZoneStart & kAddressMask, VariableNote::kZoneBytes};

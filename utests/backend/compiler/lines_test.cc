@@ -77,6 +77,7 @@ TEST(Lines, AreAllThatChanges) {
   for (program::Target target : {program::Target::kGen9, program::Target::kPtx}) {
     program::Kernel kernel = KernelOf(kSource, "-g", target);
     kernel.lines.clear();
+    kernel.general.lines.clear();
     kernel.source_files.clear();
     EXPECT_EQ(kernel, KernelOf(kSource, "", target));
   }

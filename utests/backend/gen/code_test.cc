@@ -8,6 +8,7 @@
 #include <fstream>
 #include <iterator>
 #include <map>
+#include <set>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -19,6 +20,7 @@
 #include "backend/program/format.h"
 #include "conformance/harness/harness.h"
 #include "conformance/random/generator.h"
+#include "hardware/isa/cost.h"
 #include "hardware/isa/encoding.h"
 #include "hardware/isa/text.h"
 #include "kernels/blobs.h"
@@ -37,6 +39,11 @@ program::Kernel Compile(const std::string& source, const std::string& options = 
   char* data = binary.data();
   CHECK_CL(clGetProgramInfo(built, CL_PROGRAM_BINARIES, sizeof data, &data, nullptr));
   return program::Deserialize(binary).value().kernels.at(0);
+}
+
+// So that each operation is one instruction.
+program::Kernel CompileAt16(const std::string& source, const std::string& options = "") {
+  return Compile(source, "-cruller-simd-width=16 " + options);
 }
 
 // Jump distances count instructions, so that compaction makes no difference.
@@ -101,7 +108,8 @@ TEST(CodeTest, OnlyDivergentBranchesPartTheLanes) {
 }
 
 TEST(CodeTest, SixteenBytesMoveInTwoMessagesAndNoMoves) {
-  const program::Kernel kernel = Compile(R"(kernel void k(global uint4* in, global uchar16* out) {
+  const program::Kernel kernel =
+      CompileAt16(R"(kernel void k(global uint4* in, global uchar16* out) {
     out[get_local_id(0)] = as_uchar16(in[get_local_id(0)]);
   })");
   EXPECT_EQ(CountMessages(kernel), 2);
@@ -109,7 +117,7 @@ TEST(CodeTest, SixteenBytesMoveInTwoMessagesAndNoMoves) {
 }
 
 TEST(CodeTest, NeighbouringAccessesShareMessages) {
-  EXPECT_EQ(CountMessages(Compile(R"(kernel void k(global int* a, constant int* c) {
+  EXPECT_EQ(CountMessages(CompileAt16(R"(kernel void k(global int* a, constant int* c) {
     global int* p = a + 4 * get_local_id(0);
     const int x = p[0] * c[0] + c[4], y = p[1] * c[1] + c[5], z = p[2] * c[2] + c[6], w = p[3] * c[3] + c[7];
     p[3] = x, p[2] = y, p[1] = z, p[0] = w;
@@ -118,7 +126,7 @@ TEST(CodeTest, NeighbouringAccessesShareMessages) {
 }
 
 TEST(CodeTest, UpdatesInPlaceAndTriplesShareMessages) {
-  EXPECT_EQ(CountMessages(Compile(R"(kernel void k(global int* a) {
+  EXPECT_EQ(CountMessages(CompileAt16(R"(kernel void k(global int* a) {
     global int* p = a + 3 * get_local_id(0);
     p[0] *= 3, p[1] *= 5, p[2] *= 7;
   })")),
@@ -126,7 +134,8 @@ TEST(CodeTest, UpdatesInPlaceAndTriplesShareMessages) {
 }
 
 TEST(CodeTest, AUniformWalkReadsFourStepsAtOnce) {
-  const program::Kernel kernel = Compile(R"(kernel void k(global float* out, constant float* c) {
+  const program::Kernel kernel =
+      CompileAt16(R"(kernel void k(global float* out, constant float* c) {
     float sum = 0;
     for (int i = 0; i < 1000; ++i) sum = mad(sum, get_local_id(0), c[i]);
     out[get_local_id(0)] = sum;
@@ -137,13 +146,76 @@ TEST(CodeTest, AUniformWalkReadsFourStepsAtOnce) {
 
 // A kernel that stores `value`, which may use the floats x and y and the bytes a and b.
 program::Kernel CompileValue(const std::string& value, const std::string& options = "") {
-  return Compile(R"(kernel void k(global float2* floats, global uchar2* bytes, global float* out) {
+  return CompileAt16(
+      R"(kernel void k(global float2* floats, global uchar2* bytes, global float* out) {
     const size_t i = get_local_id(0);
     const float x = floats[i].x, y = floats[i].y, product = x * y;
     const uchar a = bytes[i].x, b = bytes[i].y;
-    out[i] = )" + value +
-                     ";}",
-                 options);
+    out[i] = )" +
+          value + ";}",
+      options);
+}
+
+TEST(CodeTest, BuffersAreBoundAndTheGeneralCodeIsKept) {
+  const program::Kernel kernel =
+      Compile(R"(kernel void k(global int* unused, global float* y, global float* x) {
+    y[get_global_id(0)] += x[get_global_id(0)];
+  })");
+  const auto has_qwords = [](const std::string& code) {
+    return std::ranges::any_of(
+        Decode(code), [](const isa::Instruction& in) { return SizeBytes(in.dst.type) == 8; });
+  };
+  EXPECT_EQ(kernel.simd_width, 32);
+  EXPECT_EQ(std::set(kernel.bound_buffers.begin(), kernel.bound_buffers.end()),
+            (std::set<uint32_t>{1, 2}));
+  EXPECT_FALSE(has_qwords(kernel.code));
+  EXPECT_TRUE(has_qwords(kernel.general.code));
+}
+
+TEST(CodeTest, AddressesShareTheirVaryingPart) {
+  const program::Kernel kernel = CompileAt16(R"(kernel void k(global float* p, int w) {
+    const int i = get_local_id(0);
+    p[i] = p[i + w] * p[i - w] * p[i + 3 * w];
+  })");
+  EXPECT_EQ(std::ranges::count_if(Decode(kernel.code),
+                                  [](const isa::Instruction& in) {
+                                    return in.opcode == Opcode::kShl && in.execution_size == 16;
+                                  }),
+            1);
+}
+
+TEST(CodeTest, HalvesArePackedAndProductsAvoidConflicts) {
+  const program::Kernel kernel = CompileAt16(R"(#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+    kernel void k(global half4* a, global half4* b, int n) {
+    half4 sum = 0;
+    for (int i = get_local_id(0); i < n; i += 99) sum = fma(a[i], b[i].xxxx, fma(a[i].wzyx, b[i].yyyy, sum));
+    a[get_local_id(0)] = sum;
+  })");
+  EXPECT_EQ(Count(kernel, {Opcode::kMad}), 8);
+  for (const isa::Instruction& in : Decode(kernel.code)) {
+    if (in.opcode == Opcode::kMad)
+      EXPECT_EQ(isa::IssueCycles(in, isa::kGen9), 2) << isa::ToString(in);
+  }
+}
+
+TEST(CodeTest, OneLaneUpdatesAUniformAddress) {
+  const program::Kernel kernel =
+      Compile("kernel void k(global int* p) { atomic_max(p, get_local_id(0)); }");
+  EXPECT_EQ(CountMessages(kernel), 1);
+  for (const isa::Instruction& in : Decode(kernel.code)) {
+    if (in.opcode == Opcode::kSends) EXPECT_EQ(in.execution_size, 1);
+  }
+}
+
+TEST(CodeTest, ARequiredGroupChoosesTheWidth) {
+  for (const auto& [group, width] :
+       {std::pair{"4, 2, 1", 8U}, {"8, 4, 1", 8U}, {"16, 4, 1", 16U}}) {
+    EXPECT_EQ(Compile(R"(__attribute__((reqd_work_group_size()" + std::string(group) + R"()))
+      kernel void k(global int* p) { p[get_local_id(0)] = intel_sub_group_shuffle(p[get_local_id(0)], 1); })")
+                  .simd_width,
+              width)
+        << group;
+  }
 }
 
 TEST(CodeTest, SaturationNeedsNoSelections) {

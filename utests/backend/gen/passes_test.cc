@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_format.h"
 #include "backend/gen/emit/emit.h"
+#include "backend/gen/mir/parser.h"
 #include "backend/gen/mir/text.h"
 #include "backend/gen/mir/verifier.h"
 #include "backend/gen/optimize/passes.h"
@@ -311,6 +312,62 @@ TEST(ValidateTest, WantsAJoinForEachGotoAndAnEnd) {
     if (instruction.opcode == Opcode::kJoin) instruction = {.opcode = Opcode::kNop};
   }
   EXPECT_FALSE(Validate(code, isa::kGen9).ok());
+}
+
+TEST(FoldHalfCopiesTest, ArithmeticUsesTheMessagesOwnRegisters) {
+  const Function function = After({FoldHalfCopies}, ParseFunction(R"(
+    function {simd_width=32}
+    variable v3 {size_bytes=128 lane_bytes=4}
+  b0:
+    (W) undefined (1) v1[128]
+    (W) undefined (1) v2[128]
+    mov (16) v3:d v1+64:d
+    mov (16|M16) v3+64:d v2+64:d
+    add (32) v4:f v3:f v3:f
+    mov (16) v1:d v4:d
+    mov (16|M16) v2:d v4+64:d)")
+                                                        .value());
+  ExpectText(function, R"(
+    add (16) v1:f v1+64:f v1+64:f
+    add (16|M16) v2:f v2+64:f v2+64:f)");
+}
+
+// A load that a chain of additions does not need, before a store that reads both.
+Function LoadAfter(const std::string& before) {
+  return FromText(kInputs + before +
+                  "add (16) v3:d v2:d v2:d \n add (16) v4:d v3:d v2:d \n"
+                  "shl (16) v5:d v1:d 2:d \n send.untyped (16) v6[64] v5[64]" +
+                  kLoad + "send.untyped (16) null v6[64] v4[64]" + kStore);
+}
+
+std::vector<Opcode> OpcodesOf(const Function& function) {
+  std::vector<Opcode> opcodes;
+  for (const Instruction& instruction : function.blocks[0].instructions) {
+    if (instruction.kind == Instruction::Kind::kUndefined) continue;
+    opcodes.push_back(instruction.kind == Instruction::Kind::kSend ? Opcode::kSend
+                                                                   : instruction.opcode);
+  }
+  return opcodes;
+}
+
+TEST(PlaceLoadsTest, ALoadRisesWithItsAddressIfThereIsRoomAndSinksAgain) {
+  using enum Opcode;
+  Function function = LoadAfter("");
+  HoistLoads(function, 4);
+  EXPECT_THAT(OpcodesOf(function), ElementsAre(kAdd, kAdd, kShl, kSend, kSend));
+  EXPECT_TRUE(HoistLoads(function, 100));
+  EXPECT_THAT(OpcodesOf(function), ElementsAre(kShl, kSend, kAdd, kAdd, kSend));
+  EXPECT_TRUE(SinkLoads(function));
+  EXPECT_THAT(OpcodesOf(function), ElementsAre(kShl, kAdd, kAdd, kSend, kSend));
+}
+
+TEST(PlaceLoadsTest, ALoadPassesOnlyStoresToOtherMemory) {
+  for (const auto& [surface, is_first] : {std::pair{254, false}, {3, true}}) {
+    Function function = LoadAfter(absl::StrFormat(
+        "send.untyped (16) null v1[64] v2[64] {write surface=%d lanes=16 channels=1}\n", surface));
+    HoistLoads(function, 100);
+    EXPECT_EQ(OpcodesOf(function)[0] == Opcode::kShl, is_first) << surface;
+  }
 }
 
 }  // namespace

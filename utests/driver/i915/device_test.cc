@@ -359,7 +359,7 @@ TEST(Failures, WhatWouldHangTheHardwareIsRefused) {
   const hal::BufferRef data = {rig.Buffer(Words(4096))};
   EXPECT_TRUE(absl::IsResourceExhausted(
       rig.Record("reverse_groups", {data, hal::LocalBytes{65537}}, {1, 1, 1})));
-  EXPECT_TRUE(absl::IsResourceExhausted(rig.Record("nothing", {}, {1024, 1, 1}, {1024, 1, 1})));
+  EXPECT_TRUE(absl::IsResourceExhausted(rig.Record("nothing", {}, {2048, 1, 1}, {2048, 1, 1})));
   const auto srgb = Must(rig.device->CreateImage(
       {program::Geometry::k2d, {program::ChannelOrder::kSrgba, program::ChannelType::kUnorm8}}));
   const uint32_t base = 0;

@@ -158,6 +158,18 @@ TEST_F(ExecutorTest, CountsWhatRan) {
   EXPECT_EQ(record.messages, 3);
 }
 
+TEST_F(ExecutorTest, TheCriticalPathWaitsForOperands) {
+  options.record_forms = true;
+  dispatch.group_end = {1, 1, 1};
+  const auto path_with = [&](const std::string& source) {
+    record = {};
+    EXPECT_EQ(BrokenRule("mul (8) r2:f r0:f r0:f \n mul (8) r3:f r0:f " + source + ":f"), "");
+    return record.critical_path[0];
+  };
+  const uint64_t apart = path_with("r0");
+  EXPECT_EQ(path_with("r2"), apart + 14 - 2);
+}
+
 TEST_F(ExecutorTest, UnknownCodeIsAFault) {
   Load("nop");
   EXPECT_TRUE(Run().message().find("illegal-instruction") == 0);

@@ -41,7 +41,7 @@ source='2 "odd" name.cl'
 printf '\xef\xbb\xbf// caf\xe9\r\nkernel void add(global int* p) { p[get_global_id(0)] += N; }' \
   >"$source"
 "$cruller" compile --json "$source" -o add.bin -- -DN=3 |
-  jq -e '.kernels[0] | .name == "add" and .simd_width == 16 and .registers > 0 and .spill_bytes == 0'
+  jq -e '.kernels[0] | .name == "add" and .simd_width == 32 and .registers > 0 and .spill_bytes == 0'
 "$cruller" compile --emit c "$source" -- -DN=3 >add.h
 clang-19 -x c -include add.h -o print - <<'C'
 #include <stdio.h>
