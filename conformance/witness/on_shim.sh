@@ -43,12 +43,14 @@ if [[ ! -e $driver ]]; then
 fi
 command=("${launcher[@]}" "$suite" "--driver=$driver" "$@")
 
-# A line names a suite, a test, and the PCI ID of a part if only that one fails it.
-known_failures=()
+# A line names a suite, a test, and the PCI ID of a part if only that one fails it. One that
+# ends in `sometimes` names a test that is only left out.
+known_failures=() unsteady=()
 list=conformance/witness/known_failures/$name.txt
 if [[ -e $list ]]; then
   mapfile -t known_failures < <(awk -v suite="${suite##*/}" -v part="${CRULLER_SIM_PCI_ID-}" \
     '$1 == suite && (NF == 2 || $3 == part) { print $2 }' "$list")
+  mapfile -t unsteady < <(awk -v suite="${suite##*/}" '$1 == suite && $3 == "sometimes" { print $2 }' "$list")
 fi
 
 # Intel's compiler may end the process with status 0, so only GoogleTest's summary is a pass.
@@ -57,7 +59,7 @@ has_passed() { grep -q '^\[  PASSED  \]' "$1" && ! grep -q '^\[  FAILED  \]' "$1
 status=0
 report=${CRULLER_SIM_REPORT:-$scratch/report}
 CRULLER_SIM_REPORT=$report "${command[@]}" \
-  "--gtest_filter=${TESTBRIDGE_TEST_ONLY:-*}-$(IFS=: && echo "${known_failures[*]}")" |
+  "--gtest_filter=${TESTBRIDGE_TEST_ONLY:-*}-$(IFS=: && echo "${known_failures[*]}:${unsteady[*]}")" |
   tee "$scratch/log" && has_passed "$scratch/log" || status=1
 if ! grep -qx 'faults 0' "$report" || grep -qx 'dispatches 0' "$report"; then
   echo "The simulator faulted or did no work:"
