@@ -66,6 +66,10 @@ struct BadAccess {
     kUndefinedData,
     kUndefinedAddress,
     kUndefinedBranch,
+    // These are of asynchronous copies, and have no access.
+    kDifferentCall,
+    kUnknownEvent,
+    kUnwaitedCopy,
   };
   enum class Memory : uint8_t { kGlobal, kLocal, kPrivate, kImage };
 
@@ -76,7 +80,7 @@ struct BadAccess {
   int64_t address = 0;      // In private memory, from the start of the channel's.
   uint32_t surface = 0;     // Of an image: its index in the binding table.
   std::array<int32_t, 3> texel = {};
-  ThreadPlace other;  // Of a race: the earlier access.
+  ThreadPlace other;  // Of a race, the earlier access; of a different call, the group's first.
   bool other_writes = false;
 };
 

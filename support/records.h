@@ -23,7 +23,7 @@ struct Finding {
   std::string kind;
   std::string kernel;
   SourcePlace place;
-  SourcePlace other_place;  // Of a race.
+  SourcePlace other_place;  // Of a race, or of two calls that differ.
   std::string message;      // Whole, with the kernel and the places.
 };
 

@@ -53,8 +53,9 @@ absl::StatusOr<Function> SpillAndAllocate(const Function& function, uint32_t reg
 }
 
 // Starts loads as early as the registers allow.
-bool ReorderAndAllocate(Function& function, uint32_t registers) {
+bool ReorderAndAllocate(Function& function, uint32_t registers, bool keeps_order) {
   if (registers == 0) return false;
+  if (keeps_order) return Allocate(function, registers);
   if (!Allocate(function, registers) && !(SinkLoads(function) && Allocate(function, registers)))
     return false;
   // The rest is for alignment, and for the allocator's choice of banks.
@@ -89,13 +90,13 @@ absl::StatusOr<Function> ChooseWidthAndAllocate(StructuredKernel& structured,
   if (fixed_width == 0 && width == 32) {
     ASSIGN_OR_RETURN(Function function, SelectAndSimplify(structured, kernel, 32, gen, passes));
     const uint32_t registers = UsableRegisters(kernel, 32, options.register_count);
-    if (ReorderAndAllocate(function, registers)) return function;
+    if (ReorderAndAllocate(function, registers, kernel.is_checked)) return function;
     width = 16;
   }
   for (bool is_first_try = true;; is_first_try = false) {
     ASSIGN_OR_RETURN(Function function, SelectAndSimplify(structured, kernel, width, gen, passes));
     const uint32_t registers = UsableRegisters(kernel, width, options.register_count);
-    if (ReorderAndAllocate(function, registers)) return function;
+    if (ReorderAndAllocate(function, registers, kernel.is_checked)) return function;
     if (is_first_try && RecomputeAddresses(structured)) continue;
     if (width == 16 && fixed_width == 0) {
       width = 8;
@@ -169,7 +170,8 @@ absl::Status Generate(StructuredKernel& structured, program::Kernel& kernel,
   ASSIGN_OR_RETURN(Function function,
                    ChooseWidthAndAllocate(structured, kernel, gen, options, passes));
   RETURN_IF_ERROR(passes.Accept("Allocate", function));
-  RETURN_IF_ERROR(passes.Run("Schedule", Schedule, function));
+  // A note for the checks speaks of the accesses that follow it, in any kind of memory.
+  if (!kernel.is_checked) RETURN_IF_ERROR(passes.Run("Schedule", Schedule, function));
   RETURN_IF_ERROR(CheckAllocation(function));
   const uint64_t scratch_bytes =
       function.spill_bytes + structured.private_memory.size_bytes * function.simd_width;

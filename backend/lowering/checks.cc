@@ -111,8 +111,8 @@ std::pair<Value*, Type*> AccessOf(llvm::Instruction& instruction) {
   return {pointer, pointer != nullptr ? llvm::getLoadStoreType(&instruction) : nullptr};
 }
 
-// Leaves a note in place of the access, if that is outside the variable that its pointer comes
-// from.
+// Leaves a note in place of the access, if that is outside the variable or the array field that its
+// pointer comes from.
 void Guard(llvm::Instruction& access, const program::Program& program) {
   auto [pointer, type] = AccessOf(access);
   llvm::SmallVector<llvm::GEPOperator*> steps;
@@ -125,15 +125,23 @@ void Guard(llvm::Instruction& access, const program::Program& program) {
 
   const llvm::DataLayout& layout = access.getDataLayout();
   IRBuilder<> b(&access);
+  const uint64_t access_bytes = layout.getTypeStoreSize(type);
   Value* offset = b.getInt64(0);
+  const auto fits_in = [&](uint64_t size_bytes) {
+    return b.CreateICmpULT(
+        offset, b.getInt64(access_bytes <= size_bytes ? size_bytes - access_bytes + 1 : 0));
+  };
+  Value* is_in_fields = b.getTrue();
   for (llvm::GEPOperator* step : steps) {
+    if (step->getSourceElementType()->isStructTy() && step->getResultElementType()->isArrayTy()) {
+      is_in_fields =
+          b.CreateAnd(fits_in(layout.getTypeAllocSize(step->getResultElementType())), is_in_fields);
+    }
     Value* part = llvm::emitGEPOffset(&b, layout, step, /*NoAssumptions=*/true);
     offset = b.CreateAdd(offset, b.CreateSExtOrTrunc(part, b.getInt64Ty()));
   }
-  const uint64_t size_bytes = program.checked_variables[*number].size_bytes;
-  const uint64_t access_bytes = layout.getTypeStoreSize(type);
-  Value* is_inside = b.CreateICmpULT(
-      offset, b.getInt64(access_bytes <= size_bytes ? size_bytes - access_bytes + 1 : 0));
+  Value* is_in_variable = fits_in(program.checked_variables[*number].size_bytes);
+  Value* is_inside = b.CreateAnd(is_in_variable, is_in_fields);
   if (is_inside == b.getTrue()) return;
 
   llvm::Instruction *inside, *outside;
@@ -141,10 +149,12 @@ void Guard(llvm::Instruction& access, const program::Program& program) {
   llvm::BasicBlock* after = access.getParent();
   access.moveBefore(inside);
   b.SetInsertPoint(outside);
+  const bool is_write = access.mayWriteToMemory() && !llvm::isa<llvm::LoadInst>(access);
   Value* address = b.CreateOr(
       b.CreateAnd(offset, VariableNote::kOffsetMask),
-      VariableNote{*number, access.mayWriteToMemory() && !llvm::isa<llvm::LoadInst>(access)}
-          .address());
+      b.CreateSelect(is_in_variable,
+                     b.getInt64(VariableNote{*number, is_write, /*leaves_field=*/true}.address()),
+                     b.getInt64(VariableNote{*number, is_write}.address())));
   b.CreateStore(b.getInt8(0), b.CreateIntToPtr(address, b.getPtrTy(kGlobalSpace)),
                 /*isVolatile=*/true);
   if (access.getType()->isVoidTy()) return;

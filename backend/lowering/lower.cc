@@ -115,7 +115,10 @@ absl::Status LowerBody(Function& function, program::Kernel& kernel, bool optimiz
   function.setConvergent();
   // A program may declare a built-in function with other types than the standard's.
   RETURN_IF_ERROR(Verify(function));
-  if (kernel.is_checked) GuardVariables(function, program);
+  if (kernel.is_checked) {
+    NoteEventsAndBarriers(function);
+    GuardVariables(function, program);
+  }
   CopyStructArguments(function, kernel);
   optimizer.Run(Pipeline::kPropagate, function);
   llvm::EliminateUnreachableBlocks(function);
@@ -239,6 +242,7 @@ absl::StatusOr<std::vector<LoweredKernel>> Lower(llvm::Module& module, const Tar
     kernels.back().is_checked = is_checked;
   }
 
+  if (is_checked) NoteAsyncCalls(module);
   RETURN_IF_ERROR(library::ResolveBuiltins(module));
   RETURN_IF_ERROR(InlineCalls(functions));
   for (size_t i = 0; i < functions.size(); ++i) {

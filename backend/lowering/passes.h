@@ -40,10 +40,16 @@ void UnsetPrivateVariables(llvm::Function& function, program::Program& program);
 // As the source spells it.
 std::string VariableName(const llvm::Value& variable);
 
+// Under -cruller-check, these make the `GroupNote`s. The first needs the calls of built-in
+// functions, and leaves calls of its own for the second, which needs all others inlined.
+void NoteAsyncCalls(llvm::Module& module);
+void NoteEventsAndBarriers(llvm::Function& function);
+
 // Leaves the kernels calling only declarations. Fails on recursion, and on what cannot be inlined.
 absl::Status InlineCalls(std::span<llvm::Function* const> kernels);
 
-// Under -cruller-check, keeps each access inside the variable that its pointer comes from.
+// Under -cruller-check, keeps each access inside the variable that its pointer comes from, and
+// inside a field that is an array.
 void GuardVariables(llvm::Function& function, const program::Program& program);
 
 // Gives each struct argument a private copy, filled from its slot.

@@ -63,6 +63,7 @@ TEST(Races, AreFoundWhateverElseTheKernelOrders) {
            "out[id] = 1; barrier(CLK_LOCAL_MEM_FENCE); in[id] = out[id ^ 1];",
            "out[id] = 1; barrier(CLK_GLOBAL_MEM_FENCE); in[id] = out[id ^ 64];",
            "out[id] = 1; sub_group_barrier(CLK_GLOBAL_MEM_FENCE); in[id] = out[id ^ 32];",
+           "local int t[64]; t[own] = id; barrier(CLK_GLOBAL_MEM_FENCE); out[id] = t[own ^ 1];",
            "((global char*)out)[id / 2] = id;",
            "local int n; n = 0; barrier(CLK_LOCAL_MEM_FENCE); atomic_inc(&n); out[id] = n;",
            "if (id == 0) *out = 0; atomic_inc(out);",
@@ -81,6 +82,8 @@ TEST(RightKernels, HaveNoFinding) {
            "^ 1];",
            "((global char*)out)[id] = id;",
            "out[0] = 7;",
+           "struct { int a[2][2], b; } s = {0}; out[id] = s.a[0][own & 3];",
+           "atomic_inc(in); while (atomic_or(in, 0) < 128) {}",
            "global int4* p = (global int4*)out + id / 2; if (id & 1) p->x = id; else p->wy = id;",
            "atomic_cmpxchg(out, 1, 2); in[id] = *out;",
            "atomic_add(out, id);",
@@ -98,6 +101,53 @@ TEST(RightKernels, HaveNoFinding) {
        }) {
     EXPECT_EQ(Finding(body), "") << body;
   }
+}
+
+constexpr char kTile[] = "local int t[64]; global int *from = in + id - own, *to = out + id - own;";
+
+TEST(AsyncCopies, AreHeldToTheirRules) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"event_t e = async_work_group_copy(t, from, own == 40 ? 1 : 64, 0); wait_group_events(1, "
+       "&e);",
+       "(40, 0, 0), at <source>:3: its asynchronous copy or wait differs from that of work-item "
+       "(0,"},
+      {"event_t e = async_work_group_copy(t, from, 8, 0); if (own == 0) async_work_group_copy(t + "
+       "8, from, 1, e); wait_group_events(1, &e);",
+       "differs"},
+      {"event_t e[2]; e[0] = async_work_group_copy(t, from, 8, 0); e[1] = async_work_group_copy(t "
+       "+ 8, from, 8, 0); wait_group_events(1, e + own % 2);",
+       "differs"},
+      {"event_t e = async_work_group_copy(t, from, 8, 0);\nasync_work_group_copy(t + 8, from, 8, "
+       "0); wait_group_events(1, &e);",
+       "<source>:4: it ends without waiting for this asynchronous copy"},
+      {"event_t e = 0; wait_group_events(1, &e);", "an event that no copy has returned"},
+      {"t[own] = 1; event_t e = async_work_group_copy(to, t, 64, 0); wait_group_events(1, &e);",
+       "data race"},
+      {"event_t e = async_work_group_copy(t, from, 64, 0); out[id] = t[own]; wait_group_events(1, "
+       "&e);",
+       "data race"},
+  };
+  for (const auto& [body, message] : cases)
+    EXPECT_THAT(Finding(kTile + std::string(body)), HasSubstr(message)) << body;
+}
+
+TEST(AsyncCopies, MayBeChainedAndOverlapOtherWork) {
+  for (const char* body : {
+           "event_t e = 0; for (int i = 0; i < 64; i += 8) e = async_work_group_copy(t + i, from + "
+           "i, 8, e); wait_group_events(1, &e); out[id] = t[63 - own];",
+           "t[own] = 1; barrier(CLK_LOCAL_MEM_FENCE); event_t e[2]; e[1] = e[0] = "
+           "async_work_group_strided_copy(to, t, 32, 2, 0); in[id] = t[own]; wait_group_events(2, "
+           "e);",
+           "event_t e[2]; for (int i = 0; i <= 8; ++i) { if (i < 8) e[i % 2] = "
+           "async_work_group_copy(t + 8 * i, from, 8, 0); if (i > 0) wait_group_events(1, e + (i - "
+           "1) % 2); }",
+       }) {
+    EXPECT_EQ(Finding(kTile + std::string(body)), "") << body;
+  }
+  EXPECT_EQ(Finding(kTile + std::string("*t = 1; event_t e = async_work_group_copy(to, t, 1, 0); "
+                                        "wait_group_events(1, &e);"),
+                    1),
+            "");
 }
 
 TEST(UndefinedValues, AreNamedWithTheirUse) {
@@ -136,6 +186,10 @@ TEST(Variables, AreEachHeldToTheirOwnSize) {
       {"int a[4] = {0}; out[id] = a[-(id == 5)];", "read at offset -4 of variable 'a'"},
       {"local int a[64], b[64]; b[own] = 0; a[own + 1] = 0; out[id] = b[own];",
        "(63, 0, 0), at <source>:3: out-of-bounds write at offset 256 of variable 'a'"},
+      {"struct { int a, b[2], c; } s = {0}; out[id] = s.b[own % 3];",
+       "read at offset 12 of variable 's', outside the field that it indexes"},
+      {"local struct { int a, b[64]; } s; s.b[own - 1] = 0;",
+       "write at offset 0 of variable 's', outside the field"},
       {"int a[6] = {0}; vstore4(vload4(in[id] + 1, a), id, out);", "of variable 'a', which has 24"},
   };
   for (const auto& [body, message] : cases) EXPECT_THAT(Finding(body), HasSubstr(message)) << body;

@@ -15,6 +15,7 @@ struct Actor {
   hardware::ThreadPlace place;
   uint32_t thread = 0;           // In the group.
   bool is_whole_thread = false;  // The message is not one lane's, as for a block or a scalar.
+  bool is_copying = false;       // It stands for an asynchronous copy, which is no work-item's.
 };
 
 // One lane's read, write or atomic, of one element or texel.
@@ -63,8 +64,8 @@ class AccessObserver {
   virtual std::optional<Objection> Observe(const MemoryAccess& access, const Actor& actor) = 0;
 
   virtual void StartGroup(const std::array<uint32_t, 3>& /*id*/) {}
-  virtual void Fence(uint32_t /*thread*/) {}
-  virtual void OpenBarrier() {}
+  virtual void Fence(uint32_t /*thread*/, bool /*is_local_too*/) {}
+  virtual void OpenBarrier(bool /*has_local_fence*/) {}
 };
 
 }  // namespace cruller::simulator

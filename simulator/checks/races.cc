@@ -13,19 +13,21 @@ constexpr size_t kMaxPages = 12'000;
 
 void RaceCheck::StartGroup(const std::array<uint32_t, 3>& id) {
   groups_.push_back({id, ++now_});
-  last_barrier_ = last_global_barrier_ = last_fence_ = now_;
+  last_barrier_ = last_local_barrier_ = last_global_barrier_ = last_fence_ = now_;
   last_atomic_ = acquired_ = 0;
 }
 
-void RaceCheck::Fence(uint32_t thread) {
+void RaceCheck::Fence(uint32_t thread, bool is_local_too) {
   acquired_ = last_atomic_;
   thread_fences_[thread % thread_fences_.size()] = last_fence_ = ++now_;
+  if (is_local_too) thread_local_fences_[thread % thread_local_fences_.size()] = now_;
 }
 
-void RaceCheck::OpenBarrier() {
+void RaceCheck::OpenBarrier(bool has_local_fence) {
   const bool has_fence = last_fence_ > last_barrier_;
   acquired_ = last_atomic_;
   last_barrier_ = ++now_;
+  if (has_local_fence) last_local_barrier_ = now_;
   if (has_fence) last_global_barrier_ = now_;
 }
 
@@ -49,11 +51,11 @@ const RaceCheck::GroupHistory& RaceCheck::GroupAt(Time time) const {
 bool RaceCheck::Races(const Visit& earlier, const Visit& visit, bool is_local) const {
   if ((earlier.bytes & visit.bytes) == 0 || (earlier.atomic && visit.atomic)) return false;
   if (earlier.time >= groups_.back().start) {
-    if (earlier.time < (is_local ? last_barrier_ : last_global_barrier_)) return false;
+    if (earlier.time < (is_local ? last_local_barrier_ : last_global_barrier_)) return false;
     // A thread's lanes run in step, so a fence is a barrier to them.
-    if (earlier.thread == visit.thread &&
+    if (earlier.thread == visit.thread && earlier.is_copying == visit.is_copying &&
         (earlier.channel == visit.channel || earlier.is_whole_thread || visit.is_whole_thread ||
-         earlier.time < thread_fences_[visit.thread])) {
+         earlier.time < (is_local ? thread_local_fences_ : thread_fences_)[visit.thread])) {
       return false;
     }
   } else if (is_local) {
@@ -108,7 +110,8 @@ std::optional<Objection> RaceCheck::Observe(const MemoryAccess& access, const Ac
                  .channel = uint16_t(actor.place.channel_in_group),
                  .thread = uint8_t(actor.thread),
                  .atomic = access.atomic,
-                 .is_whole_thread = actor.is_whole_thread};
+                 .is_whole_thread = actor.is_whole_thread,
+                 .is_copying = actor.is_copying};
   std::optional<Objection> first;
   const uint64_t bytes = ((uint64_t{1} << access.size_bytes) - 1) << access.address % 4;
   for (uint64_t i = 0; bytes >> 4 * i != 0; ++i) {

@@ -20,8 +20,8 @@ class RaceCheck final : public AccessObserver {
 
   std::optional<Objection> Observe(const MemoryAccess& access, const Actor& actor) override;
   void StartGroup(const std::array<uint32_t, 3>& id) override;
-  void Fence(uint32_t thread) override;
-  void OpenBarrier() override;
+  void Fence(uint32_t thread, bool is_local_too) override;
+  void OpenBarrier(bool has_local_fence) override;
 
  private:
   using Time = uint64_t;
@@ -34,6 +34,7 @@ class RaceCheck final : public AccessObserver {
     uint8_t bytes : 4 = 0;  // A bit for each byte of the dword.
     bool atomic : 1 = false;
     bool is_whole_thread : 1 = false;
+    bool is_copying : 1 = false;
   };
   struct Dword {
     Visit write;
@@ -61,11 +62,13 @@ class RaceCheck final : public AccessObserver {
 
   // Of the running group.
   Time last_barrier_ = 0;
-  Time last_global_barrier_ = 0;  // The last that came with a fence.
+  Time last_local_barrier_ = 0;
+  Time last_global_barrier_ = 0;  // The last that came with a fence message.
   Time last_fence_ = 0;
   Time last_atomic_ = 0;
   Time acquired_ = 0;  // The last atomic that a fence or a barrier has followed.
   std::array<Time, 256> thread_fences_ = {};
+  std::array<Time, 256> thread_local_fences_ = {};
 };
 
 }  // namespace cruller::simulator

@@ -32,6 +32,8 @@ constexpr double kTranslatedInstructionCost = 0.05;
 constexpr uint64_t kMaxThreadsPerRange = 1 << 14;
 // So many groups may wait for each other. No part has more EUs, which OpenCL calls compute units.
 constexpr uint64_t kMaxResidentGroups = 72;
+// One of them that has run for this long is taken to be waiting.
+constexpr uint64_t kWaitingGroupInstructions = 1 << 20;
 constexpr uint64_t kNoLimit = std::numeric_limits<uint64_t>::max();
 
 // Rounds to nearest, keeps denormals and masks exceptions, whatever the application has set.
@@ -99,9 +101,9 @@ class Job {
                           groups_ <= kMaxResidentGroups),
         // Threads that run at once need different IDs.
         workers_(
-            workers.first(std::min<size_t>(Checks::NeedOneWorker(dispatch) ? 1
-                                           : runs_all_at_once_             ? groups_
-                                                                           : cores,
+            workers.first(std::min<size_t>(runs_all_at_once_              ? groups_
+                                           : Checks::IsThorough(dispatch) ? 1
+                                                                          : cores,
                                            dispatch.scratch_slots / dispatch.threads_per_group))) {
     if (options.record_forms || options.record_costs) {
       profiles_.resize(workers_.size(),
@@ -196,7 +198,9 @@ class Job {
         Group& group = worker.StartGroup(range.first);
         const uint64_t before = group.instructions;
         const absl::Status status = worker.Interpret(*kernel_.kernel, kernel_.interpreter, [&] {
-          return Stopped() || group.instructions - before > options_.max_group_instructions;
+          const uint64_t spent = group.instructions - before;
+          if (spent > kWaitingGroupInstructions) CallHelpers();
+          return Stopped() || spent > options_.max_group_instructions;
         });
         CountGroup(group.instructions - before);
         RETURN_IF_ERROR(status);
@@ -237,9 +241,14 @@ class Job {
     return range;
   }
 
+  void CallHelpers() {
+    if (!may_help_.exchange(true)) may_help_.notify_all();
+  }
+
   absl::Status OnWorkers(int count, absl::FunctionRef<absl::Status(Worker&)> work) {
     absl::Status first_fault;
     pool_.Run(count, [&](int number) {
+      if (number != 0) may_help_.wait(false);
       Worker& worker = workers_[number];
       absl::Status status;
       try {
@@ -250,7 +259,9 @@ class Job {
       } catch (const std::bad_alloc&) {
         status = absl::ResourceExhaustedError("");  // With no message, it allocates nothing.
       }
-      if (status.ok() || failed_.exchange(true)) return;
+      const bool is_first_fault = !status.ok() && !failed_.exchange(true);
+      CallHelpers();
+      if (!is_first_fault) return;
       first_fault = std::move(status);
       if (worker.has_begun()) thread_fault_ = worker.thread_fault();
     });
@@ -296,6 +307,9 @@ class Job {
   std::atomic<uint64_t> instructions_ = 0;
   std::atomic<uint64_t> longest_group_ = 0;
   std::atomic<bool> failed_ = false;
+  // Races are found between the groups of one worker, so the others hold back until they are
+  // needed.
+  std::atomic<bool> may_help_ = !Checks::IsThorough(dispatch_);
   std::optional<hardware::ThreadFault> thread_fault_;
 };
 

@@ -188,7 +188,9 @@ absl::Status Worker::Interpret(const Kernel& kernel, const Interpreter& interpre
           kernel, group_.misses_barrier ? *absent : *running_.front());
     }
   }
-  return absl::OkStatus();
+  const absl::Status ended =
+      group_.checks != nullptr ? group_.checks->EndGroup() : absl::OkStatus();
+  return ended.ok() ? ended : Locate(ended, kernel, group_.threads.front());
 }
 
 }  // namespace cruller::simulator

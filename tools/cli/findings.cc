@@ -23,6 +23,7 @@ struct Kind {
 constexpr Kind kKinds[] = {
     {"out-of-bounds", "An access outside its buffer, variable or image"},
     {"misaligned", "An access that lacks the alignment that it needs"},
+    {"async-copy", "An asynchronous copy or a wait that breaks the rules for them"},
     {"race", "Unordered accesses by two work-items, of which one writes"},
     {"undefined", "A store, an address or a branch that depends on a value that was never written"},
     {"forbidden", "An access that the buffer's flags forbid"},

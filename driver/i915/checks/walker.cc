@@ -49,6 +49,10 @@ const char* KindOf(const hardware::ThreadFault& fault) {
       return "mapped";
     case Fault::kRace:
       return "race";
+    case Fault::kDifferentCall:
+    case Fault::kUnknownEvent:
+    case Fault::kUnwaitedCopy:
+      return "async-copy";
     default:
       return "undefined";
   }
@@ -212,11 +216,19 @@ std::string CheckedWalker::DescribeAccess(const BadAccess& access) const {
       return undefined("an address depends on");
     case Fault::kUndefinedBranch:
       return undefined("a branch depends on");
+    case Fault::kDifferentCall:
+      return "its asynchronous copy or wait differs from that of " + DescribeWorkItem(access.other);
+    case Fault::kUnknownEvent:
+      return "it waits for an event that no copy has returned";
+    case Fault::kUnwaitedCopy:
+      return "it ends without waiting for this asynchronous copy";
   }
   if (variable != nullptr) {
     const VariableNote note = VariableNote::At(access.address);
-    return FormatText("out-of-bounds %s at offset %d of variable '%s', which has %d bytes",
-                      verb(note.is_write), note.offset_bytes, variable->name, variable->size_bytes);
+    return FormatText("out-of-bounds %s at offset %d of variable '%s', %s", verb(note.is_write),
+                      note.offset_bytes, variable->name,
+                      note.leaves_field ? "outside the field that it indexes"
+                                        : FormatText("which has %d bytes", variable->size_bytes));
   }
   if (access.memory == Memory::kImage && access.surface < image_extents_.size()) {
     return FormatText("out-of-bounds %s of texel (%s) of %s, which is %s", verb(access.write),
@@ -229,12 +241,13 @@ std::string CheckedWalker::DescribeAccess(const BadAccess& access) const {
 
 Finding CheckedWalker::Describe(const hardware::ThreadFault& fault,
                                 const std::string& node_text) const {
-  const bool is_race = fault.access && fault.access->fault == Fault::kRace;
+  const bool has_other = fault.access && (fault.access->fault == Fault::kRace ||
+                                          fault.access->fault == Fault::kDifferentCall);
   return {
       .kind = KindOf(fault),
       .kernel = kernel().name,
       .place = PlaceAt(fault.place.code_offset_bytes),
-      .other_place = is_race ? PlaceAt(fault.access->other.code_offset_bytes) : SourcePlace{},
+      .other_place = has_other ? PlaceAt(fault.access->other.code_offset_bytes) : SourcePlace{},
       .message = FormatText("kernel '%s', %s: %s", kernel().name, DescribeWorkItem(fault.place),
                             fault.access           ? DescribeAccess(*fault.access)
                             : fault.misses_barrier ? "it does not reach a barrier that others do"

@@ -330,9 +330,14 @@ TEST_F(EngineChoiceTest, ALargeDispatchWithALoopIsNotMeasuredFirst) {
 
 TEST_F(EngineChoiceTest, ManySmallDispatchesAddUp) {
   int dispatches = 1;
-  while (dispatches < 1000 && !Translated(10'000)) ++dispatches;
+  while (dispatches < 1000 && !Translated(500)) ++dispatches;
   EXPECT_GT(dispatches, 2);
   EXPECT_LT(dispatches, 1000);
+}
+
+TEST_F(EngineChoiceTest, AKernelThatRunsAgainIsTranslatedSooner) {
+  EXPECT_FALSE(Translated(10'000));
+  EXPECT_TRUE(Translated(10'000));
 }
 
 TEST_F(EngineChoiceTest, AForcedChoiceYieldsToChecks) {
