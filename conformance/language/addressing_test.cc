@@ -102,7 +102,7 @@ TEST(Addresses, OfHostMemoryNeedOnlyTheirTypesAlignment) {
 TEST(GlobalIds, KeepTheirUpperBits) {
   const Kernel kernel = MakeKernel(BuildProgram(R"(
       kernel void run(global ulong* out) {
-        const size_t id = get_global_id(0);
+        const ulong id = get_global_id(0);
         out[id - get_global_offset(0)] = id < 0x80000000 ? id * 3 : id / 3;
       })"),
                                    "run");
