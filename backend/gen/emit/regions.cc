@@ -28,7 +28,8 @@ Region SourceRegion(const Operand& source, int lanes) {
   if (source.is_uniform() || lanes == 1) return Region::Scalar();
   constexpr int kLargestStride = 4;
   const uint8_t stride = source.stride_bytes / source.type_bytes();
-  if (stride > kLargestStride) return Region::Strided(stride);
+  if (stride > kLargestStride || (stride > 1 && source.type == Type::kHF))
+    return Region::Strided(stride);
   const uint8_t width = std::min(lanes, kRegisterBytes / source.stride_bytes);
   return {static_cast<uint8_t>(width * stride), width, stride};
 }

@@ -15,9 +15,11 @@ using hardware::MessageKind;
 using isa::Region;
 
 // A message of whole registers has no lanes, but each half of 16 channels enables every second one.
+// The rest, here and below, is what Intel's compiler emits.
 uint8_t ChannelsOf(const Instruction& send) {
   const hardware::Message& message = send.message;
   if (message.kind == MessageKind::kBlock || message.kind == MessageKind::kScratch) {
+    if (message.block_bytes < kRegisterBytes && !(message.a64 && message.write)) return 4;
     return message.block_bytes > kRegisterBytes ? 16 : 8;
   }
   return message.kind == MessageKind::kFence ? 8 : send.lanes;
@@ -47,7 +49,10 @@ absl::Status EmitSend(const Function& function, const Instruction& instruction,
                            .no_mask = instruction.no_mask,
                            .dst = Locate(function, instruction.dst, Region::Destination())};
   // The destination's type takes part in forming the channel enables, which fit one register.
-  if (send.execution_size == 16) send.dst.type = kW;
+  if (send.execution_size == 16) {
+    const bool writes_block = kind == MessageKind::kBlock && instruction.message.write;
+    send.dst.type = writes_block && !instruction.message.a64 ? kUW : kW;
+  }
   for (size_t i = 0; i < instruction.sources.size(); ++i) {
     send.src[i] = Locate(function, instruction.sources[i], Region::Scalar());
   }
