@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <string>
 
+#include "conformance/harness/features.h"
 #include "conformance/harness/harness.h"
 
 namespace cruller::conformance {
@@ -16,20 +17,35 @@ inline constexpr size_t kItems = 32;
 // Neighbouring work-items are apart in memory, or the compiler would move blocks.
 inline size_t Scattered(size_t item) { return item * 5 % kItems; }
 
-// The parameter is the width. Mesa chooses its own, and always uses 64-bit addresses.
-class AtSimdWidth : public testing::TestWithParam<int> {
+struct Shape {
+  int width;
+  bool binds_buffers;
+
+  friend void PrintTo(const Shape& shape, std::ostream* out) {
+    *out << (shape.binds_buffers ? "Bound" : "Addressed") << shape.width;
+  }
+};
+
+// Mesa chooses its own width, and always uses 64-bit addresses.
+class AtSimdWidth : public testing::TestWithParam<Shape> {
  protected:
+  void SetUp() override {
+    if (GetParam().binds_buffers || GetParam().width == 32)
+      REQUIRE_EXTENSION("cl_intel_required_subgroup_size");
+  }
+
   Program Build(const std::string& source, const std::string& options = "") {
-    const std::string preamble = "#define WIDTH " + std::to_string(GetParam()) + R"(
+    const std::string preamble = "#define WIDTH " + std::to_string(GetParam().width) + R"(
       #define KERNEL kernel __attribute__((intel_reqd_sub_group_size(WIDTH)))
       #define ID get_local_id(0)
       #define SCATTERED (ID * 5 % 32)
       #pragma OPENCL EXTENSION cl_khr_fp64 : enable
     )";
     const bool is_intels = HasExtension("cl_intel_required_subgroup_size");
-    return BuildProgram(
-        preamble + source,
-        is_intels ? options + " -cl-intel-greater-than-4GB-buffer-required" : options);
+    return BuildProgram(preamble + source,
+                        is_intels && !GetParam().binds_buffers
+                            ? options + " -cl-intel-greater-than-4GB-buffer-required"
+                            : options);
   }
 
   template <typename... Arguments>

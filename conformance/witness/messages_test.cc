@@ -147,6 +147,27 @@ TEST_P(AtSimdWidth, EachAtomicWorksWithAndWithoutItsResult) {
   }
 }
 
+TEST_P(AtSimdWidth, AtomicsOfOneAddressAreCombined) {
+  const Program program = Build(R"(
+    KERNEL void combine(global int* cells) {
+      const int x = ID;
+      atomic_add(cells, x);
+      atomic_sub(cells + 1, x);
+      atomic_or(cells + 2, x);
+      atomic_and(cells + 3, x | 64);
+      atomic_xor(cells + 4, x + 1);
+      atomic_min(cells + 5, -x);
+      atomic_max(cells + 6, 4 * x);
+      atomic_min((global uint*)cells + 7, x + 1);
+      atomic_max((global uint*)cells + 8, 4 * x);
+      cells[10] = atomic_add(cells + 9, x) >= 96;
+    })");
+  const Memory cells = MakeBuffer(std::vector<int>(11, 96));
+  Run(program, "combine", cells);
+  EXPECT_EQ(ReadBuffer<int>(cells, 11),
+            (std::vector{592, -400, 127, 64, 64, -31, 124, 1, 124, 592, 1}));
+}
+
 TEST_P(AtSimdWidth, AnImageLoadReturnsOnlyTheChannelsInUse) {
   const Program program = Build(R"(
     #define LOAD(N, D, AT)                                                      \
@@ -285,7 +306,10 @@ TEST(Threads, StartWithDenormalsFlushed) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Forms, AtSimdWidth, testing::Values(8, 16));
+INSTANTIATE_TEST_SUITE_P(Forms, AtSimdWidth,
+                         testing::Values(Shape{8, false}, Shape{16, false}, Shape{32, false},
+                                         Shape{8, true}, Shape{32, true}),
+                         testing::PrintToStringParamName());
 
 }  // namespace
 }  // namespace cruller::conformance
