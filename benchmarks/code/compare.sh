@@ -39,7 +39,7 @@ summarize() {
 }
 
 compare_standard_programs() {
-  local size driver
+  local size driver network
   summarize small_blits "$RUNFILES/benchmarks/code/small_blits"
   for size in 4096 65536 1048576; do
     summarize "blits_$size" "$RUNFILES/benchmarks/transfers" --benchmark_filter="(copy|fill)/.*/$size/"
@@ -50,11 +50,15 @@ compare_standard_programs() {
   # makes that memory zero.
   MALLOC_PERTURB_=255 summarize ffmpeg "$RUNFILES/conformance/applications/ffmpeg_test.sh"
   summarize gemm "$RUNFILES/benchmarks/code/gemm.py"
-  echo "== All programs"
+  echo "== All of those"
   for driver in cruller intel; do
     grep -hv '^transfer' "$folder"/*/$driver/counts.tsv >"$folder/$driver.tsv"
   done
   table "$folder"/{cruller,intel}.tsv | grep -E '^(kernel|build)[ :]'
+  for network in {detector,transformer,audio_classifier}_{f16,f32}; do
+    summarize "$network" "$RUNFILES/conformance/applications/openvino/run.sh" 2026.4 \
+      "OpenVino.test_${network}_fixed"
+  done
 }
 
 if (($# == 0)); then
