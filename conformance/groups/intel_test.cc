@@ -250,6 +250,23 @@ TEST_F(IntelTest, ASmallKernelReducesAGroupOf32InOneStep) {
   EXPECT_EQ(ReadBuffer<int>(out, 32), std::vector(32, 64));
 }
 
+// The matrix products of OpenCV and CLBlast are such kernels.
+TEST_F(IntelTest, AKernelWithRowsOf8ShufflesAlongEachRow) {
+  for (const size_t rows : {1, 2, 8}) {
+    const Kernel kernel = MakeKernel(BuildProgram(R"(
+        kernel __attribute__((reqd_work_group_size(8, ROWS, 1))) void run(global int* out) {
+          const int row = get_local_id(1);
+          out[8 * row + get_local_id(0)] = intel_sub_group_shuffle(row, 3) - row;
+        })",
+                                                  "-DROWS=" + std::to_string(rows)),
+                                     "run");
+    const Memory out = MakeBuffer(std::vector(8 * rows, 1));
+    SetArguments(kernel, out);
+    Launch(kernel, {8, rows}, {8, rows});
+    EXPECT_EQ(ReadBuffer<int>(out, 8 * rows), std::vector(8 * rows, 0)) << rows;
+  }
+}
+
 TEST_F(IntelTest, ASplitBarrierOrdersWhatCameBeforeTheArrival) {
   REQUIRE_EXTENSION("cl_intel_split_work_group_barrier");
   const Kernel kernel = Variant{8}.Build(R"(

@@ -67,13 +67,14 @@ bool UsesSubGroups(const StructuredKernel& structured) {
 uint32_t PreferredWidth(const StructuredKernel& structured, const program::Kernel& kernel) {
   const auto [x, y, z] = kernel.required_group_size;
   const uint32_t items = x * y * z;
+  // Programs for Intel's GPUs rely on the width that its compiler happens to give them: 8 for a
+  // kernel that shuffles along rows of 8, and 32 for one that reduces its group in one step.
+  const bool reduces =
+      AnyOperation(structured, [](Operation operation) { return operation == Operation::kReduce; });
+  const bool uses_sub_groups = UsesSubGroups(structured);
+  if (uses_sub_groups && !reduces && x == 8) return 8;
   if (items != 0 && items <= 16) return items <= 8 ? 8 : 16;
-  // Programs for Intel's GPUs rely on the width that its compiler happens to give them: 32 for a
-  // small kernel that reduces its group in one step, and 8 for a large one that shuffles along rows
-  // of 8.
-  if (AnyOperation(structured, [](Operation operation) { return operation == Operation::kReduce; }))
-    return 32;
-  if (UsesSubGroups(structured)) return x == 8 ? 8 : 16;
+  if (uses_sub_groups) return reduces ? 32 : 16;
   const bool may_widen = items % 32 == 0 && structured.private_memory.size_bytes == 0;
   return may_widen && GainsFrom32Lanes(structured) ? 32 : 16;
 }
