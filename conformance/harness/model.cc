@@ -1,5 +1,6 @@
 #include "conformance/harness/model.h"
 
+#include <CL/cl_gl.h>
 #include <algorithm>
 #include <cstdio>
 #include <cstring>

@@ -15,6 +15,7 @@
 #include <string>
 #include <vector>
 
+#include <CL/cl_gl.h>
 #include "hardware/pack.h"
 #include "hardware/state/mocs.h"
 #include "utests/driver/i915/batch_spy.h"
