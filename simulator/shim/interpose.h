@@ -4,12 +4,16 @@
 #include <dlfcn.h>
 
 #include <cerrno>
+#include <type_traits>
 
 // The definition that the shim hides.
-#define CRULLER_NEXT(function)                                                                   \
-  ([] {                                                                                          \
-    static const auto next = reinterpret_cast<decltype(&function)>(dlsym(RTLD_NEXT, #function)); \
-    return next;                                                                                 \
+#define CRULLER_NEXT(function) CRULLER_NEXT_AS(std::remove_pointer_t<decltype(&function)>, function)
+// The same, for a function that newer fortified headers overload.
+#define CRULLER_NEXT_AS(Type, function)                                          \
+  ([] {                                                                          \
+    static const auto next =                                                     \
+        reinterpret_cast<std::add_pointer_t<Type>>(dlsym(RTLD_NEXT, #function)); \
+    return next;                                                                 \
   }())
 
 // Exports an `extern "C"` function of this file under a name of the C library. The library's own

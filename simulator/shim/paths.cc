@@ -99,7 +99,7 @@ CRULLER_EXPORT(__open64_2, ShimOpenFortified);
 
 extern "C" int ShimOpenat(int directory, const char* path, int flags, mode_t mode) {
   if (DeviceTree::Covers(path)) return OpenInTree(path, flags);
-  return CRULLER_NEXT(openat)(directory, path, flags, mode);
+  return CRULLER_NEXT_AS(int(int, const char*, int, ...), openat)(directory, path, flags, mode);
 }
 CRULLER_EXPORT(openat, ShimOpenat);
 CRULLER_EXPORT(openat64, ShimOpenat);
