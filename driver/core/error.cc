@@ -16,7 +16,9 @@ absl::Status Error(cl_int code, absl::string_view reason) {
   return WithErrorCode(absl::InvalidArgumentError(reason), code);
 }
 
-absl::Status WithErrorCode(absl::Status status, cl_int code) {
+// It makes a new one: Abseil 20240722 releases a shared status twice if memory runs out here.
+absl::Status WithErrorCode(const absl::Status& cause, cl_int code) {
+  absl::Status status(cause.code(), cause.message());
   status.SetPayload(kCodePayload, absl::Cord(absl::string_view(std::to_string(code))));
   return status;
 }

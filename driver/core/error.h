@@ -16,7 +16,7 @@ absl::Status Error(cl_int code, absl::string_view reason = {});
 cl_int ToErrorCode(const absl::Status& status);
 
 // The same reason as `status`, which the application will see as `code`.
-absl::Status WithErrorCode(absl::Status status, cl_int code);
+absl::Status WithErrorCode(const absl::Status& cause, cl_int code);
 
 // Calls `function`, and turns the standard library's exceptions into errors.
 template <typename Function>
