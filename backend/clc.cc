@@ -17,7 +17,8 @@ using program::BuildOutcome;
 using program::Target;
 
 constexpr char kUsage[] =
-    R"(usage: clc --target=gen9|gen9lp|ptx [--strip-ir] [--emit=program|llvm|lowered|code]
+    R"(usage: clc --target=gen8|gen8lp|gen9|gen9lp|gen11|ptx
+           [--strip-ir] [--emit=program|llvm|lowered|code]
            [--compute-capability=90] -o OUTPUT FILE.cl [-- BUILD OPTIONS]
        clc --serve
 )";

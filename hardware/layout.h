@@ -83,6 +83,17 @@ T Unpack(const void* packed) {
   return result;
 }
 
+// The value of a register whose fields are constants.
+template <typename T>
+consteval uint32_t BitsOf(const T& fields) {
+  static_assert(T::kDwords == 1);
+  uint32_t dwords[2] = {};
+  T::ForEachField(fields, [&](auto member, const Field& field) {
+    field.placement.Write(uint64_t(member), dwords);
+  });
+  return dwords[0];
+}
+
 }  // namespace cruller::hardware
 
 #define CRULLER_FIELD_MEMBER(Type, name, placement) Type name = Type(placement.Decode(0));
@@ -92,18 +103,19 @@ T Unpack(const void* packed) {
 
 // Defines `struct Name`. `FIELDS(F)` calls `F(type, name, placement)` for each field. A member
 // holds the field's real value, and starts at the value that all-zero bits stand for.
-#define CRULLER_LAYOUT(Name, manual_name, dwords, header, FIELDS)                                  \
-  struct Name {                                                                                    \
-    FIELDS(CRULLER_FIELD_MEMBER)                                                                   \
-    static constexpr uint32_t kDwords = dwords;                                                    \
-    static constexpr uint32_t kBytes = 4 * kDwords;                                                \
-    static constexpr uint32_t kHeader = header;                                                    \
-    static constexpr Field kFields[] = {FIELDS(CRULLER_FIELD_ENTRY){}};                            \
-    static constexpr Layout kLayout = {                                                            \
-        manual_name, kDwords, kHeader, {kFields, sizeof kFields / sizeof(Field) - 1}};             \
-    template <typename Self, typename Visitor>                                                     \
-    static void ForEachField([[maybe_unused]] Self& self, [[maybe_unused]] const Visitor& visit) { \
-      FIELDS(CRULLER_FIELD_VISIT)                                                                  \
-    }                                                                                              \
-    bool operator==(const Name&) const = default;                                                  \
+#define CRULLER_LAYOUT(Name, manual_name, dwords, header, FIELDS)                      \
+  struct Name {                                                                        \
+    FIELDS(CRULLER_FIELD_MEMBER)                                                       \
+    static constexpr uint32_t kDwords = dwords;                                        \
+    static constexpr uint32_t kBytes = 4 * kDwords;                                    \
+    static constexpr uint32_t kHeader = header;                                        \
+    static constexpr Field kFields[] = {FIELDS(CRULLER_FIELD_ENTRY){}};                \
+    static constexpr Layout kLayout = {                                                \
+        manual_name, kDwords, kHeader, {kFields, sizeof kFields / sizeof(Field) - 1}}; \
+    template <typename Self, typename Visitor>                                         \
+    static constexpr void ForEachField([[maybe_unused]] Self& self,                    \
+                                       [[maybe_unused]] const Visitor& visit) {        \
+      FIELDS(CRULLER_FIELD_VISIT)                                                      \
+    }                                                                                  \
+    bool operator==(const Name&) const = default;                                      \
   }

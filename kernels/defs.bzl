@@ -39,7 +39,10 @@ cl_program = rule(
         "options": attr.string_list(doc = "OpenCL build options."),
         "src": attr.label(allow_single_file = [".cl"], mandatory = True),
         "strip_ir": attr.bool(doc = "Leaves out the portable IR, so that no later compiler fix reaches the binary."),
-        "target": attr.string(mandatory = True, values = ["gen9", "gen9lp", "ptx"]),
+        "target": attr.string(
+            mandatory = True,
+            values = ["gen8", "gen8lp", "gen9", "gen9lp", "gen11", "ptx"],
+        ),
         # The target configuration, so that the compiler is not built a second time.
         "_compiler": attr.label(default = "//backend:clc", executable = True, cfg = "target"),
     },

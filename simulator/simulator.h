@@ -1,4 +1,4 @@
-// A Gen9 GPU in software, behind the ioctls of Linux's i915 driver.
+// An Intel GPU in software, behind the ioctls of Linux's i915 driver.
 #pragma once
 
 #include <memory>

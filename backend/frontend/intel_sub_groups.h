@@ -52,7 +52,10 @@
   __SG_MEDIA_BLOCK(T##4, SUFFIX##4) __SG_MEDIA_BLOCK(T##8, SUFFIX##8)
 
 __SG_VECTOR_SHUFFLES(float) __SG_VECTOR_SHUFFLES(int) __SG_VECTOR_SHUFFLES(uint)
-__SG_SHUFFLES(long) __SG_SHUFFLES(ulong) __SG_SHUFFLES(half) __SG_SHUFFLES(double)
+__SG_SHUFFLES(long) __SG_SHUFFLES(ulong) __SG_SHUFFLES(half)
+#ifdef cl_khr_fp64
+__SG_SHUFFLES(double)
+#endif
 __SG_NARROW(short) __SG_NARROW(ushort) __SG_NARROW(char) __SG_NARROW(uchar)
 __SG_BLOCKS(uint, ) __SG_BLOCKS(uint, _ui) __SG_BLOCKS(ushort, _us)
 __SG_BLOCKS(uchar, _uc) __SG_BLOCK(uchar, uchar16, _uc16) __SG_BLOCKS(ulong, _ul)

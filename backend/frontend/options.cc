@@ -213,7 +213,7 @@ std::vector<std::string> LanguageArguments(program::LanguageVersion version,
     }
   };
   for (std::string_view name : program::LanguageExtensions(target)) enable(name);
-  for (std::string_view name : program::kLanguageFeatures) {
+  for (std::string_view name : program::LanguageFeatures(target)) {
     // Some come with their extension.
     if (version.major_version >= 3 || name.starts_with("__opencl_c_integer_dot") ||
         name.starts_with("__opencl_c_ext_"))

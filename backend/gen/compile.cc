@@ -31,6 +31,7 @@ absl::StatusOr<Function> SelectAndSimplify(const StructuredKernel& structured,
                                            const hardware::GenInfo& gen, const PassRunner& passes) {
   ASSIGN_OR_RETURN(Function function, Select(structured, kernel, simd_width, gen));
   RETURN_IF_ERROR(passes.Accept("Select", function));
+  if (!gen.isa.has_qwords) RETURN_IF_ERROR(passes.Run("EmulateQwords", EmulateQwords, function));
   RETURN_IF_ERROR(passes.Run("LegalizeOperands", LegalizeOperands, function));
   RETURN_IF_ERROR(passes.Run("PropagateCopies", PropagateCopies, function));
   RETURN_IF_ERROR(passes.Run("RemoveDeadCode", RemoveDeadCode, function));
@@ -140,17 +141,25 @@ absl::Status CheckMemory(const char* kind, uint64_t bytes, uint64_t most_bytes) 
 }
 
 absl::StatusOr<StructuredKernel> Prepare(llvm::Function& function, program::Kernel& kernel,
-                                         bool optimize, bool is_bound) {
-  const PrivateMemory private_memory =
-      LegalizeMemory(function, kernel, /*interleave_private=*/is_bound);
+                                         const hardware::GenInfo& gen, bool optimize,
+                                         bool is_bound) {
+  PrivateMemory private_memory = LegalizeMemory(function, kernel, /*interleave_private=*/is_bound);
   RETURN_IF_ERROR(CheckMemory("local memory", kernel.local_bytes, kMostLocalBytes));
   RETURN_IF_ERROR(CheckMemory("private memory", private_memory.size_bytes, kMostScratchBytes / 8));
   kernel.private_bytes = private_memory.size_bytes;
+  private_memory.surface =
+      gen.messages.has_stateless_bytes
+          ? hardware::kStateless
+          : kernel.images.size() + (is_bound ? kernel.bound_buffers.size() : 0);
   PrepareSamples(function, kernel);
   NarrowByRange(function);
-  ExpandIntegers(function);
+  ExpandIntegers(function, gen.isa);
   ExpandFloats(function);
+  if (!gen.isa.has_macros) ExpandExactOperations(function);
+  if (!gen.isa.has_qwords) ExpandQwordConversions(function);
   NarrowIntegers(function);
+  if (!gen.isa.has_qwords && UsesDoubles(function))
+    return absl::UnimplementedError("it uses double precision, which the device lacks");
   StructuredKernel structured = Structure(function, optimize);
   structured.accesses_by_lane = kernel.is_checked;
   structured.private_memory = private_memory;
@@ -177,8 +186,8 @@ absl::Status Generate(StructuredKernel& structured, program::Kernel& kernel,
       function.spill_bytes + structured.private_memory.size_bytes * function.simd_width;
   RETURN_IF_ERROR(CheckMemory("scratch memory for each thread", scratch_bytes, kMostScratchBytes));
   ASSIGN_OR_RETURN(const MachineCode emitted, Emit(function));
-  const MachineCode code = ApplyWorkarounds(emitted);
-  RETURN_IF_ERROR(Validate(code.instructions, gen.isa));
+  const MachineCode code = ApplyWorkarounds(emitted, gen);
+  RETURN_IF_ERROR(Validate(code.instructions, gen));
   std::vector<uint32_t> offsets;
   ASSIGN_OR_RETURN(const std::vector<std::byte> bytes,
                    isa::Assemble(code.instructions, gen.isa, isa::Compaction::kOn, &offsets));
@@ -205,13 +214,14 @@ absl::Status CompileKernel(lowering::LoweredKernel& lowered, const hardware::Gen
       lowered.optimize && !kernel.is_checked ? BindBuffers(*lowered.function, kernel) : nullptr;
   const uint32_t own_local_bytes = kernel.local_bytes;
   ASSIGN_OR_RETURN(StructuredKernel structured,
-                   Prepare(*lowered.function, kernel, lowered.optimize, unbound != nullptr));
+                   Prepare(*lowered.function, kernel, gen, lowered.optimize, unbound != nullptr));
   RETURN_IF_ERROR(Generate(structured, kernel, gen, options, PassRunner(steps)));
   if (unbound == nullptr) return absl::OkStatus();
 
   program::Kernel general = kernel;
   general.local_bytes = own_local_bytes;
-  ASSIGN_OR_RETURN(structured, Prepare(*unbound, general, lowered.optimize, /*is_bound=*/false));
+  ASSIGN_OR_RETURN(structured,
+                   Prepare(*unbound, general, gen, lowered.optimize, /*is_bound=*/false));
   if (UsesSubGroups(structured)) options.simd_width = kernel.simd_width;
   RETURN_IF_ERROR(Generate(structured, general, gen, options, PassRunner(nullptr)));
   kernel.general = {std::move(general.code), general.simd_width, general.spill_bytes,

@@ -132,6 +132,14 @@ class PrintfCall {
   absl::Status AddNumber(Value* value) {
     if (value->getType()->isPointerTy())
       value = builder_.CreatePtrToInt(value, builder_.getInt64Ty());
+    // The host can promote a float itself, and the device may have no doubles.
+    if (const auto* promotion = llvm::dyn_cast<llvm::FPExtInst>(value))
+      value = promotion->getOperand(0);
+    if (const auto* constant = llvm::dyn_cast<llvm::ConstantFP>(value);
+        constant && constant->getType()->isDoubleTy() &&
+        llvm::ConstantFP::isValueValidForType(builder_.getFloatTy(), constant->getValue())) {
+      value = builder_.CreateFPTrunc(value, builder_.getFloatTy());
+    }
     const llvm::Type* type = value->getType();
     if (!type->isIntOrIntVectorTy() && !type->isFPOrFPVectorTy()) {
       return Error("printf cannot print one of its arguments");

@@ -25,7 +25,6 @@ inline constexpr std::string_view kLanguageExtensions[] = {
     "cl_khr_depth_images",
     "cl_khr_extended_bit_ops",
     "cl_khr_fp16",
-    "cl_khr_fp64",
     "cl_khr_global_int32_base_atomics",
     "cl_khr_global_int32_extended_atomics",
     "cl_khr_int64_base_atomics",
@@ -51,6 +50,7 @@ constexpr bool HasDotInstruction(uint32_t compute_capability) { return compute_c
 inline std::vector<std::string_view> LanguageExtensions(Target target) {
   std::vector<std::string_view> names(std::begin(kLanguageExtensions),
                                       std::end(kLanguageExtensions));
+  if (Describe(target).has_doubles) names.emplace_back("cl_khr_fp64");
   if (Describe(target).has_intel_extensions) {
     names.insert(names.end(), {"cl_intel_media_block_io", "cl_intel_required_subgroup_size",
                                "cl_intel_split_work_group_barrier", "cl_intel_subgroups",
@@ -93,5 +93,13 @@ inline constexpr std::string_view kLanguageFeatures[] = {
     "__opencl_c_subgroups",
     "__opencl_c_work_group_collective_functions",
 };
+
+inline std::vector<std::string_view> LanguageFeatures(Target target) {
+  std::vector<std::string_view> names;
+  for (const std::string_view name : kLanguageFeatures) {
+    if (Describe(target).has_doubles || name.find("fp64") == name.npos) names.push_back(name);
+  }
+  return names;
+}
 
 }  // namespace cruller::program

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "conformance/api/helpers.h"
+#include "conformance/harness/features.h"
 
 namespace cruller::conformance {
 namespace {
@@ -53,12 +54,23 @@ Kernel AddTo(const void* pointer, int amount) {
   return add;
 }
 
-TEST(SharedMemory, IsCoarseGrained) {
+class SharedMemory : public testing::Test {
+  void SetUp() override {
+    if (HasSharedMemory()) return;
+    int from = 1, to = 0;
+    ASSERT_EQ(clSVMAlloc(TheContext(), 0, sizeof(int), 0), nullptr);
+    ASSERT_EQ(clEnqueueSVMMemcpy(TheQueue(), CL_TRUE, &to, &from, sizeof(int), NO_EVENTS),
+              CL_INVALID_OPERATION);
+    GTEST_SKIP() << "The device has no shared virtual memory";
+  }
+};
+
+TEST_F(SharedMemory, IsCoarseGrained) {
   EXPECT_TRUE(DeviceValue<cl_bitfield>(CL_DEVICE_SVM_CAPABILITIES) &
               CL_DEVICE_SVM_COARSE_GRAIN_BUFFER);
 }
 
-TEST(SharedMemory, HostAndKernelTakeTurns) {
+TEST_F(SharedMemory, HostAndKernelTakeTurns) {
   const Shared<int> shared({1, 2, 3, 4, 5});
   const Kernel add = AddTo(shared.data() + 1, 10);
   Launch(add, {3});
@@ -68,7 +80,7 @@ TEST(SharedMemory, HostAndKernelTakeTurns) {
   EXPECT_EQ(shared.Read(), (Integers{5, 14, 13, 12, 11}));
 }
 
-TEST(SharedMemory, AKernelSeesTheHostsAddresses) {
+TEST_F(SharedMemory, AKernelSeesTheHostsAddresses) {
   const Program program = BuildProgram(R"(
       kernel void k(global ulong* out, constant int* middle, global int* end, global int* none) {
         out[0] = (ulong)out, out[1] = (ulong)middle, out[2] = (ulong)end, out[3] = (ulong)none;
@@ -88,7 +100,7 @@ TEST(SharedMemory, AKernelSeesTheHostsAddresses) {
   EXPECT_EQ(out.Read(), expected);
 }
 
-TEST(SharedMemory, AClonedKernelFollowsAListAcrossAllocations) {
+TEST_F(SharedMemory, AClonedKernelFollowsAListAcrossAllocations) {
   struct Node {
     const Node* next;
     cl_long value;
@@ -112,7 +124,7 @@ TEST(SharedMemory, AClonedKernelFollowsAListAcrossAllocations) {
   EXPECT_EQ(head.Read()[0].value, 2123);
 }
 
-TEST(SharedMemory, CopiesBetweenEveryKindOfMemory) {
+TEST_F(SharedMemory, CopiesBetweenEveryKindOfMemory) {
   constexpr size_t kBytes = 3 << 20;
   Random random;
   for (const int kinds : {0, 1, 2, 3}) {
@@ -130,7 +142,7 @@ TEST(SharedMemory, CopiesBetweenEveryKindOfMemory) {
   }
 }
 
-TEST(SharedMemory, FillsWithEverySizeOfPattern) {
+TEST_F(SharedMemory, FillsWithEverySizeOfPattern) {
   Random random;
   Bytes expected = random.Data(20'000);
   const Shared<uint8_t> shared(expected);
@@ -144,7 +156,7 @@ TEST(SharedMemory, FillsWithEverySizeOfPattern) {
   }
 }
 
-TEST(SharedMemory, ABufferOfItIsTheSameMemory) {
+TEST_F(SharedMemory, ABufferOfItIsTheSameMemory) {
   const Shared<int> shared(Integers(1024, 1));
   int* const start = shared.data() + 256;
   const Memory buffer(Create(clCreateBuffer, TheContext(), CL_MEM_USE_HOST_PTR, 2048, start));
@@ -170,7 +182,7 @@ TEST(SharedMemory, ABufferOfItIsTheSameMemory) {
             CL_INVALID_BUFFER_SIZE);
 }
 
-TEST(SharedMemory, CommandsWaitTheirTurnAndHaveTheirTypes) {
+TEST_F(SharedMemory, CommandsWaitTheirTurnAndHaveTheirTypes) {
   const Shared<int> shared({0, 0});
   void* start = shared.data();
   const void* range = start;
@@ -204,7 +216,7 @@ TEST(SharedMemory, CommandsWaitTheirTurnAndHaveTheirTypes) {
   }
 }
 
-TEST(SharedMemory, AnEnqueuedFreeFollowsTheKernelThatUsesIt) {
+TEST_F(SharedMemory, AnEnqueuedFreeFollowsTheKernelThatUsesIt) {
   for (int round = 0; round < 20; ++round) {
     void* start = clSVMAlloc(TheContext(), 0, 1 << 16, 128);
     int result = 0;
@@ -219,7 +231,7 @@ TEST(SharedMemory, AnEnqueuedFreeFollowsTheKernelThatUsesIt) {
   }
 }
 
-TEST(SharedMemory, RefusesBadAllocations) {
+TEST_F(SharedMemory, RefusesBadAllocations) {
   const auto largest = DeviceValue<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   EXPECT_EQ(clSVMAlloc(TheContext(), 0, 0, 0), nullptr);
   EXPECT_EQ(clSVMAlloc(TheContext(), 0, largest + 1, 0), nullptr);
@@ -230,7 +242,7 @@ TEST(SharedMemory, RefusesBadAllocations) {
   clSVMFree(TheContext(), nullptr);
 }
 
-TEST(SharedMemory, RefusesBadCommandsAndChangesNothing) {
+TEST_F(SharedMemory, RefusesBadCommandsAndChangesNothing) {
   const Shared<int> shared({1, 2, 3, 4});
   int* const p = shared.data();
   const cl_command_queue q = TheQueue();

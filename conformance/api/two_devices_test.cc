@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "conformance/api/helpers.h"
+#include "conformance/harness/features.h"
 
 namespace cruller::conformance {
 namespace {
@@ -107,6 +108,7 @@ TEST_F(TwoDevices, HaveTheirOwnUuids) {
 }
 
 TEST_F(TwoDevices, BothUseSharedVirtualMemoryInPlace) {
+  if (!HasSharedMemory()) GTEST_SKIP();
   auto* const shared = static_cast<int*>(clSVMAlloc(context_, 0, 8, 0));
   const Memory buffer(Create(clCreateBuffer, context_, CL_MEM_USE_HOST_PTR, 8, shared));
   const Event stored = Store(queues_[0], buffer, 0, 6);

@@ -7,6 +7,7 @@
 #include <zlib.h>
 #include <cstring>
 #include "absl/strings/string_view.h"
+#include "conformance/harness/features.h"
 #include "conformance/harness/model.h"
 
 namespace cruller::conformance {
@@ -40,16 +41,23 @@ Bytes BinaryOf(cl_program program) {
   return bytes;
 }
 
-// Of the files for the three targets, the device must take exactly one.
+// A device takes the files of its own kind, and a stripped one only of its own generation. Returns
+// that of its own generation, or else another that it takes.
 Bytes Read(const Stored& stored) {
+  const bool is_gen = DeviceValue<cl_uint>(CL_DEVICE_VENDOR_ID) == 0x8086;
+  const std::string own = !is_gen                                                  ? "ptx"
+                          : IsOneOf({"Apollo Lake", "Gemini Lake"})                ? "gen9lp"
+                          : HasDoubles() && !IsOneOf({"Broadwell", "Cherry View"}) ? "gen9"
+                                                                                   : "";
   Bytes taken;
-  for (const char* target : {"gen9", "gen9lp", "ptx"}) {
+  for (const std::string target : {"gen9", "gen9lp", "ptx"}) {
     std::ifstream file("conformance/binaries/version" + std::to_string(stored.version) + "/" +
                        target + "." + stored.kind);
     const Bytes bytes(std::istreambuf_iterator<char>(file), {});
-    if (!FromBinary(bytes)) continue;
-    EXPECT_TRUE(taken.empty()) << target;
-    taken = bytes;
+    const bool is_taken = FromBinary(bytes) != nullptr;
+    EXPECT_EQ(is_taken, target == own || (is_gen && target != "ptx" && stored.kind != "stripped"))
+        << target;
+    if (is_taken && (taken.empty() || target == own)) taken = bytes;
   }
   return taken;
 }
@@ -109,7 +117,9 @@ class StoredBinaryTest : public testing::TestWithParam<Stored> {
         absl::NullSafeStringView(getenv("CRULLER_SIM_STRICT")) == "1") {
       GTEST_SKIP() << "Its code is frozen, and lacks workarounds that the strict tier requires";
     }
-    program_ = FromBinary(Read(GetParam()));
+    const Bytes binary = Read(GetParam());
+    if (binary.empty()) GTEST_SKIP() << "No release has written code for this generation";
+    program_ = FromBinary(binary);
     if (GetParam().kind != "object") {
       CHECK_CL(clBuildProgram(program_, 0, nullptr, nullptr, nullptr, nullptr));
       return;

@@ -82,7 +82,7 @@ void ExpectAtomics(const std::string& type) {
 TEST(FloatAtomics, CombineInGlobalAndLocalMemory) {
   REQUIRE_EXTENSION("cl_ext_float_atomics");
   ExpectAtomics<float>("float");
-  ExpectAtomics<double>("double");
+  if (HasDoubles()) ExpectAtomics<double>("double");
 }
 
 TEST(FloatAtomics, KeepSubnormals) {

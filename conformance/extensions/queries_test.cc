@@ -37,7 +37,8 @@ TEST(Hints, HaveOneLevel) {
 TEST(IntelAttributes, NameTheGenerationAsOneDnnReadsIt) {
   if (DeviceValue<cl_uint>(CL_DEVICE_VENDOR_ID) != 0x8086) GTEST_SKIP() << "It is not Intel's GPU";
   REQUIRE_EXTENSION("cl_intel_device_attribute_query");
-  EXPECT_EQ(DeviceValue<cl_uint>(CL_DEVICE_IP_VERSION_INTEL) >> 22, 9);
+  const cl_uint generation = IsOneOf({"Broadwell", "Cherry View"}) ? 8 : HasDoubles() ? 9 : 11;
+  EXPECT_EQ(DeviceValue<cl_uint>(CL_DEVICE_IP_VERSION_INTEL) >> 22, generation);
   EXPECT_GE(DeviceValue<cl_uint>(CL_DEVICE_NUM_SLICES_INTEL) *
                 DeviceValue<cl_uint>(CL_DEVICE_NUM_SUB_SLICES_PER_SLICE_INTEL) *
                 DeviceValue<cl_uint>(CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL),

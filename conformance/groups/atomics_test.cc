@@ -119,7 +119,7 @@ TEST_P(WideAtomicTest, HappenOneAtATime) {
           {"atomic_ulong", "atomic_fetch_min(p, x)", std::ranges::min},
           {"atomic_uintptr_t", "atomic_fetch_sub(p, (ptrdiff_t)x)", std::minus<>()},
           {"atomic_size_t", "atomic_exchange(p, x)", Second},
-          {"atomic_double", "as_ulong(atomic_exchange(p, as_double(x)))", Second},
+
           {"atomic_ulong",
            "({ ulong old = atomic_load(p); while (!atomic_compare_exchange_weak(p, &old, old ^ x)) "
            "{} old; })",
@@ -127,6 +127,9 @@ TEST_P(WideAtomicTest, HappenOneAtATime) {
           {"atomic_long", "({ atomic_store(p, atomic_load(p)); atomic_load(p); })",
            [](uint64_t old, uint64_t) { return old; }}},
          "-cl-std=CL3.0");
+  if (HasDoubles())
+    Expect({{"atomic_double", "as_ulong(atomic_exchange(p, as_double(x)))", Second}},
+           "-cl-std=CL3.0");
 }
 
 }  // namespace

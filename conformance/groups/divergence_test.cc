@@ -6,11 +6,16 @@
 #include <vector>
 
 #include "conformance/groups/collective.h"
+#include "conformance/harness/features.h"
 
 namespace cruller::conformance {
 namespace {
 
-class WaitingLaneTest : public testing::TestWithParam<Type> {};
+class WaitingLaneTest : public testing::TestWithParam<Type> {
+  void SetUp() override {
+    if (GetParam().name == kDouble.name && !HasDoubles()) GTEST_SKIP();
+  }
+};
 INSTANTIATE_TEST_SUITE_P(, WaitingLaneTest, testing::ValuesIn(kAllTypes),
                          testing::PrintToStringParamName());
 

@@ -42,6 +42,7 @@ TEST_F(IntelTest, Shuffles) {
          return ValueOf(team, (own.lane - 3) % own.width, own.lane < 3 ? &Item::y : &Item::x);
        }}};
   for (const Type& type : {kChar, kShort, kUint, kLong, kHalf, kFloat, kDouble}) {
+    if (!IsSupported(type)) continue;
     ExpectModelled(type, Teams::kSubGroups, cases);
   }
 }

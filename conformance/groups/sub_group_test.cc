@@ -12,7 +12,11 @@ namespace {
 
 using Uints = std::vector<uint32_t>;
 
-class SubGroupTest : public testing::TestWithParam<Type> {};
+class SubGroupTest : public testing::TestWithParam<Type> {
+  void SetUp() override {
+    if (GetParam().name == kDouble.name && !HasDoubles()) GTEST_SKIP();
+  }
+};
 INSTANTIATE_TEST_SUITE_P(, SubGroupTest, testing::ValuesIn(kAllTypes),
                          testing::PrintToStringParamName());
 

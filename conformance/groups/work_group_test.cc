@@ -4,11 +4,16 @@
 #include <algorithm>
 
 #include "conformance/groups/collective.h"
+#include "conformance/harness/features.h"
 
 namespace cruller::conformance {
 namespace {
 
-class WorkGroupTest : public testing::TestWithParam<Type> {};
+class WorkGroupTest : public testing::TestWithParam<Type> {
+  void SetUp() override {
+    if (GetParam().name == kDouble.name && !HasDoubles()) GTEST_SKIP();
+  }
+};
 INSTANTIATE_TEST_SUITE_P(, WorkGroupTest,
                          testing::Values(kInt, kUint, kLong, kUlong, kHalf, kFloat, kDouble),
                          testing::PrintToStringParamName());

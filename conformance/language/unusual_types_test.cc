@@ -78,8 +78,8 @@ TEST(Unions, AreCombinedByWordAndMovedByElement) {
   PUT(in[(U)(a % (U)6)]);                                                           \
   PUT(BITS_OF(uint, (float)a));                                                     \
   PUT(BITS_OF(uint, (float)c));                                                     \
-  PUT(BITS_OF(ulong, (double)c));                                                   \
-  PUT((S)((double)c * 0.75));                                                       \
+  PUT(BITS_OF(REAL_BITS, (REAL)c));                                                 \
+  PUT((S)((REAL)c * 0.75f));                                                        \
   PUT((U)((float)(a >> 1) * 0.75f));                                                \
   switch (a % (U)5 << (BITS - 3)) {                                                 \
     case 0:                                                                         \
@@ -97,8 +97,10 @@ TEST(Unions, AreCombinedByWordAndMovedByElement) {
 #define TEXT_OF(...) TEXT(__VA_ARGS__)
 constexpr char kOperations[] = TEXT_OF(OPERATIONS);
 
-template <int BITS>
+template <int BITS, typename REAL>
 void CheckIntegersOf() {
+  constexpr bool kIsDouble = sizeof(REAL) == 8;
+  using REAL_BITS = std::conditional_t<kIsDouble, uint64_t, uint32_t>;
   constexpr size_t kItems = 64, kInputs = 6, kOutputs = 64;
   using U = unsigned _BitInt(BITS);
   using S = _BitInt(BITS);
@@ -119,9 +121,9 @@ void CheckIntegersOf() {
     OPERATIONS
   }
   const Program program = BuildProgram(absl::StrCat(R"(
-    #pragma OPENCL EXTENSION cl_khr_fp64 : enable
     #define PUT(x) { const W put = (W)(x); *out++ = put; *out++ = put >> 64; }
-    #define BITS_OF(T, x) as_##T(x)
+    #define AS(T, x) as_##T(x)
+    #define BITS_OF(T, x) AS(T, x)
     typedef unsigned _BitInt(BITS) U;
     typedef _BitInt(BITS) S;
     typedef unsigned __int128 W;
@@ -129,7 +131,9 @@ void CheckIntegersOf() {
       in += 6 * get_global_id(0);
       out += 64 * get_global_id(0);)",
                                                     kOperations, "}"),
-                                       absl::StrCat("-DBITS=", BITS));
+                                       absl::StrCat("-DBITS=", BITS,
+                                                    kIsDouble ? " -DREAL=double -DREAL_BITS=ulong"
+                                                              : " -DREAL=float -DREAL_BITS=uint"));
   const Kernel kernel = MakeKernel(program, "run");
   const Memory in = MakeBuffer(inputs), out = MakeBuffer(std::vector<uint64_t>(want.size()));
   SetArguments(kernel, in, out);
@@ -141,12 +145,16 @@ void CheckIntegersOf() {
   }
 }
 
+template <typename Real>
+void CheckIntegers() {
+  CheckIntegersOf<11, Real>();
+  CheckIntegersOf<48, Real>();
+  CheckIntegersOf<100, Real>();
+  CheckIntegersOf<128, Real>();
+}
+
 TEST(UnusualIntegers, HaveEveryOperation) {
-  if (!IsSupported(kDouble)) GTEST_SKIP();
-  CheckIntegersOf<11>();
-  CheckIntegersOf<48>();
-  CheckIntegersOf<100>();
-  CheckIntegersOf<128>();
+  IsSupported(kDouble) ? CheckIntegers<double>() : CheckIntegers<float>();
 }
 
 TEST(UnusualVectors, AreReducedIndexedAndOfAnyElement) {

@@ -206,12 +206,13 @@ std::string Substitute(std::string_view pattern, T type, const std::vector<std::
   return text;
 }
 
-std::string ArithmeticPrelude() {
+std::string ArithmeticPrelude(bool has_doubles) {
   std::string text = R"(#pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #pragma OPENCL FP_CONTRACT OFF
 #define F static __attribute__((overloadable))
 )";
   for (T type : kScalarTypes) {
+    if (&type == &kDouble && !has_doubles) continue;
     if (type.is_float) {
       text += Substitute(R"(F ulong bits($T x) { return x != x ? 0 : as_$U(x); }
 F $T quiet($T x) { return x != x ? ($T)NAN : x; }

@@ -35,6 +35,8 @@ inline constexpr const ScalarType& kInt = kScalarTypes[0];
 inline constexpr const ScalarType& kUint = kScalarTypes[1];
 inline constexpr const ScalarType& kUchar = kScalarTypes[3];
 inline constexpr const ScalarType& kUlong = kScalarTypes[7];
+inline constexpr const ScalarType& kFloat = kScalarTypes[8];
+inline constexpr const ScalarType& kDouble = kScalarTypes[9];
 
 // An integer extended to 64 bits as its type says, or the bits of a double.
 using Value = uint64_t;
@@ -53,7 +55,7 @@ struct Expression {
 };
 
 // The functions that expressions call. `bits(x)` is BitsOf, and `quiet(x)` quiets a NaN.
-std::string ArithmeticPrelude();
+std::string ArithmeticPrelude(bool has_doubles);
 
 Expression RandomConstant(Random& random, const ScalarType& type);
 Expression Converted(Expression source, const ScalarType& from, const ScalarType& to);

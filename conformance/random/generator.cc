@@ -45,7 +45,7 @@ struct Variable {
 
 class Generator {
  public:
-  explicit Generator(Random& random) : random_(random) {}
+  Generator(Random& random, bool has_doubles) : random_(random), has_doubles_(has_doubles) {}
 
   RandomKernel Run() {
     kernel_.group_size = std::array{5, 16, 24, 40}[random_.Below(4)];
@@ -54,10 +54,10 @@ class Generator {
     kernel_.a = random_.Below(8);
     kernel_.b = random_.Next();
     has_barriers_ = OneIn(3);
-    for (int i = 0; i < 4; ++i) types_.push_back(&kScalarTypes[random_.Below(kScalarTypes.size())]);
+    for (int i = 0; i < 4; ++i) types_.push_back(&AnyType());
     types_.push_back(&kScalarTypes[random_.Below(2)]);
 
-    kernel_.source = ArithmeticPrelude() + R"(
+    kernel_.source = ArithmeticPrelude(has_doubles_) + R"(
 kernel void test(global const uchar* in, global ulong* out, uint a, uint b) {
 const uint global_id = get_global_id(0), local_id = get_local_id(0), group_id = get_group_id(0);
 local ulong shared[40];
@@ -80,6 +80,11 @@ local ulong shared[40];
   }
 
  private:
+  const ScalarType& AnyType() {
+    const ScalarType& type = kScalarTypes[random_.Below(kScalarTypes.size())];
+    return &type == &kDouble && !has_doubles_ ? kFloat : type;
+  }
+
   bool OneIn(size_t count) { return random_.Below(count) == 0; }
   template <typename T>
   T Pick(const std::vector<T>& list) {
@@ -235,7 +240,7 @@ local ulong shared[40];
     if (choice == 2) return Load(type, uniform, depth - 1);
     if (choice == 3) return Converted(Condition(uniform, depth - 1), kInt, type);
     if (choice == 4) {
-      const ScalarType& other = kScalarTypes[random_.Below(kScalarTypes.size())];
+      const ScalarType& other = AnyType();
       return Converted(RandomExpression(other, uniform, depth - 1), other, type);
     }
     if (choice == 5) {
@@ -363,7 +368,7 @@ local ulong shared[40];
     const auto choose = [&](size_t width) {
       const ScalarType* type = nullptr;
       do {
-        type = &kScalarTypes[random_.Below(kScalarTypes.size())];
+        type = &AnyType();
       } while (type->is_float || width * type->bytes > kPunnedBytes);
       const size_t step = type->bytes * (OneIn(3) ? 1 : width);
       return Access{type, width,
@@ -561,6 +566,7 @@ barrier(CLK_LOCAL_MEM_FENCE);
   }
 
   Random& random_;
+  const bool has_doubles_;
   RandomKernel kernel_;
   bool has_barriers_ = false;
   std::vector<const ScalarType*> types_;  // A few, so that variables often meet their own kind.
@@ -579,6 +585,8 @@ barrier(CLK_LOCAL_MEM_FENCE);
 
 }  // namespace
 
-RandomKernel MakeRandomKernel(Random& random) { return Generator(random).Run(); }
+RandomKernel MakeRandomKernel(Random& random, bool has_doubles) {
+  return Generator(random, has_doubles).Run();
+}
 
 }  // namespace cruller::conformance

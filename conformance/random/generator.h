@@ -22,6 +22,6 @@ struct RandomKernel {
   std::vector<uint64_t> expected;
 };
 
-RandomKernel MakeRandomKernel(Random& random);
+RandomKernel MakeRandomKernel(Random& random, bool has_doubles = true);
 
 }  // namespace cruller::conformance

@@ -2,6 +2,7 @@
 // and without spills, and with either kind of address. Each --seed gives other kernels.
 #include <gtest/gtest.h>
 
+#include "conformance/harness/features.h"
 #include "conformance/harness/harness.h"
 #include "conformance/random/generator.h"
 
@@ -11,9 +12,9 @@ namespace {
 class RandomKernelTest : public testing::TestWithParam<int> {};
 
 TEST_P(RandomKernelTest, MatchesTheHost) {
-  if (!HasExtension("cl_khr_fp16") || !HasExtension("cl_khr_fp64")) GTEST_SKIP();
+  REQUIRE_EXTENSION("cl_khr_fp16");
   Random random;
-  const RandomKernel test = MakeRandomKernel(random);
+  const RandomKernel test = MakeRandomKernel(random, HasDoubles());
   const Memory in = MakeBuffer(test.in);
   // The kernels take turns in the width at which they have a shrunken register file.
   const size_t shrunken_width = 8 << GetParam() % 3;

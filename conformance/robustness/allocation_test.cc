@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "conformance/api/helpers.h"
+#include "conformance/harness/features.h"
 #include "conformance/robustness/shortage.h"
 
 namespace cruller::conformance {
@@ -275,7 +276,10 @@ void FailEachAllocation(cl_int (*scenario)(Lasting&)) {
 
 TEST(FailedAllocations, InCommands) { FailEachAllocation(RunCommands); }
 TEST(FailedAllocations, InTransfers) { FailEachAllocation(TransferEveryWay); }
-TEST(FailedAllocations, InSharedMemory) { FailEachAllocation(ShareMemory); }
+TEST(FailedAllocations, InSharedMemory) {
+  if (!HasSharedMemory()) GTEST_SKIP();
+  FailEachAllocation(ShareMemory);
+}
 TEST(FailedAllocations, InCreation) { FailEachAllocation(MakeObjects); }
 TEST(FailedAllocations, InABuild) { FailEachAllocation(BuildFromSource); }
 TEST(FailedAllocations, InCompilingAndLinking) { FailEachAllocation(CompileAndLink); }

@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "conformance/api/helpers.h"
+#include "conformance/harness/features.h"
 
 namespace cruller::conformance {
 namespace {
@@ -65,7 +66,7 @@ class MemoryCommands : public testing::Test {
                           CL_MEM_OBJECT_BUFFER,
                           whole.family});
     }
-    while (shared_.size() < 2) AddSharedMemory();
+    while (HasSharedMemory() && shared_.size() < 2) AddSharedMemory();
     for (const cl_mem_object_type type : kImageTypes) {
       if (type == CL_MEM_OBJECT_IMAGE1D_BUFFER) continue;
       AddImage(type, CL_MEM_COPY_HOST_PTR);
@@ -93,7 +94,9 @@ class MemoryCommands : public testing::Test {
         &Self::FillRange,      &Self::MapRange,          &Self::Migrate,    &Self::TransferImage,
         &Self::CopyImage,      &Self::CopyWithBuffer,    &Self::FillImage,  &Self::MapImage,
         &Self::TransferShared, &Self::CopyShared,        &Self::FillShared, &Self::MapShared};
-    (this->*kCommands[random_.Below(std::size(kCommands))])();
+    constexpr size_t kSharedCommands = 4;  // The last.
+    (this->*kCommands[random_.Below(std::size(kCommands) -
+                                    (shared_.empty() ? kSharedCommands : 0))])();
   }
 
   // Waits, then compares what was read so far and all that the objects hold.

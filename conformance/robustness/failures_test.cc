@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "conformance/api/helpers.h"
+#include "conformance/harness/features.h"
 #include "conformance/robustness/process.h"
 
 namespace cruller::conformance {
@@ -197,6 +198,7 @@ TEST_F(Simulated, AnImageIsSpoiledAndRepaired) {
 }
 
 TEST_F(Simulated, SharedMemoryIsSpoiledThroughAStoredPointer) {
+  if (!HasSharedMemory()) GTEST_SKIP();
   void* const data = clSVMAlloc(TheContext(), 0, kBytes, 0);
   void* const table = clSVMAlloc(TheContext(), 0, sizeof(data), 0);
   CHECK_CL(clEnqueueSVMMemcpy(queue_, CL_TRUE, table, &data, sizeof(data), NO_EVENTS));

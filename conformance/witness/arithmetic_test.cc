@@ -11,6 +11,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "conformance/harness/features.h"
 #include "conformance/harness/harness.h"
 #include "conformance/witness/at_simd_width.h"
 
@@ -104,8 +105,11 @@ class Arithmetic : public AtSimdWidth {
   // Each expression runs four times: with both operands from the work-item, with either of them
   // from an argument, and with both from arguments.
   template <typename T>
-  void Check(const std::string& type, const std::vector<Expression<T>>& expressions,
+  void Check(const std::string& type, std::vector<Expression<T>> expressions,
              const std::vector<T>& in) {
+    std::erase_if(expressions, [has_doubles = HasDoubles()](const Expression<T>& expression) {
+      return !has_doubles && std::string(expression.text).find("double") != std::string::npos;
+    });
     std::string body;
     for (const Expression<T>& expression : expressions) {
       body += "*out = " + std::string(expression.text) + "; out += 32;\n";
@@ -182,7 +186,10 @@ TEST_P(Arithmetic, OfLongs) {
 }
 
 TEST_P(Arithmetic, OfFloats) { CheckReal<float>("float"); }
-TEST_P(Arithmetic, OfDoubles) { CheckReal<double>("double"); }
+TEST_P(Arithmetic, OfDoubles) {
+  REQUIRE_EXTENSION("cl_khr_fp64");
+  CheckReal<double>("double");
+}
 
 INSTANTIATE_TEST_SUITE_P(Forms, Arithmetic, testing::Values(8, 16));
 

@@ -2,7 +2,14 @@
 
 SHIM = "//simulator:libi915_shim.so"
 
-PARTS = {"gemini_lake": "0x3185", "kaby_lake": "0x5916"}
+PARTS = {
+    "broadwell": "0x1616",
+    "cherry_view": "0x22b0",
+    "gemini_lake": "0x3185",
+    "ice_lake": "0x8a52",
+    "jasper_lake": "0x4e61",
+    "kaby_lake": "0x5916",
+}
 
 # What on_shim.sh needs for each driver.
 DRIVER_FILES = {

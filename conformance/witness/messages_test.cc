@@ -54,6 +54,7 @@ TEST_P(AtSimdWidth, ElementsOfEverySizeMoveThroughEachAddressSpace) {
 }
 
 TEST_P(AtSimdWidth, ComputedDoublesAreStoredAsQwords) {
+  REQUIRE_EXTENSION("cl_khr_fp64");
   const Program program =
       Build("KERNEL void halve(global double* out) { out[SCATTERED] = ID * 0.5; }");
   std::vector<double> want(kItems);
@@ -64,6 +65,7 @@ TEST_P(AtSimdWidth, ComputedDoublesAreStoredAsQwords) {
 }
 
 TEST_P(AtSimdWidth, NumbersConvertAndMixWidths) {
+  REQUIRE_EXTENSION("cl_khr_fp64");
   const Program program = Build(R"(
     KERNEL void mix(global const float* floats, global const double* doubles, global long* out) {
       size_t i = SCATTERED;

@@ -34,22 +34,19 @@ constexpr uint64_t kMaxGlobalVariableBytes = 16 << 20;
 constexpr cl_device_fp_config kFloatConfig = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST |
                                              CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA;
 
+constexpr cl_device_atomic_capabilities kAtomics =
+    CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_ORDER_ACQ_REL |
+    CL_DEVICE_ATOMIC_ORDER_SEQ_CST | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP |
+    CL_DEVICE_ATOMIC_SCOPE_DEVICE | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES;
+
 constexpr cl_bitfield kFloatAtomics =
     CL_DEVICE_GLOBAL_FP_ATOMIC_LOAD_STORE_EXT | CL_DEVICE_GLOBAL_FP_ATOMIC_ADD_EXT |
     CL_DEVICE_GLOBAL_FP_ATOMIC_MIN_MAX_EXT | CL_DEVICE_LOCAL_FP_ATOMIC_LOAD_STORE_EXT |
     CL_DEVICE_LOCAL_FP_ATOMIC_ADD_EXT | CL_DEVICE_LOCAL_FP_ATOMIC_MIN_MAX_EXT;
 
-// A capability is reported only where the compiler enables it, and is otherwise 0.
-uint64_t IfEnabled(std::string_view name, uint64_t value) {
-  const auto is_in = [&](const auto& list) {
-    return std::find(std::begin(list), std::end(list), name) != std::end(list);
-  };
-  return is_in(program::kLanguageExtensions) || is_in(program::kLanguageFeatures) ? value : 0;
-}
-
-std::vector<cl_name_version> LanguageFeatures() {
+std::vector<cl_name_version> Features(program::Target target) {
   std::vector<cl_name_version> list;
-  for (std::string_view name : program::kLanguageFeatures) {
+  for (std::string_view name : program::LanguageFeatures(target)) {
     list.push_back(NameVersion(name, CL_MAKE_VERSION(3, 0, 0)));
   }
   return list;
@@ -80,14 +77,6 @@ std::string JoinWithVersions(std::span<const cl_name_version> list) {
   return text;
 }
 
-cl_device_atomic_capabilities AtomicCapabilities() {
-  return CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP |
-         IfEnabled("__opencl_c_atomic_order_acq_rel", CL_DEVICE_ATOMIC_ORDER_ACQ_REL) |
-         IfEnabled("__opencl_c_atomic_order_seq_cst", CL_DEVICE_ATOMIC_ORDER_SEQ_CST) |
-         IfEnabled("__opencl_c_atomic_scope_device", CL_DEVICE_ATOMIC_SCOPE_DEVICE) |
-         IfEnabled("__opencl_c_atomic_scope_all_devices", CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES);
-}
-
 hal::Uuid DriverUuid() {
   const std::string text = "Cruller:" + OwnBuildId();
   hal::Uuid uuid = {};
@@ -107,8 +96,7 @@ std::vector<Number> Numbers(const core::Device& device) {
                    kBits = sizeof(cl_bitfield), kSize = sizeof(size_t);
   const hal::DeviceInfo& info = device.info();
   using enum core::SharedOrigin::Kind;
-  const uint64_t variable_bytes =
-      IfEnabled("__opencl_c_program_scope_global_variables", kMaxGlobalVariableBytes);
+  const bool has_doubles = Describe(info.target).has_doubles;
   return {
       {CL_DEVICE_TYPE, kBits, CL_DEVICE_TYPE_GPU},
       {CL_DEVICE_VENDOR_ID, kUint, info.vendor_id},
@@ -127,8 +115,7 @@ std::vector<Number> Numbers(const core::Device& device) {
       {CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE, kSize,
        Describe(info.target).sub_group_sizes.back()},
       {CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT, kBool, CL_TRUE},
-      {CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT, kBool,
-       IfEnabled("__opencl_c_work_group_collective_functions", CL_TRUE)},
+      {CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT, kBool, CL_TRUE},
       {CL_DEVICE_MAX_NUM_SUB_GROUPS, kUint,
        info.max_group_size / Describe(info.target).sub_group_sizes.front()},
       {CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS, kBool, CL_TRUE},
@@ -154,24 +141,25 @@ std::vector<Number> Numbers(const core::Device& device) {
       {CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT, kUint, 1},
       {CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG, kUint, 1},
       {CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT, kUint, 1},
-      {CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE, kUint, IfEnabled("cl_khr_fp64", 1)},
-      {CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF, kUint, IfEnabled("cl_khr_fp16", 1)},
+      {CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE, kUint, has_doubles},
+      {CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF, kUint, 1},
       {CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR, kUint, 1},
       {CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT, kUint, 1},
       {CL_DEVICE_NATIVE_VECTOR_WIDTH_INT, kUint, 1},
       {CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG, kUint, 1},
       {CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, kUint, 1},
-      {CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE, kUint, IfEnabled("cl_khr_fp64", 1)},
-      {CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF, kUint, IfEnabled("cl_khr_fp16", 1)},
+      {CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE, kUint, has_doubles},
+      {CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF, kUint, 1},
       {CL_DEVICE_SINGLE_FP_CONFIG, kBits, kFloatConfig | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT},
-      {CL_DEVICE_DOUBLE_FP_CONFIG, kBits, IfEnabled("cl_khr_fp64", kFloatConfig)},
-      {CL_DEVICE_HALF_FP_CONFIG, kBits, IfEnabled("cl_khr_fp16", kFloatConfig)},
+      {CL_DEVICE_DOUBLE_FP_CONFIG, kBits, has_doubles ? kFloatConfig : 0},
+      {CL_DEVICE_HALF_FP_CONFIG, kBits, kFloatConfig},
 
       {CL_DEVICE_ADDRESS_BITS, kUint, 64},
       {CL_DEVICE_ENDIAN_LITTLE, kBool, CL_TRUE},
       {CL_DEVICE_ERROR_CORRECTION_SUPPORT, kBool, CL_FALSE},
       {CL_DEVICE_HOST_UNIFIED_MEMORY, kBool, info.shares_host_memory},
-      {CL_DEVICE_SVM_CAPABILITIES, kBits, CL_DEVICE_SVM_COARSE_GRAIN_BUFFER},
+      {CL_DEVICE_SVM_CAPABILITIES, kBits,
+       info.has_host_addresses ? CL_DEVICE_SVM_COARSE_GRAIN_BUFFER : 0U},
       {CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL, kBits, UnifiedMemoryCapabilities(device, kHost)},
       {CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL, kBits, UnifiedMemoryCapabilities(device, kDevice)},
       {CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL, kBits,
@@ -189,16 +177,14 @@ std::vector<Number> Numbers(const core::Device& device) {
       {CL_DEVICE_LOCAL_MEM_SIZE, kUlong, info.local_memory_bytes},
       {CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE, kUlong, info.max_allocation_bytes},
       {CL_DEVICE_MAX_CONSTANT_ARGS, kUint, 64},
-      {CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE, kSize, variable_bytes},
-      {CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE, kSize, variable_bytes},
-      {CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT, kBool,
-       IfEnabled("__opencl_c_generic_address_space", CL_TRUE)},
-      {CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES, kBits, AtomicCapabilities()},
-      {CL_DEVICE_ATOMIC_FENCE_CAPABILITIES, kBits,
-       AtomicCapabilities() | CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM},
+      {CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE, kSize, kMaxGlobalVariableBytes},
+      {CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE, kSize, kMaxGlobalVariableBytes},
+      {CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT, kBool, CL_TRUE},
+      {CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES, kBits, kAtomics},
+      {CL_DEVICE_ATOMIC_FENCE_CAPABILITIES, kBits, kAtomics | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM},
       {CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT, kBits, 0},
       {CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT, kBits, kFloatAtomics},
-      {CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT, kBits, kFloatAtomics},
+      {CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT, kBits, has_doubles ? kFloatAtomics : 0},
       {CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT, kUint, 0},
       {CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT, kUint, 0},
       {CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT, kUint, 0},
@@ -206,7 +192,7 @@ std::vector<Number> Numbers(const core::Device& device) {
       {CL_DEVICE_IMAGE_SUPPORT, kBool, CL_TRUE},
       {CL_DEVICE_MAX_READ_IMAGE_ARGS, kUint, 128},
       {CL_DEVICE_MAX_WRITE_IMAGE_ARGS, kUint, 128},
-      {CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS, kUint, IfEnabled("__opencl_c_read_write_images", 128)},
+      {CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS, kUint, 128},
       {CL_DEVICE_MAX_SAMPLERS, kUint, 16},
       {CL_DEVICE_IMAGE2D_MAX_WIDTH, kSize, info.max_image_2d_texels},
       {CL_DEVICE_IMAGE2D_MAX_HEIGHT, kSize, info.max_image_2d_texels},
@@ -313,7 +299,7 @@ absl::Status GetDeviceInfo(cl_device_id handle, cl_device_info name, size_t capa
     case CL_DEVICE_OPENCL_C_ALL_VERSIONS:
       return answer.Array<cl_name_version>(LanguageVersions());
     case CL_DEVICE_OPENCL_C_FEATURES:
-      return answer.Array<cl_name_version>(LanguageFeatures());
+      return answer.Array<cl_name_version>(Features(info.target));
     case CL_DEVICE_EXTENSIONS:
       return answer.Text(JoinNames(Extensions(std::array{&device})));
     case CL_DEVICE_EXTENSIONS_WITH_VERSION:

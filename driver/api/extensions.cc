@@ -15,6 +15,7 @@ using Info = hal::DeviceInfo;
 constexpr cl_version kFirst = CL_MAKE_VERSION(1, 0, 0);
 
 bool ImportsDmaBuffers(const Info& info) { return info.imports_dma_buffers; }
+bool HasHostAddresses(const Info& info) { return info.has_host_addresses; }
 bool HasYuv(const Info& info) { return info.max_planar_texels != 0; }
 bool IsIntel(const Info& info) { return info.intel.has_value(); }
 bool ReadsSpirv(const Info&) { return !core::SpirvReaderPath().empty(); }
@@ -37,7 +38,7 @@ constexpr Extension kExtensions[] = {
     {"cl_intel_sharing_format_query", ImportsDmaBuffers},
     {"cl_intel_spirv_media_block_io", ReadsIntelSpirv},
     {"cl_intel_spirv_subgroups", ReadsIntelSpirv},
-    {"cl_intel_unified_shared_memory"},
+    {"cl_intel_unified_shared_memory", HasHostAddresses},
     {"cl_intel_va_api_media_sharing", ImportsDmaBuffers},
     {"cl_khr_command_buffer", nullptr, CL_MAKE_VERSION(0, 9, 8)},
     {"cl_khr_command_buffer_mutable_dispatch", nullptr, CL_MAKE_VERSION(0, 9, 5)},

@@ -18,6 +18,12 @@ namespace {
 
 std::string_view Blob(program::Target target) {
   switch (target) {
+    case program::Target::kGen8:
+      return kernels::BlitForGen8();
+    case program::Target::kGen8Lp:
+      return kernels::BlitForGen8Lp();
+    case program::Target::kGen11:
+      return kernels::BlitForGen11();
     case program::Target::kGen9:
       return kernels::BlitForGen9();
     case program::Target::kGen9Lp:

@@ -39,7 +39,7 @@ struct Step {
   std::array<uint32_t, 3> group_size = {};
 };
 
-// No dispatch moves more: about a tenth of a second on the slowest Gen9 part, far from the kernel's
+// No dispatch moves more: about a tenth of a second on the slowest part, far from the kernel's
 // hang check. It also keeps offsets within a row in 31 bits.
 inline constexpr uint64_t kMaxStepBytes = uint64_t{1} << 29;
 

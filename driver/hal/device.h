@@ -68,6 +68,8 @@ struct DeviceInfo {
 
   // All memory that it allocates has a host pointer. A device without this is *discrete*.
   bool shares_host_memory = false;
+  // Its addresses reach as far as the host's, which `Share` needs.
+  bool has_host_addresses = true;
   bool imports_dma_buffers = false;
   bool checks_accesses = false;  // It has a use for `BufferRules`.
   uint64_t memory_bytes = 0;

@@ -25,7 +25,7 @@ BufferObject::BufferObject(std::shared_ptr<Gpu> gpu, std::shared_ptr<File> home,
     : gpu_(std::move(gpu)),
       home_(std::move(home)),
       size_bytes_(size_bytes),
-      mocs_(gpu_->cached_mocs()) {}
+      caching_(gpu_->caching()) {}
 
 absl::StatusOr<std::shared_ptr<BufferObject>> BufferObject::New(std::shared_ptr<Gpu> gpu,
                                                                 uint64_t size_bytes) {
@@ -56,7 +56,7 @@ absl::StatusOr<std::shared_ptr<BufferObject>> BufferObject::Import(std::shared_p
   RETURN_IF_ERROR(object->AdoptHostMemory(host.data()));
   // L3 would write back a whole line, over the application's other data in it.
   if (!read_only && (start | host.size()) % kCacheLineBytes != 0) {
-    object->mocs_ = hardware::kMocsUncached;
+    object->caching_ = hardware::Caching::kNone;
   }
   return object;
 }
@@ -97,7 +97,7 @@ absl::StatusOr<std::shared_ptr<BufferObject>> BufferObject::ImportDmaBuffer(
   object->is_dma_buffer_ = true;
   imports.by_handle[prime.handle];
   // The display does not snoop, and Linux marks the pages that it may show.
-  object->mocs_ = hardware::kMocsPageTable;
+  object->caching_ = hardware::Caching::kAsPageSays;
   const off_t size_bytes = lseek(descriptor, 0, SEEK_END);
   if (size_bytes < 0) return ErrnoStatus(errno, "find the size of a dma-buf");
   object->size_bytes_ = size_bytes;
@@ -210,7 +210,7 @@ uint64_t BufferObject::whole_pages_bytes() const {
 
 absl::Status BufferObject::Place(AddressZone& zone) {
   const std::optional<uint64_t> address =
-      size_bytes_ < kDataZoneEnd ? zone.Allocate(whole_pages_bytes()) : std::nullopt;
+      size_bytes_ < zone.size_bytes() ? zone.Allocate(whole_pages_bytes()) : std::nullopt;
   if (!address) return absl::ResourceExhaustedError("the GPU's address space is full");
   zone_ = &zone;
   page_address_ = *address;

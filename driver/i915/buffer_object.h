@@ -58,8 +58,8 @@ class BufferObject final : public hal::Memory {
   bool is_dma_buffer() const { return is_dma_buffer_; }
   // Whether its exporter has told Linux so.
   bool IsTiled() const;
-  // The most caching that it allows. A lesser value allows less.
-  uint32_t mocs() const { return mocs_; }
+  // The most that it allows.
+  hardware::Caching caching() const { return caching_; }
 
  private:
   BufferObject(std::shared_ptr<Gpu> gpu, std::shared_ptr<File> home, uint64_t size_bytes);
@@ -85,7 +85,7 @@ class BufferObject final : public hal::Memory {
   uint64_t offset_in_page_ = 0;
   AddressZone* zone_ = nullptr;
   uint64_t page_address_ = 0;
-  uint32_t mocs_;
+  hardware::Caching caching_;
 
   std::byte* host_pointer_ = nullptr;
   std::shared_ptr<std::byte> host_pages_;  // Null for the application's own memory.

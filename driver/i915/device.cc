@@ -1,4 +1,4 @@
-// The hal::Device of a Gen9 GPU: its limits, and the making of its resources.
+// The hal::Device of a Gen GPU: its limits, and the making of its resources.
 #include <i915_drm.h>
 #include <unistd.h>
 #include <xf86drm.h>
@@ -48,7 +48,9 @@ hal::DeviceInfo Describe(const Gpu& gpu, const NodeTraits& traits) {
   const uint32_t max_group_size =
       std::min(kMaxGroupSize, std::bit_floor(gpu.max_threads_per_group() * kNarrowestSimdWidth));
   // The GPU's memory is the host's, which needs some for itself.
-  const uint64_t memory_bytes = AlignDown(HostBytes() / 4 * 3, kPageBytes);
+  // Addresses too are needed for scratch memory, batches and the application's own memory.
+  const uint64_t memory_bytes =
+      AlignDown(std::min(HostBytes(), gpu.address_space_bytes()) / 4 * 3, kPageBytes);
   return {
       .name = absl::StrCat("Intel ", part.name, " (", part.platform.name,
                            traits.simulated ? ", simulated)" : ")"),
@@ -67,6 +69,7 @@ hal::DeviceInfo Describe(const Gpu& gpu, const NodeTraits& traits) {
       .max_argument_bytes = kMaxArgumentBytes,
       .timer_resolution_ns = CeilDiv(1'000'000'000u, gpu.timestamp_hz()),
       .shares_host_memory = true,
+      .has_host_addresses = gpu.has_host_addresses(),
       .imports_dma_buffers = true,
       .checks_accesses = gpu.checks_accesses(),
       .memory_bytes = memory_bytes,
@@ -103,7 +106,8 @@ class Device final : public hal::Device {
 
   absl::StatusOr<std::shared_ptr<hal::Image>> CreateImage(
       const hal::ImageDescription& description) override {
-    if (!description.is_view()) RETURN_IF_ERROR(CheckFits(LayoutOf(description).size_bytes));
+    if (!description.is_view())
+      RETURN_IF_ERROR(CheckFits(LayoutOf(gpu_->gen(), description).size_bytes));
     return Image::Create(gpu_, description);
   }
 

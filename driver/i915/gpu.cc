@@ -13,6 +13,7 @@
 
 #include "hardware/commands/registers.h"
 #include "hardware/state/mocs.h"
+#include "support/arithmetic.h"
 #include "support/status.h"
 #include "support/text.h"
 
@@ -56,7 +57,8 @@ absl::Status Gpu::Probe() {
   pci_id_ = Parameter(I915_PARAM_CHIPSET_ID);
   part_ = hardware::FindPart(pci_id_);
   if (part_ == nullptr) {
-    return absl::UnimplementedError(FormatText("device %#06x is not a Gen9 part", pci_id_));
+    return absl::UnimplementedError(
+        FormatText("device %#06x is not a Gen8, Gen9 or Gen11 part", pci_id_));
   }
   if (Parameter(I915_PARAM_HAS_EXEC_SOFTPIN) == 0) {
     return absl::UnimplementedError("the kernel cannot soft-pin buffers, which needs Linux 4.5");
@@ -64,9 +66,11 @@ absl::Status Gpu::Probe() {
   drm_i915_gem_context_param address_space = {.param = I915_CONTEXT_PARAM_GTT_SIZE};
   RETURN_IF_ERROR(
       file_->Ioctl(DRM_IOCTL_I915_GEM_CONTEXT_GETPARAM, &address_space, "size the address space"));
-  if (address_space.value < kDataZoneEnd) {
-    return absl::UnimplementedError("the kernel gives contexts no 48-bit address space");
+  // In a shared address space, another program could hold the addresses that we choose.
+  if (Parameter(I915_PARAM_HAS_ALIASING_PPGTT) < I915_GEM_PPGTT_FULL) {
+    return absl::UnimplementedError("the kernel gives contexts no address space of their own");
   }
+  DivideAddresses(address_space.value);
 
   constexpr int kFirstVersionWithMmapOffset = 4;
   has_mmap_offset_ = Parameter(I915_PARAM_MMAP_GTT_VERSION) >= kFirstVersionWithMmapOffset;
@@ -116,18 +120,21 @@ bool Gpu::QueryTopology() {
   return eu_count_ != 0;
 }
 
-uint32_t Gpu::scratch_slots() const {
-  // The manual counts four subslices to a slice, which on some parts is more than Intel's driver.
-  constexpr uint32_t kSubslicesPerSlice = 4;
-  const hardware::Topology& topology = part_->topology;
-  return std::max(part_->gen().scratch_slots, topology.slices * kSubslicesPerSlice *
-                                                  topology.eus_per_subslice *
-                                                  part_->gen().threads_per_eu);
+// Code comes first, because the instruction heap spans at most 4 GiB. No object is near either end.
+void Gpu::DivideAddresses(uint64_t space_bytes) {
+  constexpr uint64_t kMostCodeBytes = uint64_t{1} << 32;
+  constexpr uint64_t kParts = 32;
+  // For its checks, the simulator grants more than the part has.
+  address_space_bytes_ = std::min(space_bytes, uint64_t{1} << part_->platform.address_bits);
+  const uint64_t part_bytes = std::min(kMostCodeBytes, AlignDown(space_bytes / kParts, kPageBytes));
+  const uint64_t start = space_bytes > kHostAddressBytes ? kHostAddressBytes : part_bytes;
+  code_zone_ = std::make_unique<AddressZone>(start, start + part_bytes - kPageBytes);
+  data_zone_ = std::make_unique<AddressZone>(start + part_bytes, space_bytes - part_bytes);
 }
 
-// Without a shared cache, only the entry that defers to the page tables lets a page be snooped.
-uint32_t Gpu::cached_mocs() const {
-  return shares_last_level_cache_ ? hardware::kMocsCached : hardware::kMocsPageTable;
+// Without a shared cache, a page is snooped only if the page tables decide.
+hardware::Caching Gpu::caching() const {
+  return shares_last_level_cache_ ? hardware::Caching::kFull : hardware::Caching::kAsPageSays;
 }
 
 absl::StatusOr<ClockSample> Gpu::SampleClock() {

@@ -1,6 +1,7 @@
 // One GPU behind its render node: what it has, what its kernel offers, and its addresses.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cstdint>
@@ -17,11 +18,7 @@
 
 namespace cruller::i915 {
 
-// Addresses below 2^47 are left for memory that has the same address on the host. Code comes first,
-// because the instruction heap spans at most 4 GiB.
-inline constexpr uint64_t kCodeZoneStart = uint64_t{1} << (kAddressBits - 1);
-inline constexpr uint64_t kDataZoneStart = kCodeZoneStart + (uint64_t{1} << 32);
-inline constexpr uint64_t kDataZoneEnd = (uint64_t{1} << kAddressBits) - (uint64_t{1} << 32);
+inline constexpr uint64_t kHostAddressBytes = uint64_t{1} << (kAddressBits - 1);
 
 // A reading of the GPU's timestamp counter, taken just after the host's steady clock.
 struct ClockSample {
@@ -40,25 +37,27 @@ class Gpu {
   absl::StatusOr<std::shared_ptr<File>> HomeFile();
 
   const hardware::Part& part() const { return *part_; }
+  const hardware::GenInfo& gen() const { return part_->gen(); }
   uint16_t pci_id() const { return pci_id_; }
   uint32_t revision() const { return revision_; }
   uint32_t timestamp_hz() const { return timestamp_hz_; }
   const hardware::PreemptionTimeout& preemption_timeout() const { return preemption_timeout_; }
   bool checks_accesses() const { return checks_accesses_; }
   uint32_t eu_count() const { return eu_count_; }
-  uint32_t thread_count() const { return eu_count_ * part_->gen().threads_per_eu; }
+  uint32_t thread_count() const { return eu_count_ * gen().threads_per_eu; }
   // A thread group runs on one subslice, which may be the one with the most EUs fused off.
-  uint32_t max_threads_per_group() const {
-    return min_eus_per_subslice_ * part_->gen().threads_per_eu;
-  }
-  uint32_t scratch_slots() const;
+  uint32_t max_threads_per_group() const { return min_eus_per_subslice_ * gen().threads_per_eu; }
+  uint32_t scratch_slots() const { return std::max(gen().scratch_slots, part_->NumberedThreads()); }
   bool shares_last_level_cache() const { return shares_last_level_cache_; }
   // The most caching that keeps the GPU coherent with the processor.
-  uint32_t cached_mocs() const;
+  hardware::Caching caching() const;
   bool has_mmap_offset() const { return has_mmap_offset_; }
 
-  AddressZone& code_zone() { return code_zone_; }
-  AddressZone& data_zone() { return data_zone_; }
+  // Whether the addresses of the host's memory are free for objects that have the same on both.
+  bool has_host_addresses() const { return address_space_bytes_ > kHostAddressBytes; }
+  uint64_t address_space_bytes() const { return address_space_bytes_; }
+  AddressZone& code_zone() const { return *code_zone_; }
+  AddressZone& data_zone() const { return *data_zone_; }
   // Of the objects whose pages the driver or Linux provides.
   std::atomic<uint64_t>& allocated_bytes() { return allocated_bytes_; }
 
@@ -72,6 +71,7 @@ class Gpu {
   absl::Status Probe();
   int Parameter(int name) const;  // 0 if the kernel does not know it.
   bool QueryTopology();
+  void DivideAddresses(uint64_t space_bytes);
 
   Mutex file_mutex_;
   std::shared_ptr<File> file_;
@@ -85,8 +85,9 @@ class Gpu {
   bool shares_last_level_cache_ = false;
   bool has_mmap_offset_ = false;
   bool checks_accesses_ = false;
-  AddressZone code_zone_{kCodeZoneStart, kDataZoneStart - kPageBytes};
-  AddressZone data_zone_{kDataZoneStart, kDataZoneEnd};
+  uint64_t address_space_bytes_ = 0;
+  std::unique_ptr<AddressZone> code_zone_;
+  std::unique_ptr<AddressZone> data_zone_;
   std::atomic<uint64_t> allocated_bytes_ = 0;
 };
 

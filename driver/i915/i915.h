@@ -1,4 +1,4 @@
-// Gen9 devices, driven through the ioctls of Linux's i915 driver.
+// Gen devices, driven through the ioctls of Linux's i915 driver.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,7 @@
 
 namespace cruller::i915 {
 
-// Opens every Gen9 GPU that libdrm finds. Other GPUs are passed over in silence.
+// Opens every GPU from Gen8 to Gen11 that libdrm finds. Other GPUs are passed over in silence.
 hal::Discovery DiscoverDevices();
 
 // What a render node's ioctls do not tell.

@@ -171,11 +171,11 @@ std::optional<hardware::Tiling> TilingOf(hal::Modifier modifier) {
   return std::nullopt;
 }
 
-hardware::SurfaceLayout LayoutOf(const hal::ImageDescription& image) {
+hardware::SurfaceLayout LayoutOf(const hardware::GenInfo& gen, const hal::ImageDescription& image) {
   const uint32_t width_bytes = image.extent[0] * image.format.texel_bytes();
   if (!image.is_view()) {
     return hardware::LayOutSurface(DimensionsOf(image.geometry), hardware::Tiling::kY, width_bytes,
-                                   RowsOf(image), LayersOf(image));
+                                   RowsOf(image), LayersOf(image), gen.lays_out_in_rows);
   }
   const uint32_t pitch_bytes =
       image.geometry == Geometry::k2d ? image.view_row_pitch_bytes : width_bytes;
@@ -189,11 +189,12 @@ hardware::SurfaceLayout LayoutOf(const hal::ImageDescription& image) {
           .size_bytes = uint64_t{pitch_bytes} * (RowsOf(image) - 1) + width_bytes};
 }
 
-hardware::SurfaceState SurfaceStateOf(const hal::ImageDescription& image,
+hardware::SurfaceState SurfaceStateOf(const hardware::GenInfo& gen,
+                                      const hal::ImageDescription& image,
                                       const program::ImageBinding& binding) {
   const FormatInfo& format = IsRaw(binding) ? RawFormat(binding.raw_block_bytes)
                                             : *SurfaceFormatOf(image.format, binding.access);
-  const hardware::SurfaceLayout layout = LayoutOf(image);
+  const hardware::SurfaceLayout layout = LayoutOf(gen, image);
   // A row's last raw block may run into the padding of its pitch. Media blocks take the width to
   // be in dwords, whatever the format.
   const uint32_t width = CeilDiv(image.extent[0] * image.format.texel_bytes(),
@@ -225,7 +226,8 @@ hardware::SurfaceState SurfaceStateOf(const hal::ImageDescription& image,
   state.pitch_bytes = layout.pitch_bytes;
   if (image.format.is_planar()) hardware::SetChromaRow(state, state.height);
   if (state.depth > 1) {
-    state.qpitch = is_1d ? layout.pitch_bytes / format.texel_bytes() : layout.layer_rows;
+    state.qpitch = is_1d && !gen.lays_out_in_rows ? layout.pitch_bytes / format.texel_bytes()
+                                                  : layout.layer_rows;
   }
   return state;
 }

@@ -7,6 +7,7 @@
 
 #include "backend/program/program.h"
 #include "driver/hal/resources.h"
+#include "hardware/devices/gen_info.h"
 #include "hardware/state/sampler_state.h"
 #include "hardware/state/surface_state.h"
 #include "hardware/surface/surface_layout.h"
@@ -21,11 +22,12 @@ std::vector<program::ImageFormat> SupportedFormats(program::Access access);
 std::optional<hardware::Tiling> TilingOf(hal::Modifier modifier);
 
 // An opaque image is Y-tiled, unless it is 1D. A view has its memory's layout.
-hardware::SurfaceLayout LayoutOf(const hal::ImageDescription& image);
+hardware::SurfaceLayout LayoutOf(const hardware::GenInfo& gen, const hal::ImageDescription& image);
 
 // The state through which a binding sees an image, less its address and cache policy. The
 // binding is raw, or the image's format allows its access.
-hardware::SurfaceState SurfaceStateOf(const hal::ImageDescription& image,
+hardware::SurfaceState SurfaceStateOf(const hardware::GenInfo& gen,
+                                      const hal::ImageDescription& image,
                                       const program::ImageBinding& binding);
 
 // The same for a bound buffer.

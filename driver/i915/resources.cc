@@ -36,7 +36,7 @@ hal::Size3 MaxExtent(Geometry geometry) {
   return {kMaxSurfaceExtent, kMaxSurfaceExtent, kMaxSurfaceDepth};
 }
 
-absl::Status CheckView(const hal::ImageDescription& image) {
+absl::Status CheckView(const hardware::GenInfo& gen, const hal::ImageDescription& image) {
   const bool is_2d = image.geometry == Geometry::k2d;
   if (!is_2d && image.geometry != Geometry::k1dBuffer) {
     return absl::UnimplementedError("only a 1D buffer or a 2D image can be a view");
@@ -61,14 +61,14 @@ absl::Status CheckView(const hal::ImageDescription& image) {
     return absl::UnimplementedError(
         "a tiled image must start at a tile, and have rows of whole tiles");
   }
-  if (image.view.offset_bytes + LayoutOf(image).size_bytes > image.view.memory->size_bytes()) {
+  if (image.view.offset_bytes + LayoutOf(gen, image).size_bytes > image.view.memory->size_bytes()) {
     return absl::UnimplementedError("the image's last row or tile lies beyond its memory");
   }
   return absl::OkStatus();
 }
 
 // A program binary comes from the application, and these would overrun the hardware's state.
-absl::Status CheckKernel(const program::Kernel& kernel) {
+absl::Status CheckKernel(const hardware::GenInfo& gen, const program::Kernel& kernel) {
   const auto too_much = [&](const char* what, uint64_t amount, uint64_t limit) {
     return amount <= limit ? absl::OkStatus()
                            : absl::ResourceExhaustedError(
@@ -80,8 +80,9 @@ absl::Status CheckKernel(const program::Kernel& kernel) {
         FormatText("kernel %s is %d lanes wide", kernel.name, kernel.simd_width));
   }
   RETURN_IF_ERROR(too_much("bytes of scratch", kernel.scratch_bytes, hardware::kMaxScratchBytes));
-  RETURN_IF_ERROR(too_much("surfaces", kernel.images.size() + kernel.bound_buffers.size(),
-                           hardware::kMaxBindingTableEntries));
+  RETURN_IF_ERROR(too_much(
+      "surfaces", kernel.images.size() + kernel.bound_buffers.size() + BindsScratch(gen, kernel),
+      hardware::kMaxBindingTableEntries));
   RETURN_IF_ERROR(too_much("samplers", kernel.samplers.size(), hardware::kMaxSamplers));
   return too_much("bytes of arguments", kernel.argument_block_bytes,
                   hardware::kMaxCrossThreadRegisters * hardware::kPayloadRegisterBytes);
@@ -89,9 +90,13 @@ absl::Status CheckKernel(const program::Kernel& kernel) {
 
 }  // namespace
 
+bool BindsScratch(const hardware::GenInfo& gen, const program::Kernel& kernel) {
+  return !gen.messages.has_stateless_bytes && kernel.scratch_bytes != 0;
+}
+
 program::Target TargetOf(const Gpu& gpu) { return *program::FindTarget(gpu.part().gen().name); }
 
-absl::StatusOr<std::shared_ptr<Image>> Image::Create(std::shared_ptr<Gpu> gpu,
+absl::StatusOr<std::shared_ptr<Image>> Image::Create(const std::shared_ptr<Gpu>& gpu,
                                                      const hal::ImageDescription& description) {
   if (SurfaceFormatOf(description.format, program::Access::kRead) == nullptr) {
     return absl::UnimplementedError("the GPU has no such image format");
@@ -104,10 +109,11 @@ absl::StatusOr<std::shared_ptr<Image>> Image::Create(std::shared_ptr<Gpu> gpu,
   }
   std::shared_ptr<BufferObject> storage = AsBufferObject(description.view.memory);
   if (description.is_view()) {
-    RETURN_IF_ERROR(CheckView(description));
+    RETURN_IF_ERROR(CheckView(gpu->gen(), description));
   } else {
-    ASSIGN_OR_RETURN(storage, BufferObject::Create(std::move(gpu), LayoutOf(description).size_bytes,
-                                                   BufferObject::Use::kGpuOnly));
+    ASSIGN_OR_RETURN(storage,
+                     BufferObject::Create(gpu, LayoutOf(gpu->gen(), description).size_bytes,
+                                          BufferObject::Use::kGpuOnly));
   }
   return std::shared_ptr<Image>(new Image(description, std::move(storage)));
 }
@@ -123,7 +129,7 @@ absl::StatusOr<std::shared_ptr<Executable>> Executable::Load(
 
   uint64_t code_bytes = 0;
   for (const program::Kernel& kernel : program->kernels) {
-    RETURN_IF_ERROR(CheckKernel(kernel));
+    RETURN_IF_ERROR(CheckKernel(gpu->gen(), kernel));
     const uint64_t general =
         AlignUp(code_bytes + kernel.code.size(), hardware::kKernelAlignmentBytes);
     executable->code_offsets_.push_back({code_bytes, general});
@@ -132,6 +138,7 @@ absl::StatusOr<std::shared_ptr<Executable>> Executable::Load(
   ASSIGN_OR_RETURN(executable->code_,
                    BufferObject::Create(gpu, code_bytes + hardware::kInstructionPrefetchBytes,
                                         BufferObject::Use::kCode));
+  executable->heap_offset_ = executable->code_->address() - gpu->code_zone().start();
   for (size_t i = 0; i < program->kernels.size(); ++i) {
     auto* const start = reinterpret_cast<char*>(executable->code_->host_pointer());
     std::ranges::copy(program->kernels[i].code, start + executable->code_offsets_[i][0]);
@@ -179,7 +186,7 @@ Entry Executable::EntryFor(const hal::Dispatch& dispatch) const {
   const program::Kernel& kernel = program_->kernels[dispatch.kernel_index];
   const bool is_general = !kernel.bound_buffers.empty() && !IsShort(dispatch, kernel);
   return {is_general, is_general ? kernel.general.simd_width : kernel.simd_width,
-          code_->address() - kCodeZoneStart + code_offsets_[dispatch.kernel_index][is_general]};
+          heap_offset_ + code_offsets_[dispatch.kernel_index][is_general]};
 }
 
 absl::StatusOr<hal::KernelLimits> Executable::Limits(uint32_t kernel_index) {

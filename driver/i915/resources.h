@@ -20,9 +20,13 @@ inline constexpr uint32_t kMaxGroupSize = program::kMaxGenGroupSize;
 
 program::Target TargetOf(const Gpu& gpu);
 
+// Whether the last entry of the kernel's binding table shows the general state heap, for its
+// private memory.
+bool BindsScratch(const hardware::GenInfo& gen, const program::Kernel& kernel);
+
 class Image final : public hal::Image {
  public:
-  static absl::StatusOr<std::shared_ptr<Image>> Create(std::shared_ptr<Gpu> gpu,
+  static absl::StatusOr<std::shared_ptr<Image>> Create(const std::shared_ptr<Gpu>& gpu,
                                                        const hal::ImageDescription& description);
 
   const hal::ImageDescription& description() const override { return description_; }
@@ -69,6 +73,7 @@ class Executable final : public hal::Executable {
   std::shared_ptr<const program::Program> program_;
   uint32_t max_threads_per_group_ = 0;
   std::shared_ptr<BufferObject> code_;
+  uint64_t heap_offset_ = 0;  // Of the code.
   std::shared_ptr<BufferObject> data_;
   std::vector<std::array<uint64_t, 2>> code_offsets_;  // By kernel, and then by `is_general`.
   bool is_checked_ = false;

@@ -160,7 +160,8 @@ CRULLER_COMMAND(PipelineSelect, "PIPELINE_SELECT", 1,
 #undef CRULLER_FIELDS
 inline constexpr uint32_t kWholePipelineMask = 3;
 
-// A base or a size changes only if its `modify` field is set.
+// A base or a size changes only if its `modify` field is set. The length depends on the generation:
+// a shorter command lacks the last fields, and a longer one adds bindless samplers.
 #define CRULLER_FIELDS(F)                                  \
   F(bool, general_modify, Bit(1, 0))                       \
   F(uint32_t, general_mocs, Bits(1, 10, 4))                \
@@ -209,6 +210,7 @@ CRULLER_COMMAND(GpgpuCsrBaseAddress, "GPGPU_CSR_BASE_ADDRESS", 3,
   F(uint32_t, scratch_code, Bits(1, 3, 0))          \
   F(uint32_t, stack_code, Bits(1, 7, 4))            \
   F(uint64_t, scratch_offset, Address(1, 10))       \
+  F(bool, bypass_gateway, Bit(3, 6))                \
   F(bool, reset_gateway_timer, Bit(3, 7))           \
   F(uint32_t, urb_entries, Bits(3, 15, 8))          \
   F(uint32_t, max_threads, Count(3, 31, 16))        \

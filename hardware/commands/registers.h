@@ -32,6 +32,7 @@ inline constexpr uint32_t kL3ControlRegister = 0x7034;
   F(uint32_t, urb_ways, Bits(0, 7, 1))          \
   F(bool, gpgpu_credit_mode, Bit(0, 8))         \
   F(bool, no_hang_on_error, Bit(0, 9))          \
+  F(bool, full_ways, Bit(0, 10))                \
   F(uint32_t, read_only_ways, Bits(0, 17, 11))  \
   F(uint32_t, data_cache_ways, Bits(0, 24, 18)) \
   F(uint32_t, shared_ways, Bits(0, 31, 25))
@@ -55,5 +56,23 @@ inline constexpr uint32_t kThreadArbitrationRegister = 0xE404;
 #define CRULLER_FIELDS(F) F(bool, round_robin, Bit(0, 8))
 CRULLER_LAYOUT(ThreadArbitration, "DEBUG_CONTROL_2", 1, 0, CRULLER_FIELDS);
 #undef CRULLER_FIELDS
+
+// Gen11's ROW_CHICKEN4 takes the place of that register.
+inline constexpr uint32_t kRowArbitrationRegister = 0xE48C;
+#define CRULLER_FIELDS(F) F(bool, round_robin, Bit(0, 2)) F(uint32_t, policy_mask, Bits(0, 19, 18))
+CRULLER_LAYOUT(RowArbitration, "ROW_CHICKEN4", 1, 0, CRULLER_FIELDS);
+#undef CRULLER_FIELDS
+
+// Whether stateless accesses are kept coherent with the processor while a kernel runs.
+inline constexpr uint32_t kDataPortModeRegister = 0xE5F4;
+#define CRULLER_FIELDS(F) \
+  F(bool, force_non_coherent, Bit(0, 4)) F(bool, force_non_coherent_mask, Bit(0, 20))
+CRULLER_LAYOUT(DataPortMode, "HDC_MODE", 1, 0, CRULLER_FIELDS);
+#undef CRULLER_FIELDS
+
+struct RegisterValue {
+  uint32_t offset;
+  uint32_t value;
+};
 
 }  // namespace cruller::hardware

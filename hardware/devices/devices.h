@@ -1,6 +1,7 @@
-// Every Gen9 and Gen9.5 part, by PCI device ID.
+// Every part from Gen8 to Gen11, by PCI device ID.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 
@@ -18,6 +19,7 @@ struct Platform {
   // Before this PCI revision, a kernel that reads back an image it writes must not be preempted
   // between its groups (WaDisableLSQCROPERFforOCL).
   uint32_t first_revision_to_preempt_read_write_images = 0;
+  uint32_t address_bits = 48;
 };
 
 // The units of a part with nothing fused off. Linux reports those that one machine really has.
@@ -42,6 +44,13 @@ struct Part {
     return gen().architecture << 22 | platform.ip_release << 14 | revision % 64;
   }
   const GenInfo& gen() const { return platform.gen; }
+
+  // The scratch slots that Mesa allocates: for at least four subslices in each slice.
+  // Intel's driver allocates `GenInfo::scratch_slots`. Either may be the larger.
+  uint32_t NumberedThreads() const {
+    return topology.slices * std::max(topology.subslices_per_slice, 4u) *
+           topology.eus_per_subslice * gen().thread_numbers_per_eu;
+  }
 };
 
 std::span<const Part> AllParts();

@@ -102,9 +102,10 @@ void CompactParts(std::span<const Part> parts, const CompactionTables& tables,
 
 }  // namespace
 
-NativeInstruction Expand(uint64_t compact, const EncodingTables& tables) {
+std::optional<NativeInstruction> Expand(uint64_t compact, const EncodingTables& tables) {
   NativeInstruction native = {};
   if (HasThreeSources({compact}, tables)) {
+    if (tables.compaction.three_sources.empty()) return std::nullopt;
     ExpandParts(kThreeSourceParts, tables.compaction, compact, native);
     return native;
   }
@@ -122,6 +123,7 @@ std::optional<uint64_t> Compact(const NativeInstruction& native, const EncodingT
   NativeInstruction compact = {};
   field::kCompacted.Set(compact, 1);
   if (HasThreeSources(native, tables)) {
+    if (tables.compaction.three_sources.empty()) return std::nullopt;
     CompactParts(kThreeSourceParts, tables.compaction, native, compact);
   } else {
     CompactParts(kCommonParts, tables.compaction, native, compact);

@@ -12,6 +12,6 @@ namespace cruller::isa {
 // The compact form that expands to exactly these bits, if there is one.
 std::optional<uint64_t> Compact(const NativeInstruction& native, const EncodingTables& tables);
 
-NativeInstruction Expand(uint64_t compact, const EncodingTables& tables);
+std::optional<NativeInstruction> Expand(uint64_t compact, const EncodingTables& tables);
 
 }  // namespace cruller::isa

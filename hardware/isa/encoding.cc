@@ -19,6 +19,7 @@ using enum Type;
 constexpr std::optional<uint8_t> kExecutionSizes[] = {1, 2, 4, 8, 16, 32};
 constexpr std::optional<uint8_t> kFirstChannels[] = {0, 4, 8, 12, 16, 20, 24, 28};
 constexpr std::optional<uint8_t> kStrides[] = {0, 1, 2, 4};
+constexpr std::optional<uint8_t> kAlign1VerticalStrides[] = {0, 2, 4, 8};
 constexpr std::optional<uint8_t> kWidths[] = {1, 2, 4, 8, 16};
 constexpr auto kVerticalStrides = [] {
   std::array<std::optional<uint8_t>, 16> table = {0, 1, 2, 4, 8, 16, 32};
@@ -55,10 +56,10 @@ constexpr Operand kIp = {.file = RegisterFile::kInstructionPointer};
 // Copies fields between an Instruction and its bits, in one direction or the other.
 class Codec {
  public:
-  Codec(const Instruction& instruction, const EncodingTables& tables)
-      : tables_(tables), encoding_(true), in_(instruction) {}
-  Codec(const NativeInstruction& bits, const EncodingTables& tables)
-      : tables_(tables), encoding_(false), bits_(bits) {}
+  Codec(const Instruction& instruction, const InstructionSet& set)
+      : set_(set), encoding_(true), in_(instruction) {}
+  Codec(const NativeInstruction& bits, const InstructionSet& set)
+      : set_(set), encoding_(false), bits_(bits) {}
 
   // Returns the name of the first field with an impossible value, or null.
   const char* Run() {
@@ -71,7 +72,7 @@ class Codec {
         IsMacro(in_) ? MathMacro() : Basic();
         break;
       case Format::kThreeSource:
-        ThreeSource();
+        set_.has_align1_three_source ? Align1ThreeSource() : ThreeSource();
         break;
       case Format::kMessage:
         Send();
@@ -145,7 +146,8 @@ class Codec {
     Value(field::kNoDependencyCheck, in_.no_dependency_check);
     Coded(field::kChannelNibble, in_.first_channel, kFirstChannels);
     Value(field::kThreadControl, in_.thread_control);
-    Require(in_.thread_control <= ThreadControl::kSwitch, field::kThreadControl);
+    Require(in_.thread_control != ThreadControl::kNoPreempt || set_.has_no_preempt,
+            field::kThreadControl);
     Value(field::kPredicate, in_.predicate);
     Value(field::kInvertPredicate, in_.invert_predicate);
     Coded(field::kExecutionSize, in_.execution_size, kExecutionSizes);
@@ -174,7 +176,8 @@ class Codec {
     }
 
     // Align16 has other meanings for the grouped predicates.
-    const bool align16 = format == Format::kThreeSource || IsMacro(in_);
+    const bool align16 =
+        (format == Format::kThreeSource && !set_.has_align1_three_source) || IsMacro(in_);
     Require(Derived(field::kAlign16, align16) == align16, field::kAlign16);
     Require(in_.predicate <= (align16 ? Predicate::kNormal : Predicate::kAll32), field::kPredicate);
   }
@@ -403,6 +406,63 @@ class Codec {
     }
   }
 
+  // The accumulator has the number that it has among the architecture registers.
+  void GeneralOrAccumulator(const Field& is_accumulator, const Field& number, Operand& operand) {
+    const bool accumulator = Derived(is_accumulator, operand.file == RegisterFile::kAccumulator);
+    Number(number, accumulator ? field::kFileArchitecture : field::kFileGeneral, operand);
+  }
+
+  void Align1ThreeSource() {
+    Operand& dst = in_.dst;
+    Coded(field::kAlign1DestinationType, dst.type, tables_.three_source_types);
+    GeneralOrAccumulator(field::kAlign1DestinationIsAccumulator, field::kThreeDestinationNumber,
+                         dst);
+    Coded(field::kAlign1DestinationStride, dst.region.stride,
+          Table<uint8_t>(kStrides).subspan(1, 2));
+    Require(dst.byte_offset % 8 == 0, field::kAlign1DestinationQword);
+    dst.byte_offset = Derived(field::kAlign1DestinationQword, dst.byte_offset / 8) * 8;
+    for (int i = 0; i < 3; ++i) Align1Source(i, in_.src[i]);
+  }
+
+  void Align1Source(int index, Operand& source) {
+    const field::Align1SourceFields& fields = field::kAlign1Source[index];
+    const field::ThreeSourceFields& common = field::kThreeSource[index];
+    Coded(fields.type, source.type, tables_.three_source_types);
+    Require(IsFloat(source.type) == IsFloat(in_.dst.type), fields.type);
+    if (index == 1) {
+      GeneralOrAccumulator(fields.is_special, common.number, source);
+    } else if (Derived(fields.is_special, source.file == RegisterFile::kImmediate)) {
+      source.file = RegisterFile::kImmediate;
+      Require(SizeBytes(source.type) == 2, fields.type);
+      return Value(fields.immediate, source.immediate);
+    } else {
+      GeneralNumber(common.number, source);
+    }
+    Value(common.absolute, source.absolute);
+    Value(common.negate, source.negate);
+    Value(fields.byte_offset, source.byte_offset);
+
+    // There is no width. It follows from the strides, and the last source has only one of those.
+    Region& region = source.region;
+    const Region wanted = region;
+    uint8_t stride = in_.execution_size == 1 ? 0 : region.Element(1);
+    uint8_t vertical_stride = stride == 0 ? 0 : std::min(8, stride * in_.execution_size);
+    Coded(fields.stride, stride, kStrides);
+    if (index == 2) {
+      region = Region::Strided(stride);
+    } else {
+      Coded(fields.vertical_stride, vertical_stride, kAlign1VerticalStrides);
+      const uint8_t width = stride == 0            ? 1
+                            : vertical_stride == 0 ? in_.execution_size
+                                                   : vertical_stride / stride;
+      Require(width != 0, fields.vertical_stride);
+      region = {vertical_stride, std::max<uint8_t>(width, 1), stride};
+    }
+    for (int channel = 0; encoding_ && channel < in_.execution_size; ++channel) {
+      Require(region.Element(channel) == wanted.Element(channel), fields.stride);
+    }
+  }
+
   // A response or second payload: null, or a general register.
   void MessageOperand(const Field& in_grf, const Field& number, Operand& operand) {
     if (Derived(in_grf, operand.file != RegisterFile::kNull)) GeneralNumber(number, operand);
@@ -503,7 +563,8 @@ class Codec {
     }
   }
 
-  const EncodingTables& tables_;
+  const InstructionSet& set_;
+  const EncodingTables& tables_ = set_.tables;
   const bool encoding_;
   Instruction in_;
   NativeInstruction bits_ = {};
@@ -514,7 +575,7 @@ class Codec {
 
 absl::StatusOr<NativeInstruction> Encode(const Instruction& instruction,
                                          const InstructionSet& set) {
-  Codec codec(instruction, set.tables);
+  Codec codec(instruction, set);
   if (const char* bad_field = codec.Run()) {
     return absl::InvalidArgumentError(
         FormatText("cannot encode the %s of: %s", bad_field, ToString(instruction)));
@@ -531,9 +592,13 @@ absl::StatusOr<Decoded> Decode(std::span<const std::byte> code, const Instructio
   if (code.size() < static_cast<size_t>(size_bytes)) {
     return absl::InvalidArgumentError("the code ends inside an instruction");
   }
-  if (compacted) bits = Expand(bits[0], set.tables);
+  if (compacted) {
+    const std::optional<NativeInstruction> expanded = Expand(bits[0], set.tables);
+    if (!expanded) return absl::InvalidArgumentError("the instruction has no compact form");
+    bits = *expanded;
+  }
 
-  Codec codec(bits, set.tables);
+  Codec codec(bits, set);
   if (const char* bad_field = codec.Run()) {
     return absl::InvalidArgumentError(
         FormatText("unknown %s in instruction %016x%016x", bad_field, bits[1], bits[0]));

@@ -45,7 +45,7 @@ enum class Predicate : uint8_t {
   kAll4 = 7, kAny8 = 8, kAll8 = 9, kAny16 = 10, kAll16 = 11, kAny32 = 12, kAll32 = 13,
 };
 
-enum class ThreadControl : uint8_t { kNormal = 0, kAtomic = 1, kSwitch = 2 };
+enum class ThreadControl : uint8_t { kNormal = 0, kAtomic = 1, kSwitch = 2, kNoPreempt = 3 };
 
 enum class SharedFunction : uint8_t {
   kNull = 0, kSampler = 2, kGateway = 3, kSamplerCache = 4, kRenderCache = 5, kUrb = 6,
@@ -201,7 +201,7 @@ struct Instruction {
   bool no_dependency_clear = false;
   ThreadControl thread_control = ThreadControl::kNormal;
 
-  // A three-source instruction takes general registers that are scalar or contiguous; mad is
+  // In Align16, a three-source instruction takes scalar or contiguous general registers. mad is
   // src0 + src1 * src2. `wait` names n0 in src[0]. call writes the return address to dst, and ret
   // reads it from src[0]. A jmpi or call whose src[0] is a register takes its distance from there.
   Operand dst;

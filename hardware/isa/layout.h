@@ -1,4 +1,4 @@
-// Where each field of a Gen9 instruction lies in its 128 bits.
+// Where each field of an instruction lies in its 128 bits.
 #pragma once
 
 #include <array>
@@ -178,6 +178,44 @@ inline constexpr std::array<ThreeSourceFields, 3> kThreeSource = {{
         {"src2 modifier", {{41, 41}}},
         {"src2 modifier", {{42, 42}}},
         {"src2 type", {{35, 35}}},
+    },
+}};
+
+// Three-source instructions in Align1. The registers' numbers and the modifiers are as above. Bit
+// 35 is part of every type.
+inline constexpr Field kAlign1DestinationType = {"dst type", {{48, 46}, {35, 35}}};
+inline constexpr Field kAlign1DestinationIsAccumulator = {"dst file", {{36, 36}}};
+inline constexpr Field kAlign1DestinationStride = {"dst stride", {{49, 49}}};
+inline constexpr Field kAlign1DestinationQword = {"dst offset", {{55, 54}}};
+
+struct Align1SourceFields {
+  Field is_special;  // An immediate; but for src1, the accumulator.
+  Field type, byte_offset, stride, vertical_stride, immediate;
+};
+
+inline constexpr std::array<Align1SourceFields, 3> kAlign1Source = {{
+    {
+        {"src0 file", {{43, 43}}},
+        {"src0 type", {{66, 64}, {35, 35}}},
+        {"src0 offset", {{75, 71}}},
+        {"src0 stride", {{70, 69}}},
+        {"src0 vertical stride", {{68, 67}}},
+        {"src0 immediate", {{82, 67}}},
+    },
+    {
+        {"src1 file", {{44, 44}}},
+        {"src1 type", {{87, 85}, {35, 35}}},
+        {"src1 offset", {{96, 92}}},
+        {"src1 stride", {{91, 90}}},
+        {"src1 vertical stride", {{89, 88}}},
+    },
+    {
+        {"src2 file", {{45, 45}}},
+        {"src2 type", {{108, 106}, {35, 35}}},
+        {"src2 offset", {{117, 113}}},
+        {"src2 stride", {{112, 111}}},
+        {},
+        {"src2 immediate", {{124, 109}}},
     },
 }};
 

@@ -1,97 +1,24 @@
-// One entry for each restriction. The sources are "Register Region Restrictions" and "Accumulator
-// Registers" in the Broxton manual, volume 6, and the notes on each instruction.
+// The restrictions of every generation. The sources are "Register Region Restrictions" and
+// "Accumulator Registers" in the Broxton manual, volume 6, and the notes on each instruction.
 #include "hardware/isa/restrictions.h"
 
 #include <algorithm>
 #include <initializer_list>
+#include "hardware/isa/rules.h"
 
 namespace cruller::isa {
 namespace {
 
-using enum Opcode;
-using enum Type;
-using In = const Instruction&;
-using Op = const Operand&;
-
+using namespace rules;
 constexpr int kPauseCounterByte = 16;  // tm0.4
-
-template <typename T>
-bool IsOneOf(T value, std::initializer_list<T> set) {
-  return std::find(set.begin(), set.end(), value) != set.end();
-}
-
-int Size(Op operand) { return SizeBytes(operand.type); }
-bool IsImmediate(Op operand) { return operand.file == RegisterFile::kImmediate; }
-bool IsAccumulator(Op operand) { return operand.file == RegisterFile::kAccumulator; }
-bool IsDirectGrf(Op operand) { return operand.file == RegisterFile::kGeneral && !operand.indirect; }
-bool IsPerRow(Op operand) { return operand.region.vertical_stride == Region::kAddressPerRow; }
-bool IsDword(Op operand) { return operand.type == kD || operand.type == kUD; }
-bool HasModifier(Op operand) { return operand.negate || operand.absolute; }
-bool IsArchitecture(Op operand) { return operand.file > RegisterFile::kImmediate; }
-
-template <typename Test>
-bool AnySource(In in, Test test) {
-  return std::any_of(in.src.begin(), in.src.begin() + SourceCount(in), test);
-}
-
-template <typename Test>
-bool AnyOperand(In in, Test test) {
-  return test(in.dst) || AnySource(in, test);
-}
-
-// Tests the sources whose region is theirs to choose.
-template <typename Test>
-bool AnyRegion(In in, Test test) {
-  if (Describe(in.opcode).format != Format::kBasic || IsMacro(in)) return false;
-  return AnySource(in, [&](Op source) {
-    return !IsImmediate(source) && !IsPerRow(source) && test(source, source.region);
-  });
-}
-
-// The offset of a channel's element from the start of the operand's register.
-int ByteOf(In in, Op operand, int channel) {
-  const int element =
-      &operand == &in.dst ? channel * operand.region.stride : operand.region.Element(channel);
-  return operand.byte_offset + element * Size(operand);
-}
-
-// One past the last byte that the operand touches, from the start of its register.
-int EndByte(In in, Op operand) {
-  if (IsImmediate(operand) || operand.indirect || operand.file == RegisterFile::kNull) return 0;
-  return ByteOf(in, operand, in.execution_size - 1) + Size(operand);
-}
-
-bool IsScalar(In in, Op source) {
-  return IsImmediate(source) || in.execution_size == 1 ||
-         (!IsPerRow(source) && ByteOf(in, source, in.execution_size - 1) == source.byte_offset);
-}
 
 bool IsRawMove(In in) {
   return in.opcode == kMov && !in.saturate && !HasModifier(in.src[0]) &&
          Size(in.dst) == Size(in.src[0]) && !IsFloat(in.src[0].type);
 }
 
-bool IsMixedFloat(In in) {
-  return AnyOperand(in, [](Op operand) { return operand.type == kHF; }) &&
-         AnyOperand(in, [](Op operand) { return operand.type == kF; });
-}
-
 bool IsIntegerDivision(In in) {
   return in.math >= MathFunction::kDivideBoth && in.math <= MathFunction::kRemainder;
-}
-
-bool IsDwordMultiply(In in) {
-  return in.opcode == kMul && IsDword(in.src[0]) && IsDword(in.src[1]);
-}
-
-// What runs on the 64-bit pipe of a low-power part.
-bool IsWide(In in) {
-  return IsDwordMultiply(in) || AnyOperand(in, [](Op operand) { return Size(operand) == 8; });
-}
-
-bool UsesAccumulator(In in) {
-  return in.write_accumulator || IsOneOf(in.opcode, {kMac, kMach, kAddc, kSubb}) ||
-         AnyOperand(in, IsAccumulator);
 }
 
 // The bytes that an architecture register has from its start to the end of its file.
@@ -157,18 +84,6 @@ bool FirstHalfOverwritesSource(In in) {
   });
 }
 
-bool BreaksWideRegion(In in) {
-  if (!IsWide(in)) return false;
-  return AnyRegion(in, [&](Op source, const Region& region) {
-    if (IsScalar(in, source)) return false;
-    const int step = region.Element(1);
-    const int step_bytes = step * Size(source);
-    return region.Element(in.execution_size - 1) != step * (in.execution_size - 1) ||
-           step_bytes % 8 != 0 || step_bytes != in.dst.region.stride * Size(in.dst) ||
-           source.byte_offset != in.dst.byte_offset;
-  });
-}
-
 int PayloadEnd(In in, int index) {
   const Message& message = in.message;
   return in.src[index].number + (index == 0 ? PayloadLength(message.descriptor)
@@ -180,7 +95,7 @@ bool Overlap(int begin, int end, int other_begin, int other_end) {
 }
 
 enum class Scope { kAll, kArithmetic, kMessage };
-enum class Tier { kHardware, kWideRegions, kManual };
+enum class Tier { kHardware, kManual };
 
 struct Rule {
   Violation violation;
@@ -238,8 +153,7 @@ constexpr Rule kRules[] = {
     {{"immediate-position", "only the last of two sources, or a lone one of 64 bits, is immediate"},
      kArithmetic, kHardware,
      [](In in) {
-       return SourceCount(in) > 1 &&
-              (IsImmediate(in.src[0]) || (IsImmediate(in.src[1]) && Size(in.src[1]) == 8));
+       return SourceCount(in) == 2 && (IsImmediate(in.src[0]) || (IsImmediate(in.src[1]) && Size(in.src[1]) == 8));
      }},
     {{"scattered-move-mask", "smov takes its channels from an immediate"},
      kArithmetic, kHardware,
@@ -412,7 +326,7 @@ constexpr Rule kRules[] = {
          return AnyOperand(in, [&](Op o) { return o.type != in.dst.type; }) ||
                 !IsOneOf(in.dst.type, {kF, kDF});
        }
-       if (in.opcode == kMad) return AnyOperand(in, [](Op o) { return !IsFloat(o.type); });
+       if (in.opcode == kMad) return false;
        return (IsOneOf(in.opcode, {kFrc, kRndu, kRndd, kRnde, kRndz, kLrp, kCsel}) ||
                (in.opcode == kMath && !IsIntegerDivision(in))) &&
               AnySource(in, [](Op s) { return !IsFloat(s.type) || s.type == kDF; });
@@ -474,25 +388,9 @@ constexpr Rule kRules[] = {
        return in.opcode == kMath && (IsIntegerDivision(in) || in.dst.type == kHF) &&
               in.execution_size > 8;
      }},
-    {{"three-source-alignment", "an Align16 operand is aligned to 16 bytes, or is a scalar"},
-     kArithmetic, kHardware,
-     [](In in) {
-       return Describe(in.opcode).format == Format::kThreeSource && in.execution_size > 1 &&
-              (in.dst.byte_offset % 16 != 0 ||
-               AnySource(in, [&](Op s) { return !IsScalar(in, s) && s.byte_offset % 16 != 0; }));
-     }},
-    {{"three-source-scalar", "a scalar inside an Align16 row would use another channel's masks"},
-     kArithmetic, kHardware,
-     [](In in) {
-       return Describe(in.opcode).format == Format::kThreeSource && in.execution_size == 1 &&
-              in.dst.byte_offset % std::min(16, 4 * Size(in.dst)) != 0 &&
-              (!in.no_mask || in.predicate != Predicate::kNone ||
-               (in.condition != Condition::kNone && in.opcode != kCsel));
-     }},
-
     {{"accumulator-source", "only src0 can be an accumulator"},
      kArithmetic, kHardware,
-     [](In in) { return SourceCount(in) > 1 && IsAccumulator(in.src[1]); }},
+     [](In in) { return SourceCount(in) == 2 && IsAccumulator(in.src[1]); }},
     {{"accumulator-type", "an accumulator holds no bytes or qwords, and 8 dwords or 16 words"},
      kArithmetic, kHardware,
      [](In in) {
@@ -517,18 +415,6 @@ constexpr Rule kRules[] = {
      [](In in) {
        return in.dst.file == RegisterFile::kControl && in.thread_control != ThreadControl::kSwitch;
      }},
-
-    {{"low-power-wide-region", "64-bit and dword-multiply operands keep their qword and offset"},
-     kArithmetic, kWideRegions, BreaksWideRegion},
-    {{"low-power-wide-operand", "64-bit and dword-multiply operands are direct general registers"},
-     kArithmetic, kWideRegions,
-     [](In in) {
-       return IsWide(in) && (UsesAccumulator(in) ||
-                             AnyOperand(in, [](Op o) { return o.indirect || IsArchitecture(o); }));
-     }},
-    {{"low-power-wide-dependency", "64-bit operations and dword multiplies check dependencies"},
-     kArithmetic, kWideRegions,
-     [](In in) { return IsWide(in) && (in.no_dependency_check || in.no_dependency_clear); }},
 
     {{"message-registers", "a payload or response is whole general registers, up to r127"},
      kMessage, kHardware,
@@ -585,8 +471,7 @@ bool Applies(const Rule& rule, Format format, RuleSet rules) {
   if (rule.scope == kMessage && format != Format::kMessage && format != Format::kSplitMessage) {
     return false;
   }
-  return rule.tier == kHardware ||
-         (rule.tier == kWideRegions ? rules.set.restricts_wide_regions : rules.manual);
+  return rule.tier == kHardware || rules.manual;
 }
 
 }  // namespace
@@ -596,7 +481,7 @@ std::optional<Violation> FindViolation(const Instruction& instruction, RuleSet r
   for (const Rule& rule : kRules) {
     if (Applies(rule, format, rules) && rule.broken(instruction)) return rule.violation;
   }
-  return std::nullopt;
+  return FindLack(instruction, rules.set);
 }
 
 }  // namespace cruller::isa

@@ -21,4 +21,7 @@ struct Violation {
 // The first rule that the instruction breaks.
 std::optional<Violation> FindViolation(const Instruction& instruction, RuleSet rules);
 
+// Whether it needs a set that `has_uneven_regions`.
+bool IsSplitUnevenly(const Instruction& instruction);
+
 }  // namespace cruller::isa

@@ -109,6 +109,7 @@ std::string OptionsText(const Instruction& in) {
   add(in.no_dependency_clear, "NoDDClr");
   add(in.thread_control == ThreadControl::kAtomic, "Atomic");
   add(in.thread_control == ThreadControl::kSwitch, "Switch");
+  add(in.thread_control == ThreadControl::kNoPreempt, "NoPreempt");
   add(in.message.end_of_thread, "EOT");
   return text.empty() ? text : text + "}";
 }

@@ -412,7 +412,7 @@ absl::StatusOr<Descriptors> Encode(const Message& message, int second_payload_re
   if (!Transcribe(codec, m) || !CountsFit(m) || !channels_fit || first < 1 ||
       first > static_cast<int>(kFirstLength.limit()) ||
       static_cast<uint32_t>(second_payload_registers) > kSecondLength.limit()) {
-    return absl::InvalidArgumentError("Gen9 has no such message: " + Describe(message));
+    return absl::InvalidArgumentError("there is no such message: " + Describe(message));
   }
   Descriptors result = codec.descriptors();
   result.descriptor |= kFirstLength.Put(first) | kResponseLength.Put(layout.response);

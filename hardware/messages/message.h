@@ -44,7 +44,7 @@ enum class MessageKind : uint8_t {
   kFence,
   // The `coordinates` are the first of those that `sampler_operation` lists; the rest are zero.
   kSampler,
-  // The payload is one register: see kBarrierIdMask.
+  // The payload is one register: see MessageSet.
   kBarrier,
   // The payload is a copy of r0.
   kEndOfThread,
@@ -76,7 +76,7 @@ enum class AtomicOperation : uint8_t {
 enum class SamplerOperation : uint8_t {
   kSample = 0,          // u, v, r, ai, as floats
   kSampleLod = 2,       // lod, u, v, r, ai
-  kLoad = 7,            // u, v, lod, r, as integers
+  kLoad = 7,            // u, v and r, as integers, and the lod where MessageSet says
   kResourceInfo = 10,   // lod; returns width, height, depth and levels
   kSampleLodZero = 24,  // u, v, r, ai
   kLoadLodZero = 26,    // u, v, r
@@ -161,7 +161,7 @@ struct Descriptors {
 };
 
 // The last `second_payload_registers` of the payload are a split send's second source. Fails for
-// a message that Gen9 does not have.
+// a message that no generation has.
 absl::StatusOr<Descriptors> Encode(const Message& message, int second_payload_registers = 0);
 
 // Fails for an unknown message, and for lengths that do not suit the message.
@@ -185,7 +185,6 @@ inline constexpr int kScratchSizeDword = 3;
 inline constexpr int kStatelessBaseDword = 5;  // From the general state base; r0's is the scratch.
 inline constexpr int kPixelMaskDword = 7;      // Of typed, untyped and atomic messages.
 
-inline constexpr uint32_t kBarrierIdMask = 0x8F000000;  // Applied to dword 2 of r0.
 inline constexpr uint32_t kSamplerStateMask = ~uint32_t{31};
 inline constexpr uint32_t kStatelessBaseMask = ~uint32_t{1023};
 

@@ -43,12 +43,23 @@ inline constexpr uint32_t kMaxBindingTableEntries = 240;  // Higher indices have
 inline constexpr uint32_t kMaxSamplers = 256;  // Past 16, a message's header must offset the table.
 inline constexpr uint32_t kMaxLocalMemoryBytes = 64 * 1024;
 
-// Gen9 gives a group no shared local memory, or a power of two from 1 KB.
-constexpr uint32_t LocalMemoryCode(uint32_t size_bytes) {
-  return size_bytes == 0 ? 0 : std::bit_width((size_bytes - 1) / 1024) + 1;
-}
-constexpr uint64_t LocalMemoryBytesOf(uint32_t code) {
-  return code == 0 ? 0 : uint64_t{512} << code;
-}
+// A group has no shared local memory, or a power of two from `smallest_bytes`.
+struct LocalMemoryCodes {
+  uint32_t smallest_bytes = 1024;
+  bool is_logarithm = true;  // Otherwise the code counts units of the smallest size.
+
+  constexpr uint32_t CodeOf(uint32_t size_bytes) const {
+    if (size_bytes == 0) return 0;
+    const uint32_t doublings = std::bit_width((size_bytes - 1) / smallest_bytes);
+    return is_logarithm ? doublings + 1 : 1u << doublings;
+  }
+  constexpr uint64_t BytesOf(uint32_t code) const {
+    return is_logarithm && code != 0 ? uint64_t{smallest_bytes} << (code - 1)
+                                     : uint64_t{smallest_bytes} * code;
+  }
+  constexpr bool IsValid(uint32_t code) const {
+    return BytesOf(code) <= kMaxLocalMemoryBytes && CodeOf(BytesOf(code)) == code;
+  }
+};
 
 }  // namespace cruller::hardware

@@ -21,6 +21,10 @@ enum class SurfaceType : uint8_t {
 
 enum class SurfaceAlignment : uint8_t { kReserved = 0, k4 = 1, k8 = 2, k16 = 3 };
 
+constexpr uint32_t TexelsOf(SurfaceAlignment alignment) {
+  return 2u << static_cast<uint32_t>(alignment);
+}
+
 enum class ChannelSelect : uint8_t {
   kZero = 0,
   kOne = 1,
@@ -30,8 +34,8 @@ enum class ChannelSelect : uint8_t {
   kAlpha = 7,
 };
 
-// `qpitch` is the distance between layers or slices: in rows, but in texels for a 1D surface.
-// `depth` counts layers or slices. A buffer's `pitch_bytes` is the size of an element.
+// `qpitch` is the distance between layers or slices: in rows, but see `lays_out_in_rows` of
+// GenInfo. `depth` counts layers or slices. A buffer's `pitch_bytes` is the size of an element.
 #define CRULLER_FIELDS(F)                                    \
   F(uint32_t, cube_face_enables, Bits(0, 5, 0))              \
   F(uint32_t, media_boundary_pixel_mode, Bits(0, 7, 6))      \

@@ -24,7 +24,8 @@ enum class Dimensions : uint8_t { k1d, k2d, k3d };
 struct SurfaceLayout {
   Tiling tiling = Tiling::kLinear;
   uint32_t pitch_bytes = 0;  // Between rows; between the layers of a 1D surface.
-  uint32_t layer_rows = 0;   // Between layers or slices; 1 for a 1D surface.
+  uint32_t layer_rows =
+      0;  // Between layers or slices; 1 for a 1D surface, unless it is laid out in rows.
   uint64_t size_bytes = 0;
 
   constexpr uint64_t Offset(uint64_t x_bytes, uint64_t y, uint64_t layer) const {
@@ -33,7 +34,8 @@ struct SurfaceLayout {
 };
 
 // The extents are within the limits above. A 1D surface is linear whatever `tiling` says.
+// `in_rows` is GenInfo's `lays_out_in_rows`.
 SurfaceLayout LayOutSurface(Dimensions dimensions, Tiling tiling, uint32_t width_bytes,
-                            uint32_t rows, uint32_t layers);
+                            uint32_t rows, uint32_t layers, bool in_rows);
 
 }  // namespace cruller::hardware

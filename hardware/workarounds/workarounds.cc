@@ -7,7 +7,7 @@ namespace cruller::hardware {
 namespace {
 
 using In = const isa::Instruction&;
-using Previous = const isa::Instruction*;
+using Before = const CodeSoFar&;
 
 // Nothing if the descriptors are in a register or malformed.
 std::optional<Message> MessageOf(In in) {
@@ -21,26 +21,45 @@ std::optional<Message> MessageOf(In in) {
   return message.ok() ? std::optional(*message) : std::nullopt;
 }
 
-bool WritesTooSoonAfterMath(Previous previous, In in) {
-  return previous != nullptr && NeedsGapAfterMath(*previous, in);
+bool IsBarrier(In in) {
+  if (in.message.function != isa::SharedFunction::kGateway) return false;
+  const std::optional<Message> message = MessageOf(in);
+  return message && message->kind == MessageKind::kBarrier;
 }
 
-bool KeepsNotification(Previous previous, In in) {
-  return IsBarrier(in) && (previous == nullptr || *previous != kClearNotification);
+bool WritesTooSoonAfterMath(Before before, In in) {
+  return before.previous && NeedsGapAfterMath(before.gen, *before.previous, in);
 }
 
-bool SamplesOneRegister(Previous /*previous*/, In in) {
+bool KeepsNotification(Before before, In in) {
+  return NeedsClearNotification(before.gen, in) && before.previous != kClearNotification;
+}
+
+bool MayBePreempted(Before before, In in) {
+  return NeedsNoPreempt(before.gen, in) && in.thread_control != isa::ThreadControl::kNoPreempt;
+}
+
+bool KeepsAddresses(Before before, In in) {
+  return NeedsClearAddresses(before.gen, in) && !before.has_cleared_addresses;
+}
+
+bool SkipsLocalFence(Before before, In in) {
+  return !before.gen.messages.orders_local_memory && before.writes_local_memory &&
+         !before.is_fenced && IsBarrier(in);
+}
+
+bool SamplesOneRegister(Before /*before*/, In in) {
   if (in.message.function != isa::SharedFunction::kSampler) return false;
   const std::optional<Message> message = MessageOf(in);
   return message && message->kind == MessageKind::kSampler && LayoutOf(*message).response == 1;
 }
 
-bool DropsPartOfBlock(Previous /*previous*/, In in) {
+bool DropsPartOfBlock(Before /*before*/, In in) {
   const std::optional<Message> message = MessageOf(in);
   return message && in.execution_size < BlockChannels(*message);
 }
 
-bool OverwritesPayload(Previous /*previous*/, In in) {
+bool OverwritesPayload(Before /*before*/, In in) {
   if (!isa::IsSend(in.opcode) || in.dst.file != isa::RegisterFile::kGeneral) return false;
   const int end = in.dst.number + isa::ResponseLength(in.message.descriptor);
   const auto overlaps = [&](const isa::Operand& payload, int registers) {
@@ -70,6 +89,18 @@ constexpr Workaround kWorkarounds[] = {
     {"WaResetN0BeforeGatewayMessage", "notification-not-cleared",
      "n0.0 must be cleared, with a thread switch, straight before a barrier message",
      KeepsNotification},
+    {"Wa_1406306137, needsNoPreemptR2ForSend", "preempted-send",
+     "on Gen11, a send whose payload starts at r2 must not be preempted", MayBePreempted},
+    {"needResetA0forVxHA0", "addresses-not-cleared",
+     "on Gen11, a0 must be cleared before an address for each row is used", KeepsAddresses},
+    {"hasSLMFence; Mesa too", "local-fence",
+     "on Gen11, local memory needs a fence between a write and a barrier", SkipsLocalFence},
+    {"noSrc1Byte; Mesa too", "byte-second-source", "on Gen11, only the first source is bytes"},
+    {"noSrc2Regioning", "third-source-offset", "on Gen11, src2 starts as the destination does"},
+    {"Wa_1406950495", nullptr, "It concerns reads of ce0, and the compiler emits none."},
+    {"Wa_2201674230", nullptr, kEarlyStepping},
+    {"Wa_220856683; Wa_1805992985", nullptr, kGraphicsOnly},
+    {"WaDisableIndirectDataForIndirectDispatch", nullptr, "No walker has indirect parameters."},
     {"WaSamplerResponseLengthMustBeGreaterThan1; 0752", "sampler-response",
      "the sampler must return at least two registers",
      SamplesOneRegister},
@@ -110,9 +141,11 @@ constexpr Workaround kWorkarounds[] = {
     {"WaEnablePooledEuFor2x6", nullptr,
      "Linux sets up pooled EUs. A work-group here fits one sub-slice."},
     {"WaDisallow64BitImmMov", nullptr, kEarlyStepping},
-    {"WaNoA32ByteScatteredStatelessMessages", nullptr, kEarlyStepping},
+    {"WaNoA32ByteScatteredStatelessMessages", "message-lacking",
+     "on Gen8, private memory is reached through a surface"},
     {"WaDisableEuBypassOnSimd16Float32", nullptr, kEarlyStepping},
-    {"WaOCLEnableFMaxFMinPlusZero", nullptr, kEarlyStepping},
+    {"WaOCLEnableFMaxFMinPlusZero", nullptr,
+   "It quiets a signalling NaN on Cherry View. OpenCL does not ask for that, nor does Mesa do it."},
     {"WaHeaderRequiredOnSimd16Sample16bit", nullptr, kEarlyStepping},
     {"WaSrc1ImmHfNotAllowed", nullptr, kEarlyStepping},
     {"WaDisableSIMD16On3SrcInstr", nullptr, kEarlyStepping},
@@ -235,6 +268,10 @@ constexpr Workaround kWorkarounds[] = {
      "they move dwords"},
     {"Wa_220160235: a nop before the endif of an else", nullptr,
      "The compiler emits no else."},
+    {"Broadwell's mad of halves", "half-mad-region", "on Gen8, its sources are whole registers"},
+    {"region_alignment_rules on Gen8", "uneven-region", "a destination splits evenly"},
+    {"Wa_1606682166; Intel's driver too", "state-prefetch",
+     "on Gen11, a descriptor prefetches no samplers or binding table entries"},
     {"A last halt, after discards", nullptr, kGraphicsOnly},
     {"A stall with each invalidation of the sampler", "stall-with-texture-invalidation",
      "the PIPE_CONTROL has its stall bit"},
@@ -263,9 +300,9 @@ constexpr Workaround kWorkarounds[] = {
 
 std::span<const Workaround> AllWorkarounds() { return kWorkarounds; }
 
-std::optional<isa::Violation> FindMissingWorkaround(Previous previous, In next) {
+std::optional<isa::Violation> FindMissingWorkaround(Before before, In next) {
   for (const Workaround& workaround : kWorkarounds) {
-    if (workaround.is_broken != nullptr && workaround.is_broken(previous, next)) {
+    if (workaround.is_broken != nullptr && workaround.is_broken(before, next)) {
       return isa::Violation{workaround.rule, workaround.text};
     }
   }
@@ -273,7 +310,8 @@ std::optional<isa::Violation> FindMissingWorkaround(Previous previous, In next) 
 }
 
 // Intel's compiler lets a send follow. Mesa counts a null destination too.
-bool NeedsGapAfterMath(In previous, In next) {
+bool NeedsGapAfterMath(const GenInfo& gen, In previous, In next) {
+  if (!gen.faults.write_after_division) return false;
   if (previous.math != isa::MathFunction::kFdiv && previous.math != isa::MathFunction::kPow) {
     return false;
   }
@@ -283,10 +321,28 @@ bool NeedsGapAfterMath(In previous, In next) {
   return next.dst.byte_offset + elements * isa::SizeBytes(next.dst.type) > isa::kRegisterBytes;
 }
 
-bool IsBarrier(In in) {
-  if (in.message.function != isa::SharedFunction::kGateway) return false;
+bool NeedsNoPreempt(const GenInfo& gen, In in) {
+  return gen.faults.preempted_send_from_r2 && isa::IsSend(in.opcode) && in.src[0].number == 2;
+}
+
+bool NeedsClearAddresses(const GenInfo& gen, In in) {
+  return gen.faults.stale_address_register &&
+         in.src[0].region.vertical_stride == isa::Region::kAddressPerRow;
+}
+
+bool NeedsClearNotification(const GenInfo& gen, In in) {
+  return gen.faults.stale_notification && IsBarrier(in);
+}
+
+void CodeSoFar::Append(In in) {
+  previous = in;
+  has_cleared_addresses |= in == kClearAddresses;
+  if (isa::Describe(in.opcode).has_jip) is_fenced = false;
   const std::optional<Message> message = MessageOf(in);
-  return message && message->kind == MessageKind::kBarrier;
+  if (!message || message->surface != kLocalMemory) return;
+  const bool writes = message->write || message->kind == MessageKind::kAtomic;
+  writes_local_memory |= writes;
+  is_fenced = message->kind == MessageKind::kFence || (is_fenced && !writes);
 }
 
 }  // namespace cruller::hardware

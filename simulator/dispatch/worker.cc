@@ -29,8 +29,9 @@ struct ThreadHeader {
 static_assert(sizeof(ThreadHeader) == isa::kRegisterBytes);
 
 constexpr uint32_t kUrbHandle = 0x20;
-// Bit 31 is the ID's fifth bit on Gen9, so the mask of earlier generations gives a wrong ID.
-constexpr uint32_t kBarrierId = 0x85000000;
+// Every bit that a generation has for the ID, so that another generation's mask gives a wrong one.
+constexpr uint32_t kBarrierId = 0xF5000000;
+// Where they are not part of the ID.
 constexpr uint32_t kBarrierEnabled = 1 << 29;
 constexpr uint32_t kLocalMemoryEnabled = 1 << 28;
 constexpr uint32_t kSmallestScratchBytes = 1024;
@@ -77,7 +78,7 @@ void Worker::Begin(const Dispatch& dispatch, int number, Profile* profile) {
             .functions = &units_.emplace(dispatch),
             .local_memory = std::span(local_memory_).first(dispatch.local_memory_bytes),
             .threads = std::span(threads_).first(count),
-            .barrier_id = kBarrierId,
+            .barrier_id = kBarrierId & dispatch.gen->messages.barrier_id_mask,
             .profile = profile};
   group_.checks = units_->checks();
   const bool follows_values = group_.checks != nullptr && group_.checks->follows_values();
@@ -107,7 +108,7 @@ void Worker::StartThread(Thread& thread) {
       0, ThreadHeader{
              .urb_handle = kUrbHandle,
              .group_x = group_.id[0],
-             .barrier = kBarrierId | (dispatch.barrier_enabled ? kBarrierEnabled : 0) |
+             .barrier = group_.barrier_id | (dispatch.barrier_enabled ? kBarrierEnabled : 0) |
                         (group_.local_memory.empty() ? 0 : kLocalMemoryEnabled),
              .sampler_state_and_scratch_size = dispatch.sampler_state_offset | scratch_size_code,
              .binding_table = dispatch.binding_table_offset,

@@ -49,6 +49,7 @@ absl::StatusOr<std::shared_ptr<const Kernel>> Kernel::Decode(std::span<const std
         FormatText("%s: %s, %s", rule, explanation, kernel->Describe(step)));
   };
 
+  hardware::CodeSoFar before = {gen};
   int64_t offset = 0;
   int64_t furthest_target = 0;
   bool has_unknown_targets = false;  // Then the code goes on to its padding.
@@ -61,11 +62,13 @@ absl::StatusOr<std::shared_ptr<const Kernel>> Kernel::Decode(std::span<const std
     const isa::Instruction& in = decoded->instruction;
     std::optional<isa::Violation> violation = isa::FindViolation(in, {gen.isa, is_strict});
     if (!violation && is_strict) {
-      violation =
-          hardware::FindMissingWorkaround(steps.empty() ? nullptr : &steps.back().instruction, in);
+      violation = hardware::FindMissingWorkaround(before, in);
+      before.Append(in);
     }
-    steps.push_back(
-        {.instruction = in, .offset = static_cast<uint32_t>(offset), .errs_most = is_strict});
+    steps.push_back({.instruction = in,
+                     .gen = &gen,
+                     .offset = static_cast<uint32_t>(offset),
+                     .errs_most = is_strict});
     if (violation) return fault(steps.size() - 1, violation->rule, violation->explanation);
     if (in.opcode == Opcode::kCalla) {
       return fault(steps.size() - 1, "unknown-instruction", "absolute calls are not modelled");

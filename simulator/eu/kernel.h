@@ -18,6 +18,7 @@ namespace cruller::simulator {
 // the channels that leave the thread's path, each until the thread arrives at the step it went to.
 struct Step {
   isa::Instruction instruction;
+  const hardware::GenInfo* gen = &hardware::kGen9;
   uint32_t offset = 0;  // In bytes, from the entry.
   uint32_t jip = 0;     // The instruction's jump targets, as indices of steps.
   uint32_t uip = 0;

@@ -80,7 +80,7 @@ float RestrictedFloat(uint32_t bits) {
 
 // An integer vector is expanded to eight words that line up with the destination's bytes. So a
 // destination of dwords gets every second one, which Intel's compiler relies on.
-Access ExpandImmediate(const Operand& operand, const Operand& dst,
+Access ExpandImmediate(const Operand& operand, const Operand& dst, int16_t base,
                        std::array<std::byte, 16>& elements) {
   Access access = {.kind = Access::Kind::kImmediate, .type = operand.type};
   if (operand.type == Type::kVF) {
@@ -101,7 +101,8 @@ Access ExpandImmediate(const Operand& operand, const Operand& dst,
       std::memcpy(&elements[i * sizeof value], &value, sizeof value);
     }
   } else {
-    std::memcpy(elements.data(), &operand.immediate, sizeof operand.immediate);
+    access.base = base;
+    std::memcpy(&elements[base], &operand.immediate, sizeof operand.immediate);
   }
   access.size_bytes = access.unit_bytes = SizeBytes(access.type);
   return access;
@@ -160,7 +161,8 @@ Domain ChooseDomain(const Operation& op) {
   // Whether the low bits of the result depend on the low bits of the sources alone.
   const bool modular =
       (isa::IsLogic(in.opcode) || in.opcode == Opcode::kMov || in.opcode == Opcode::kSmov ||
-       in.opcode == Opcode::kAdd || in.opcode == Opcode::kMul || in.opcode == Opcode::kShl ||
+       in.opcode == Opcode::kAdd || in.opcode == Opcode::kMul || in.opcode == Opcode::kMad ||
+       in.opcode == Opcode::kShl ||
        (in.opcode == Opcode::kSel && in.condition == isa::Condition::kNone)) &&
       !in.saturate && !any_absolute && !isa::IsFloat(op.dst.type) &&
       in.condition != isa::Condition::kOverflow;
@@ -178,9 +180,11 @@ void PrepareArithmetic(Operation& op) {
   op.dst = AccessTo(in.dst, isa::Region::Strided(in.dst.region.stride), in.execution_size);
   for (int i = 0; i < op.sources; ++i) {
     const Operand& source = in.src[i];
-    op.src[i] = source.file == RegisterFile::kImmediate
-                    ? ExpandImmediate(source, in.dst, op.immediate)
-                    : AccessTo(source, source.region, in.execution_size);
+    op.src[i] =
+        source.file == RegisterFile::kImmediate
+            ? ExpandImmediate(source, in.dst, op.sources == 3 && i == 0 ? sizeof(uint64_t) : 0,
+                              op.immediate)
+            : AccessTo(source, source.region, in.execution_size);
     op.reads_clock_or_ip |=
         source.file == RegisterFile::kTimestamp || source.file == RegisterFile::kInstructionPointer;
   }
@@ -230,7 +234,7 @@ Operation::Operation(const Step& source) : step(source) {
       kind = Kind::kSend;
       if (!in.message.descriptor_in_register && !in.message.extended_descriptor_subregister) {
         const auto decoded = hardware::Decode(DescriptorsOf(in.message, {}));
-        if (decoded.ok()) message = *decoded;
+        if (decoded.ok() && step.gen->messages.WhyNot(*decoded) == nullptr) message = *decoded;
       }
       break;
     case isa::Format::kBranch:

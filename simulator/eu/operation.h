@@ -50,7 +50,8 @@ struct Operation {
   Access dst;
   Access accumulator;  // The implicit one.
   std::array<Access, 3> src;
-  std::array<std::byte, 16> immediate = {};  // The elements, after a vector is expanded.
+  // The elements, after a vector is expanded. A first source has the upper half if there are three.
+  std::array<std::byte, 16> immediate = {};
 
   std::optional<hardware::Message> message;  // Unless it is malformed or comes from a register.
 };

@@ -37,7 +37,7 @@ Stop SignalBarrier(const Operation& op, Thread& thread, Group& group) {
     return Fault(group, "barrier-disabled", "the interface descriptor gives the group no barrier");
   }
   uint32_t id = PayloadDword(op, thread, hardware::header::kBarrierDword);
-  if (dispatch.strictness == Strictness::kHardware) id &= hardware::header::kBarrierIdMask;
+  if (dispatch.strictness == Strictness::kHardware) id &= dispatch.gen->messages.barrier_id_mask;
   if (id != group.barrier_id) {
     return Fault(
         group, "barrier-id",
@@ -168,6 +168,8 @@ Stop ExecuteSend(const Operation& op, Thread& thread, Group& group) {
       op.message ? *op.message : hardware::Decode(descriptors);
   if (!message.ok())
     return Fault(group, "unknown-message", std::string(message.status().message()));
+  if (const char* reason = op.message ? nullptr : op.step.gen->messages.WhyNot(*message))
+    return Fault(group, "message-lacking", reason);
   if (group.profile != nullptr) {
     ++group.profile->messages;
     if (message->kind == hardware::MessageKind::kScratch) {

@@ -105,7 +105,7 @@ int File::GetContextParameter(drm_i915_gem_context_param& call, Lock&) {
   call.size = 0;
   switch (call.param) {
     case I915_CONTEXT_PARAM_GTT_SIZE:
-      call.value = AddressSpace::kAddressMask + 1;
+      call.value = gpu_->address_space_bytes();
       break;
     case I915_CONTEXT_PARAM_NO_ERROR_CAPTURE:
       call.value = !context->error_capture;

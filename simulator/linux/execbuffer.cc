@@ -11,7 +11,6 @@ namespace cruller::simulator {
 namespace {
 
 constexpr uint64_t kBatchAlignmentBytes = 8;
-constexpr uint64_t kAddressSpaceBytes = AddressSpace::kAddressMask + 1;
 constexpr uint64_t kLowZoneBytes = (uint64_t{1} << 32) - kPageBytes;
 
 bool IsCanonical(uint64_t address) {
@@ -66,7 +65,7 @@ int File::Bind(const drm_i915_gem_exec_object2& entry, Request& request,
   const uint64_t address = entry.offset & AddressSpace::kAddressMask;
   const std::span<std::byte> memory = object->memory();
   const uint64_t limit =
-      entry.flags & EXEC_OBJECT_SUPPORTS_48B_ADDRESS ? kAddressSpaceBytes : kLowZoneBytes;
+      entry.flags & EXEC_OBJECT_SUPPORTS_48B_ADDRESS ? gpu_->address_space_bytes() : kLowZoneBytes;
   if (!IsCanonical(entry.offset) || address % std::max<uint64_t>(entry.alignment, kPageBytes) ||
       address + memory.size() > limit) {
     return EINVAL;

@@ -44,8 +44,8 @@ absl::StatusOr<std::shared_ptr<Gpu>> Gpu::Create(const Configuration& configurat
                                                  FaultListener listener) {
   const hardware::Part* part = hardware::FindPart(configuration.pci_id);
   if (part == nullptr) {
-    return absl::InvalidArgumentError(
-        FormatText("CRULLER_SIM_PCI_ID: %#06x is not a Gen9 part", configuration.pci_id));
+    return absl::InvalidArgumentError(FormatText(
+        "CRULLER_SIM_PCI_ID: %#06x is not a Gen8, Gen9 or Gen11 part", configuration.pci_id));
   }
   if (const std::string& path = configuration.generator_path;
       !path.empty() && access(path.c_str(), X_OK) != 0) {

@@ -84,6 +84,11 @@ class Gpu {
 
   const Configuration& configuration() const { return configuration_; }
   const hardware::Part& part() const { return part_; }
+  // Checks tell a stray access by its address, so they need room to keep objects far apart.
+  uint64_t address_space_bytes() const {
+    return configuration_.check_accesses ? AddressSpace::kAddressMask + 1
+                                         : uint64_t{1} << part().platform.address_bits;
+  }
   const Clock& clock() const { return clock_; }
   bool Since(LinuxVersion version) const { return configuration_.linux_version >= version; }
   // Counts a call that needs memory, and says whether it is the one that should fail.

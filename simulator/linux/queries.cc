@@ -95,7 +95,8 @@ int GetParameter(const Gpu& gpu, drm_i915_getparam& call) {
       {I915_PARAM_MIN_EU_IN_POOL, 0, {4, 8}},
       {I915_PARAM_MMAP_GTT_VERSION, gpu.Since({5, 6}) ? kGttVersionWithMmapOffset : 1, {4, 9}},
       {I915_PARAM_HAS_SCHEDULER,
-       I915_SCHEDULER_CAP_ENABLED | I915_SCHEDULER_CAP_PRIORITY | I915_SCHEDULER_CAP_PREEMPTION,
+       int64_t(I915_SCHEDULER_CAP_ENABLED | I915_SCHEDULER_CAP_PRIORITY |
+               (platform.gen.has_preemption ? I915_SCHEDULER_CAP_PREEMPTION : 0)),
        {4, 15}},
       {I915_PARAM_HAS_EXEC_ASYNC, 1, {4, 12}},
       {I915_PARAM_HAS_EXEC_CAPTURE, 1, {4, 13}},

@@ -19,6 +19,7 @@ uint32_t* Registers::Find(uint32_t offset) {
     case kPreemptionControlRegister:
       return &preemption_control_;
     case kThreadArbitrationRegister:
+    case kRowArbitrationRegister:
       return &thread_arbitration_;
     default:
       const uint32_t dword = (offset - GeneralPurposeRegister(0)) / sizeof(uint32_t);

@@ -36,10 +36,10 @@ absl::Status NotModelled(const char* feature) { return CommandFault("not-modelle
 
 // Linux fills the rest of the table with a safe setting but does not promise to. Intel's driver
 // relies on that.
-absl::Status CheckMocs(uint32_t mocs, bool strict) {
-  const uint32_t index = IndexOfMocs(mocs);
-  if (mocs == MocsOfIndex(index) && (index < kMocsTableEntries || !strict)) return absl::OkStatus();
-  return CommandFault("mocs-index", "0x", absl::Hex(mocs), " names no entry of Linux's table");
+absl::Status CheckMocs(uint32_t mocs, const GenInfo& gen, bool strict) {
+  // Every encoding keeps the lowest bit for another use.
+  if (gen.mocs.Has(mocs) || (!strict && mocs % 2 == 0)) return absl::OkStatus();
+  return CommandFault("mocs-index", "0x", absl::Hex(mocs), " is not a value that Linux promises");
 }
 
 EngineChoice ChoiceOf(Configuration::Engine engine) {
@@ -76,6 +76,7 @@ class BatchRun {
   }
 
  private:
+  const GenInfo& gen() const { return engine_.part.gen(); }
   bool strict() const { return engine_.configuration.strict; }
   // Recording every form is slow, so it comes with the slow engine.
   bool records_forms() const {
@@ -113,12 +114,15 @@ class BatchRun {
     const uint32_t opcode = OpcodeOf(header);
     const bool many_registers = opcode == OpcodeOf(MiLoadRegisterImm::kHeader) && dwords % 2 == 1;
     const bool qword = opcode == OpcodeOf(MiStoreDataImm::kHeader) && dwords == layout_->dwords + 1;
-    if (dwords != layout_->dwords && !many_registers && !qword) {
-      return CommandFault("command-length", dwords, " dwords, where ", layout_->dwords, " are due");
+    const uint32_t due =
+        layout_ == &StateBaseAddress::kLayout ? gen().base_address_dwords : layout_->dwords;
+    if (dwords != due && !many_registers && !qword) {
+      return CommandFault("command-length", dwords, " dwords, where ", due, " are due");
     }
     command_ = rest.first(size_bytes);
-    std::array<uint32_t, kLongestCommandDwords> shortest;
-    std::memcpy(shortest.data(), rest.data(), size_t{layout_->dwords} * kDwordBytes);
+    std::array<uint32_t, kLongestCommandDwords> shortest = {};
+    std::memcpy(shortest.data(), rest.data(),
+                size_t{std::min(dwords, layout_->dwords)} * kDwordBytes);
     shortest[0] -= dwords - layout_->dwords;
     if (!many_registers) return Execute(shortest.data());
     for (size_t pair = kDwordBytes; pair < size_bytes; pair += 2 * kDwordBytes) {
@@ -212,11 +216,18 @@ class BatchRun {
     return CommandFault("unknown-register", "a read of 0x", absl::Hex(offset));
   }
 
+  // Of the registers that only some generations have.
+  bool Has(uint32_t offset) const {
+    if (offset == kPreemptionControlRegister) return gen().has_preemption;
+    if (offset != kThreadArbitrationRegister && offset != kRowArbitrationRegister) return true;
+    return std::ranges::count(gen().opening_registers, offset, &RegisterValue::offset) != 0;
+  }
+
   absl::Status WriteRegister(uint32_t offset, uint32_t value) {
     if (records_forms()) engine_.report->Add(FormatText("field:register.written=%#x", offset));
     if (std::ranges::count(kDrawTuningRegisters, offset) != 0) return absl::OkStatus();
     uint32_t* target = state_.registers.Find(offset);
-    if (target == nullptr)
+    if (target == nullptr || !Has(offset))
       return CommandFault("unknown-register", "a write to 0x", absl::Hex(offset));
     *target = value;
     switch (offset) {
@@ -277,7 +288,7 @@ class BatchRun {
   }
 
   absl::Status Do(const PipelineSelect& command) {
-    if (command.pipeline_mask != kWholePipelineMask) {
+    if (gen().has_pipeline_select_masks && command.pipeline_mask != kWholePipelineMask) {
       if (command.pipeline == state_.pipeline) return absl::OkStatus();
       return CommandFault("pipeline-select-mask", "without its mask bits the selection is ignored");
     }
@@ -291,14 +302,15 @@ class BatchRun {
 
   absl::Status Do(const StateBaseAddress& command) {
     RETURN_IF_ERROR(RequireFlushedPipeline());
-    for (uint32_t mocs :
-         {command.general_mocs, command.stateless_mocs, command.surface_mocs, command.dynamic_mocs,
-          command.indirect_mocs, command.instruction_mocs, command.bindless_mocs}) {
-      RETURN_IF_ERROR(CheckMocs(mocs, strict()));
+    for (uint32_t mocs : {command.general_mocs, command.stateless_mocs, command.surface_mocs,
+                          command.dynamic_mocs, command.indirect_mocs, command.instruction_mocs}) {
+      RETURN_IF_ERROR(CheckMocs(mocs, gen(), strict()));
     }
-    if (strict() && !engine_.part.gen().shares_cache_with_processor &&
-        command.stateless_mocs == kMocsCached) {
-      return CommandFault("mocs-snooping", "on this part, entry 2 ignores that a page is snooped");
+    if (command.bindless_modify) RETURN_IF_ERROR(CheckMocs(command.bindless_mocs, gen(), strict()));
+    if (strict() && !gen().shares_cache_with_processor &&
+        command.stateless_mocs == gen().mocs.full) {
+      return CommandFault("mocs-snooping",
+                          "on this part, full caching ignores that a page is snooped");
     }
     const std::pair before(state_.surface_state_base, state_.dynamic_state.base);
     if (command.general_modify) state_.general_state.base = command.general_base;
@@ -327,7 +339,7 @@ class BatchRun {
     if (ScratchBytesOf(command.scratch_code) > kMaxScratchBytes) {
       return CommandFault("front-end-limit", "a thread's scratch space is over 2 MB");
     }
-    const uint32_t threads = engine_.part.topology.eus() * engine_.part.gen().threads_per_eu;
+    const uint32_t threads = engine_.part.topology.eus() * gen().thread_numbers_per_eu;
     if (strict() && command.max_threads > threads) {
       return CommandFault("front-end-limit", command.max_threads, " threads on a part with ",
                           threads);

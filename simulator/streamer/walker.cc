@@ -54,13 +54,14 @@ absl::Status CheckGroup(const GpgpuWalker& walker, const InterfaceDescriptor& de
   return absl::OkStatus();
 }
 
-absl::Status CheckLocalMemory(const InterfaceDescriptor& descriptor, const ContextState& state) {
-  if (hardware::LocalMemoryBytesOf(descriptor.local_memory_code) > hardware::kMaxLocalMemoryBytes) {
+absl::Status CheckLocalMemory(const InterfaceDescriptor& descriptor, const ContextState& state,
+                              const hardware::GenInfo& gen) {
+  if (!gen.local_memory.IsValid(descriptor.local_memory_code)) {
     return CommandFault("local-memory-size", descriptor.local_memory_code,
-                        " is not a Gen9 code for a size of shared local memory");
+                        " is not a code for a size of shared local memory");
   }
   const uint32_t l3 = state.registers.l3_control();
-  if (descriptor.local_memory_code != 0 &&
+  if (descriptor.local_memory_code != 0 && gen.has_local_memory_in_l3 &&
       !hardware::Unpack<hardware::L3Control>(&l3).local_memory) {
     return CommandFault("local-memory-partition", "L3 has no partition for shared local memory");
   }
@@ -99,10 +100,8 @@ absl::StatusOr<std::span<const std::byte>> FindPayload(const GpgpuWalker& walker
 // Intel's driver allots scratch for the platform's largest part, and Mesa for four subslices in
 // each slice of this one. Both work on silicon, so only the strict tier asks for the larger.
 uint32_t ScratchSlots(const hardware::Part& part, bool strict) {
-  constexpr uint32_t kSubsliceNumbers = 4;
-  const uint32_t numbered = part.topology.slices * kSubsliceNumbers *
-                            part.topology.eus_per_subslice * part.gen().threads_per_eu;
-  return strict ? part.gen().scratch_slots : std::min(numbered, part.gen().scratch_slots);
+  return strict ? part.gen().scratch_slots
+                : std::min(part.NumberedThreads(), part.gen().scratch_slots);
 }
 
 }  // namespace
@@ -145,7 +144,11 @@ absl::StatusOr<Dispatch> ResolveWalker(const GpgpuWalker& walker, const ContextS
   const InterfaceDescriptor& descriptor = state.descriptors[walker.descriptor_index];
   RETURN_IF_ERROR(CheckModelled(walker, descriptor, state.strict));
   RETURN_IF_ERROR(CheckGroup(walker, descriptor, part));
-  RETURN_IF_ERROR(CheckLocalMemory(descriptor, state));
+  RETURN_IF_ERROR(CheckLocalMemory(descriptor, state, part.gen()));
+  if (state.strict && part.gen().faults.state_prefetch &&
+      (descriptor.sampler_prefetch_count | descriptor.binding_table_prefetch_count) != 0) {
+    return CommandFault("state-prefetch", "this generation may prefetch the wrong state");
+  }
 
   ASSIGN_OR_RETURN(const auto data, FindPayload(walker, descriptor, state, memory));
   const size_t cross_thread_bytes = size_t{descriptor.cross_thread_registers} * isa::kRegisterBytes;
@@ -155,7 +158,7 @@ absl::StatusOr<Dispatch> ResolveWalker(const GpgpuWalker& walker, const ContextS
   dispatch.kernel_offset = descriptor.kernel_offset;
   dispatch.binding_table_offset = descriptor.binding_table_offset;
   dispatch.sampler_state_offset = descriptor.sampler_state_offset;
-  dispatch.local_memory_bytes = hardware::LocalMemoryBytesOf(descriptor.local_memory_code);
+  dispatch.local_memory_bytes = part.gen().local_memory.BytesOf(descriptor.local_memory_code);
   dispatch.barrier_enabled = descriptor.barrier;
   dispatch.threads_per_group = descriptor.threads_per_group;
   dispatch.simd_width = hardware::LanesOf(walker.simd);

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "simulator/units/surface_rules.h"
+#include "support/arithmetic.h"
 #include "support/status.h"
 #include "support/text.h"
 
@@ -35,7 +36,7 @@ absl::StatusOr<T> ReadDynamicState(const Dispatch& dispatch, uint32_t offset) {
   return ReadState<T>(dispatch, dispatch.dynamic_state.base + offset);
 }
 
-Image ImageOf(const SurfaceState& state, const FormatInfo& format) {
+Image ImageOf(const SurfaceState& state, const FormatInfo& format, const hardware::GenInfo& gen) {
   Image image = {
       .format = &format,
       .swizzle = Swizzle(format.channels, {state.select_red, state.select_green, state.select_blue,
@@ -57,9 +58,14 @@ Image ImageOf(const SurfaceState& state, const FormatInfo& format) {
   image.spatial_axes = image.axes = static_cast<int>(state.type) + 1;
   if (state.type == SurfaceType::k1d) {
     image.size[1] = 1;
-    image.pitch_bytes = state.qpitch * format.texel_bytes();
+    image.pitch_bytes =
+        state.qpitch * (gen.lays_out_in_rows ? state.pitch_bytes : format.texel_bytes());
   }
-  if (state.type == SurfaceType::k3d) image.drawn_slice = state.minimum_array_element;
+  if (state.type == SurfaceType::k3d) {
+    image.drawn_slice = state.minimum_array_element;
+    if (gen.lays_out_in_rows)
+      image.layer_rows = AlignUp(state.height, hardware::TexelsOf(state.vertical_alignment));
+  }
   if (state.is_array && state.type != SurfaceType::k3d) {
     image.origin[image.axes++] += state.minimum_array_element;
   }
@@ -121,13 +127,14 @@ absl::StatusOr<Bindings::Surface*> Bindings::SurfaceAt(uint8_t index) {
   ASSIGN_OR_RETURN(const auto state,
                    ReadState<SurfaceState>(dispatch_, heap + entry.surface_state_offset));
   const FormatInfo* format = hardware::FindFormat(state.format);
-  if (const char* rule = BrokenSurfaceRule(state, dispatch_.strictness)) {
+  if (const char* rule = BrokenSurfaceRule(state, *dispatch_.gen, dispatch_.strictness)) {
     return SurfaceFault(index, rule);
   }
   if (index >= surfaces_.size()) surfaces_.resize(index + 1);
   surfaces_[index] = std::make_unique<Surface>(Surface{.state = state});
   if (format != nullptr && state.type != SurfaceType::kNull) {
-    surfaces_[index]->image = surfaces_[index]->unwritable = ImageOf(state, *format);
+    surfaces_[index]->image = surfaces_[index]->unwritable =
+        ImageOf(state, *format, *dispatch_.gen);
     surfaces_[index]->image.memory = dispatch_.memory->From(state.base_address);
   }
   footprint_.surfaces_used.set(index);

@@ -112,13 +112,17 @@ void Respond(const Request& request, uint32_t channels, int lane, const Color& c
 absl::StatusOr<Places> Load(const Request& request, Bindings& bindings, const Image& image,
                             int lane) {
   const bool has_lod = request.message.sampler_operation == SamplerOperation::kLoad;
-  if (const auto lod = request.Address<int32_t>(2, lane); has_lod && lod != 0) {
+  const hardware::MessageSet& set = bindings.dispatch().gen->messages;
+  if (const auto lod = request.Address<int32_t>(set.load_lod_operand, lane); has_lod && lod != 0) {
     if (!bindings.dispatch().objects_to_strays()) return Places{};
-    return bindings.Fault(
-        lane, FormatText("ld takes u, v, lod, r, and the surface has no level %d", lod));
+    return bindings.Fault(lane,
+                          FormatText("operand %d of ld is the lod, and the surface has no level %d",
+                                     set.load_lod_operand, lod));
   }
-  const TexelPosition at = {request.Address<int32_t>(0, lane), request.Address<int32_t>(1, lane),
-                            request.Address<int32_t>(has_lod ? 3 : 2, lane)};
+  const auto along = [&](int axis) {
+    return request.Address<int32_t>(has_lod ? set.LoadOperand(axis) : axis, lane);
+  };
+  const TexelPosition at = {along(0), along(1), along(2)};
   // A compiler may count on zeros from outside the surface, so this is never stray.
   return image.Read(at);
 }

@@ -65,26 +65,29 @@ const char* Broken1dRule(const SurfaceState& state) {
   return nullptr;
 }
 
-const char* BrokenImageRule(const SurfaceState& state, const FormatInfo& format) {
+const char* BrokenImageRule(const SurfaceState& state, const FormatInfo& format,
+                            const hardware::GenInfo& gen) {
   if (state.width * format.texel_bytes() > state.pitch_bytes) return "a row exceeds the pitch";
   if ((state.pitch_bytes | state.base_address) % format.texel_bytes() != 0) {
     return "the pitch or address is not a multiple of the texel";
   }
   if (state.depth == 1) return nullptr;
   if (state.qpitch < state.height) return "QPitch is below the aligned height";
-  const uint32_t alignment_rows = 2U << static_cast<uint32_t>(state.vertical_alignment);
-  const uint32_t tile_rows =
-      state.type == SurfaceType::k3d ? hardware::ShapeOf(state.tiling).rows : 1;
+  const uint32_t alignment_rows = hardware::TexelsOf(state.vertical_alignment);
+  const uint32_t tile_rows = state.type == SurfaceType::k3d && !gen.lays_out_in_rows
+                                 ? hardware::ShapeOf(state.tiling).rows
+                                 : 1;
   if (state.qpitch % std::max(alignment_rows, tile_rows) != 0) {
     return "QPitch is not an aligned height";
   }
   return nullptr;
 }
 
-const char* BrokenManualRule(const SurfaceState& state, const FormatInfo* format) {
+const char* BrokenManualRule(const SurfaceState& state, const FormatInfo* format,
+                             const hardware::GenInfo& gen) {
   // Linux fills the rest of the table with a safe value, and Intel's driver uses one such entry.
-  if (state.mocs % 2 != 0 || hardware::IndexOfMocs(state.mocs) >= hardware::kMocsTableEntries) {
-    return "MOCS is not an index into the kernel's table";
+  if (!gen.mocs.Has(state.mocs)) {
+    return "MOCS is not a value that Linux promises";
   }
   // Compression is the hardware's choice, and the simulator always declines. That forgives a
   // missing resolve, so the strict tier does not offer it.
@@ -94,16 +97,19 @@ const char* BrokenManualRule(const SurfaceState& state, const FormatInfo* format
   if (state.depth != 1 && !state.is_array && state.type != SurfaceType::k3d) {
     return "only an array or a 3D surface has depth";
   }
-  return state.type == SurfaceType::k1d ? Broken1dRule(state) : BrokenImageRule(state, *format);
+  return state.type == SurfaceType::k1d && !gen.lays_out_in_rows
+             ? Broken1dRule(state)
+             : BrokenImageRule(state, *format, gen);
 }
 
 }  // namespace
 
-const char* BrokenSurfaceRule(const SurfaceState& state, Strictness strictness) {
+const char* BrokenSurfaceRule(const SurfaceState& state, const hardware::GenInfo& gen,
+                              Strictness strictness) {
   if (state.type == SurfaceType::kNull) return nullptr;
   const FormatInfo* format = hardware::FindFormat(state.format);
   if (const char* reason = WhyNotSimulated(state, format)) return reason;
-  return strictness == Strictness::kManual ? BrokenManualRule(state, format) : nullptr;
+  return strictness == Strictness::kManual ? BrokenManualRule(state, format, gen) : nullptr;
 }
 
 }  // namespace cruller::simulator

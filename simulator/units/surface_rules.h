@@ -11,6 +11,7 @@ namespace cruller::simulator {
 // Silicon checks none of them. So the first tier objects only where nobody can say which bytes the
 // state names, or where the simulator lacks the feature. State that the manual forbids, but whose
 // addresses are plain, is the strict tier's to refuse.
-const char* BrokenSurfaceRule(const hardware::SurfaceState& state, Strictness strictness);
+const char* BrokenSurfaceRule(const hardware::SurfaceState& state, const hardware::GenInfo& gen,
+                              Strictness strictness);
 
 }  // namespace cruller::simulator

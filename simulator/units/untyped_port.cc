@@ -234,7 +234,11 @@ class Port {
     if (message_.a64) return kGlobal;
     if (message_.surface == hardware::kLocalMemory) return kLocal;
     if (extent_.is_scratch) return kScratch;
-    return message_.surface < hardware::kBindingTableEntries ? kBuffer : kPrivate;
+    // A surface at the general state base shows what a stateless message would.
+    const Dispatch& dispatch = bindings_.dispatch();
+    const bool is_stateless =
+        dispatch.scratch_offset != 0 && extent_.gpu_address == dispatch.general_state.base;
+    return message_.surface < hardware::kBindingTableEntries && !is_stateless ? kBuffer : kPrivate;
   }
 
   MemoryAccess Describe(uint64_t address, uint32_t bytes, uint32_t alignment, bool has_memory,

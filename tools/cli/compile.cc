@@ -49,7 +49,8 @@ absl::StatusOr<Target> FindTarget(const std::string& name) {
         absl::StrCat(name, " is older than sm_", kOldestArchitecture));
   }
   const hardware::Part* const part = hardware::FindPart(number);
-  if (!part) return absl::InvalidArgumentError(name + " is not the PCI ID of a Gen9 GPU");
+  if (!part)
+    return absl::InvalidArgumentError(name + " is not the PCI ID of a Gen8, Gen9 or Gen11 GPU");
   return Target{absl::StrFormat("0x%04x", number), part->gen().name};
 }
 
@@ -216,7 +217,7 @@ const Command kCompile = {
 
 Compiles a program, and prints each kernel's SIMD width, registers, spills and memory.
 
-  --target T         a Gen9 PCI ID, or an NVIDIA architecture such as sm_90; the default is 0x5916,
+  --target T         an Intel PCI ID, or an NVIDIA architecture such as sm_90; the default is 0x5916,
                      the simulator's
   --emit FORM        binary    for clCreateProgramWithBinary (the default)
                      c         the binary as a C array

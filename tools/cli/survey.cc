@@ -101,11 +101,11 @@ std::optional<Obstacle> FindObstacle(const PciGpu& gpu, bool has_libcuda) {
                     "install the package libcuda1, or give the container NVIDIA's libraries"};
   }
   if (gpu.Kind() != "i915") {
-    return Obstacle{"Cruller drives only Intel Gen9 and NVIDIA GPUs",
+    return Obstacle{"Cruller drives only Intel Gen8 to Gen11 and NVIDIA GPUs",
                     "use its maker's OpenCL driver or Mesa's Rusticl, if either supports it"};
   }
   if (hardware::FindPart(gpu.device_id) == nullptr) {
-    return Obstacle{"it is not of Gen9, the only Intel generation that Cruller supports",
+    return Obstacle{"it is not of Gen8, Gen9 or Gen11, the Intel generations that Cruller supports",
                     "use intel-opencl-icd for Broadwell and later, or Beignet for older GPUs"};
   }
   if (auto obstacle = CheckKernelDriver(

@@ -34,9 +34,9 @@ void BranchEmitter::StartBlock(BlockId id) {
   if (node.waits_from != kNone) AppendBranch(kJoin, node.next_join);
 }
 
-// The lanes whose predicate is false wait at the UIP of a forward goto. If none is left, the
-// thread goes to its JIP.
+// The lanes that take a forward goto wait at its UIP. If none is left, the thread goes to its JIP.
 void BranchEmitter::EndBlock(BlockId id) {
+  const bool takes_passing = function_.gen->isa.goto_takes_passing;
   const FlowNode& node = function_.flow.nodes[id];
   const Block& block = function_.blocks[id];
   if (node.successors.empty()) return;
@@ -52,7 +52,8 @@ void BranchEmitter::EndBlock(BlockId id) {
       branch.branch_control = true;
       Predicate(branch, block.flag, invert);
     } else if (node.parks[taken]) {
-      Predicate(AppendBranch(kGoto, std::min(node.next_join, target), target), block.flag, !invert);
+      Predicate(AppendBranch(kGoto, std::min(node.next_join, target), target), block.flag,
+                invert == takes_passing);
     } else {
       Predicate(AppendBranch(kJmpi, target), block.flag, invert);
     }
@@ -62,6 +63,10 @@ void BranchEmitter::EndBlock(BlockId id) {
   if (target == id + 1) return;
   if (!node.parks[last]) {
     AppendBranch(kJmpi, target);
+    return;
+  }
+  if (takes_passing) {
+    AppendBranch(kGoto, std::min(node.next_join, target), target);
     return;
   }
   const isa::Operand flag = LocateFlag(function_, 0, Region::Destination());

@@ -19,9 +19,9 @@ struct MachineCode {
 absl::StatusOr<MachineCode> Emit(const Function& function);
 
 // Inserts the instructions that hardware/workarounds asks for, each with the origin of the next.
-MachineCode ApplyWorkarounds(const MachineCode& original);
+MachineCode ApplyWorkarounds(const MachineCode& original, const hardware::GenInfo& gen);
 
 // Checks the restrictions on each instruction, the workarounds, the jumps and the thread's end.
-absl::Status Validate(std::span<const isa::Instruction> code, const isa::InstructionSet& set);
+absl::Status Validate(std::span<const isa::Instruction> code, const hardware::GenInfo& gen);
 
 }  // namespace cruller::gen

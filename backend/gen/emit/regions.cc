@@ -2,13 +2,49 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "backend/gen/emit/expansions.h"
+#include "hardware/isa/restrictions.h"
 
 namespace cruller::gen {
 namespace {
 
 using isa::Region;
+
+constexpr int kAccumulatorLanes = 8;
+
+// `mach` finishes the product of the first source and the low word of the second.
+void AppendProduct(isa::Instruction product, const isa::Operand& word, Instructions& code) {
+  isa::Instruction& start = code.emplace_back(product);
+  start.opcode = Opcode::kMul;
+  start.no_mask = true;
+  start.dst =
+      isa::Register(isa::RegisterFile::kAccumulator, 0, 0, product.dst.type, Region::Destination());
+  start.src[1] = word;
+  product.write_accumulator = std::exchange(product.opcode, Opcode::kMach) == Opcode::kMach;
+  code.push_back(product);
+}
+
+// Only moves between lanes, which ignore the mask, can lie unevenly across two registers.
+void AppendEvenly(const isa::InstructionSet& set, isa::Instruction piece, Instructions& code) {
+  if (set.has_uneven_regions || !piece.no_mask || piece.opcode != Opcode::kMov ||
+      !isa::IsSplitUnevenly(piece))
+    return code.push_back(piece);
+  const uint8_t lanes = piece.execution_size /= 2;
+  const auto advance = [](isa::Operand& operand, int elements) {
+    if (operand.file != isa::RegisterFile::kGeneral) return;
+    const int byte = operand.byte_offset + elements * SizeBytes(operand.type);
+    operand.number += byte / kRegisterBytes;
+    operand.byte_offset = byte % kRegisterBytes;
+  };
+  const uint8_t step = piece.src[0].region.Element(1);
+  piece.src[0].region = Region::Strided(lanes == 1 ? 0 : step);
+  AppendEvenly(set, piece, code);
+  advance(piece.dst, lanes * piece.dst.region.stride);
+  advance(piece.src[0], lanes * step);
+  AppendEvenly(set, piece, code);
+}
 
 Region DestinationRegion(const Instruction& instruction) {
   int stride_bytes = instruction.dst.stride_bytes;
@@ -60,7 +96,9 @@ isa::Instruction& AppendUnmasked(Instructions& code, Opcode opcode, int lanes,
 }
 
 void EmitAlu(const Function& function, const Instruction& instruction, Instructions& code) {
-  const int lanes = LanesPerPiece(instruction);
+  const bool accumulates = instruction.multiplies_dwords() && !function.gen->isa.has_dword_multiply;
+  const int lanes =
+      std::min(LanesPerPiece(instruction), accumulates ? kAccumulatorLanes : isa::kMaxChannels);
   for (int lane = 0; lane < instruction.lanes; lane += lanes) {
     isa::Instruction piece = {
         .opcode = instruction.opcode,
@@ -82,7 +120,12 @@ void EmitAlu(const Function& function, const Instruction& instruction, Instructi
                           piece.src[0].number == piece.dst.number &&
                           piece.src[0].byte_offset == piece.dst.byte_offset &&
                           instruction.sources[0].stride_bytes == instruction.dst.stride_bytes;
-    if (!in_place) code.push_back(piece);
+    if (accumulates) {
+      const Operand word = instruction.sources[1].As(Type::kUW).FromLane(lane);
+      AppendProduct(piece, Locate(function, word, SourceRegion(word, lanes)), code);
+    } else if (!in_place) {
+      AppendEvenly(function.gen->isa, piece, code);
+    }
   }
 }
 

@@ -28,14 +28,15 @@ const char* JumpProblem(std::span<const isa::Instruction> code, size_t index) {
 
 }  // namespace
 
-absl::Status Validate(std::span<const isa::Instruction> code, const isa::InstructionSet& set) {
+absl::Status Validate(std::span<const isa::Instruction> code, const hardware::GenInfo& gen) {
   if (code.empty() || !code.back().message.end_of_thread) {
     return absl::InternalError("the kernel does not end its thread");
   }
+  hardware::CodeSoFar before = {gen};
   for (size_t i = 0; i < code.size(); ++i) {
-    auto violation = isa::FindViolation(code[i], {.set = set, .manual = true});
-    if (!violation)
-      violation = hardware::FindMissingWorkaround(i == 0 ? nullptr : &code[i - 1], code[i]);
+    auto violation = isa::FindViolation(code[i], {.set = gen.isa, .manual = true});
+    if (!violation) violation = hardware::FindMissingWorkaround(before, code[i]);
+    before.Append(code[i]);
     const char* problem = violation ? violation->explanation : JumpProblem(code, i);
     if (problem != nullptr) {
       return absl::InternalError(

@@ -1,4 +1,5 @@
 // Inserts the extra instructions that keep the hardware's known faults away.
+#include <algorithm>
 #include <bitset>
 #include <cstdint>
 #include <span>
@@ -35,12 +36,12 @@ isa::Instruction ScalarMove(const isa::Operand& dst, const isa::Operand& source)
 }
 
 // Appends what must come between the last of `code` and `next`.
-void AppendBefore(const isa::Instruction& next, std::bitset<kFlagCount> unread_flags,
-                  std::vector<isa::Instruction>& code) {
-  if (!code.empty() && hardware::NeedsGapAfterMath(code.back(), next)) {
+void AppendBefore(const hardware::GenInfo& gen, const isa::Instruction& next,
+                  std::bitset<kFlagCount> unread_flags, std::vector<isa::Instruction>& code) {
+  if (!code.empty() && hardware::NeedsGapAfterMath(gen, code.back(), next)) {
     code.push_back({.opcode = Opcode::kNop});
   }
-  if (hardware::IsBarrier(next)) code.push_back(hardware::kClearNotification);
+  if (hardware::NeedsClearNotification(gen, next)) code.push_back(hardware::kClearNotification);
   for (int number = 0; next.message.end_of_thread && number < kFlagCount / 2; ++number) {
     if (!unread_flags[2 * number] && !unread_flags[2 * number + 1]) continue;
     code.push_back(ScalarMove(isa::NullDestination(), isa::Register(RegisterFile::kFlag, number, 0,
@@ -50,18 +51,25 @@ void AppendBefore(const isa::Instruction& next, std::bitset<kFlagCount> unread_f
 
 }  // namespace
 
-MachineCode ApplyWorkarounds(const MachineCode& original) {
+MachineCode ApplyWorkarounds(const MachineCode& original, const hardware::GenInfo& gen) {
   const size_t count = original.instructions.size();
   const std::bitset<kFlagCount> unread_flags = UnreadFlags(original.instructions);
   MachineCode result;
   std::vector<isa::Instruction>& code = result.instructions;
   code.reserve(count);
+  if (std::ranges::any_of(original.instructions, [&](const isa::Instruction& in) {
+        return hardware::NeedsClearAddresses(gen, in);
+      })) {
+    code.push_back(hardware::kClearAddresses);
+  }
   // A jump to an instruction now goes to the first of those inserted before it.
   std::vector<int32_t> entries;
   for (size_t i = 0; i < count; ++i) {
     entries.push_back(code.size());
-    AppendBefore(original.instructions[i], unread_flags, code);
+    AppendBefore(gen, original.instructions[i], unread_flags, code);
     code.push_back(original.instructions[i]);
+    if (hardware::NeedsNoPreempt(gen, code.back()))
+      code.back().thread_control = isa::ThreadControl::kNoPreempt;
     result.origins.resize(code.size(), original.origins[i]);
   }
   entries.push_back(code.size());

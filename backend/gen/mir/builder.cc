@@ -126,6 +126,11 @@ Operand Builder::Multiply64(const Operand& a, bool a_is_short, const Operand& b,
   if (!a_is_short) cross_terms.push_back(Multiply32(a.As(kD, 4), b.As(kD)));
   if (!b_is_short) cross_terms.push_back(Multiply32(b.As(kD, 4), a.As(kD)));
   if (cross_terms.size() == 2) cross_terms = {Compute(kAdd, kD, cross_terms)};
+  if (!function_.gen->isa.has_qwords) {
+    Operand high = Compute(kMach, kUD, {a.As(kUD), b.As(kUD)}).As(kD);
+    for (const Operand& term : cross_terms) high = Compute(kAdd, kD, {high, term});
+    return Pack(Multiply32(a, b), high);
+  }
   const Operand product = NewValue(kUQ, uniform);
   Emit(kMul, product, {a.As(kUD), b.As(kUD)});
   for (const Operand& term : cross_terms) {
@@ -151,6 +156,17 @@ Operand Builder::CopyOfThreadHeader(int dword, const Operand& value) {
   EmitRegister(kMov, copy, {ThreadHeader(0).Registers(0, 1)});
   Emit(kMov, FieldOf(copy.variable, dword), {value}).partial = true;
   return copy;
+}
+
+Operands Builder::SplitPayload(const Operand& first, const Operand& second) {
+  if (function_.gen->isa.has_split_sends) return {first, second};
+  const Operand whole = NewBlock((first.block_bytes + second.block_bytes) / kRegisterBytes);
+  int next = 0;
+  for (const Operand& part : {first, second}) {
+    for (int i = 0; i < part.block_bytes / kRegisterBytes; ++i)
+      EmitRegister(kMov, whole.Registers(next++, 1), {part.Registers(i, 1)});
+  }
+  return {whole};
 }
 
 Operand Builder::LaneNumbers() {

@@ -56,6 +56,8 @@ class Builder {
   Operand Exact(Operands sources, uint8_t flag);
   // A copy of r0 with one dword replaced, for a message's header.
   Operand CopyOfThreadHeader(int dword, const Operand& value);
+  // The two parts of a message's payload, copied into one if the generation has no split sends.
+  Operands SplitPayload(const Operand& first, const Operand& second);
   // 0, 1, 2 and so on, as words.
   Operand LaneNumbers();
 

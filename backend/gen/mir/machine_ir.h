@@ -120,6 +120,11 @@ struct Instruction {
   Origin origin;
 
   bool Is(Opcode alu_opcode) const { return kind == Kind::kAlu && opcode == alu_opcode; }
+  // The low half of a product of dwords is `mul`, and the high half is `mach`.
+  bool multiplies_dwords() const {
+    return Is(Opcode::kMach) || (Is(Opcode::kMul) && !isa::IsFloat(dst.type) &&
+                                 sources[0].type_bytes() == 4 && sources[1].type_bytes() == 4);
+  }
   bool is_exact() const { return kind == Kind::kExactDivide || kind == Kind::kExactSquareRoot; }
   bool writes_flag() const {
     return is_exact() || (condition != Condition::kNone && opcode != Opcode::kSel);
@@ -168,6 +173,8 @@ struct Function {
   VariableId Add(const Variable& variable);
   // A flag has 16 bits. A wider thread uses them in pairs, by the number of the first.
   int flag_words() const { return simd_width > 16 ? 2 : 1; }
+  // Where 64-bit integers are emulated, selection leaves this flag to the emulation.
+  uint8_t last_flag() const { return kFlagCount - flag_words(); }
   // Where a variable operand starts in the register file, in bytes.
   uint32_t AddressOf(const Operand& operand) const {
     return assignment[operand.variable] + operand.offset_bytes;

@@ -26,6 +26,7 @@ constexpr uint32_t SurfaceOf(unsigned bound_space) { return bound_space / kNamed
 struct PrivateMemory {
   uint64_t size_bytes = 0;     // For each lane; whole granules.
   uint32_t granule_bytes = 0;  // 4, 8 or 16; or 0 if each lane's memory is in one piece.
+  uint8_t surface = 0;  // Through which it is reached: after the images and buffers, or stateless.
 };
 
 }  // namespace cruller::gen

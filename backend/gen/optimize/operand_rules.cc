@@ -85,6 +85,29 @@ bool NeedsQwordLanes(const Function& function, const Instruction& instruction) {
   return function.gen->isa.restricts_wide_regions && Has64BitOperand(instruction);
 }
 
+// Whether it must start a register, as the accumulator and an Align1 `mad` need.
+bool NeedsAlignedScalar(const Function& function, const Instruction& instruction) {
+  const isa::InstructionSet& set = function.gen->isa;
+  return instruction.dst.is_uniform() &&
+         ((instruction.multiplies_dwords() && !set.has_dword_multiply) ||
+          (instruction.Is(kMad) && set.has_align1_three_source));
+}
+
+bool NeedsSpreadHalves(const Function& function, const Instruction& instruction) {
+  return !function.gen->isa.has_mixed_floats && instruction.Is(kMov) &&
+         instruction.dst.type == kHF && instruction.dst.stride_bytes == 2 &&
+         instruction.sources[0].type == kF;
+}
+
+// Three-source instructions cannot repeat a double, and their rows start at an oword or a register.
+bool SuitsMad(const isa::InstructionSet& set, const Operand& source, size_t index) {
+  const bool is_rigid = source.type == kHF && !set.has_half_mad_regions;
+  const bool starts_register = is_rigid || (index == 2 && set.has_align1_three_source);
+  return IsPacked(source, source.type != kDF && !is_rigid) &&
+         (source.is_uniform() ||
+          source.offset_bytes % (starts_register ? kRegisterBytes : hardware::kOwordBytes) == 0);
+}
+
 class Legalizer {
  public:
   explicit Legalizer(Function& function) : function_(function), builder_(function, code_) {}
@@ -102,7 +125,7 @@ class Legalizer {
             instruction.sources[i] = Copy(instruction, instruction.sources[i]);
           }
         }
-        code_.push_back(std::move(instruction));
+        Append(std::move(instruction));
       }
       function_.blocks[block].instructions = std::exchange(code_, {});
     }
@@ -154,6 +177,19 @@ class Legalizer {
       entry->second = {builder.Compute(kMov, type, {immediate.As(type)}), block};
     }
     return entry->second.scalar.As(immediate.type);
+  }
+
+  // By way of another variable, if the instruction cannot write its own.
+  void Append(Instruction instruction) {
+    const Operand dst = instruction.dst;
+    if (NeedsAlignedScalar(function_, instruction)) {
+      instruction.dst = FieldOf(builder_.NewBlock(1).variable, 0, dst.type);
+    } else if (NeedsSpreadHalves(function_, instruction)) {
+      instruction.dst = builder_.NewValue(kHF, false, 4);
+    }
+    const Operand written = code_.emplace_back(std::move(instruction)).dst;
+    const Type type = IntegerType(dst.type_bytes(), false);
+    if (written != dst) builder_.Emit(kMov, dst.As(type), {written.As(type)});
   }
 
   Operand Copy(const Instruction& reader, Operand source) {
@@ -215,7 +251,12 @@ bool AcceptsSource(const Function& function, const Instruction& instruction, siz
   if (source.is_immediate() && !AcceptsImmediate(instruction, index)) return false;
   // Only a move of bytes may write packed ones, and no immediate is a byte.
   if (source.is_immediate() && instruction.dst.stride_bytes == 1) return false;
-  if (source.type_bytes() == 1 && Has64BitOperand(instruction)) return false;
+  const isa::InstructionSet& set = function.gen->isa;
+  if (source.type_bytes() == 1 &&
+      (Has64BitOperand(instruction) || (index > 0 && !set.has_byte_second_source)))
+    return false;
+  if (!set.has_dword_multiply && instruction.multiplies_dwords() && source.has_modifier())
+    return false;
   if (source.type_bytes() < instruction.dst.type_bytes() && !AcceptsNarrow(instruction, index)) {
     return false;
   }
@@ -223,11 +264,7 @@ bool AcceptsSource(const Function& function, const Instruction& instruction, siz
   if (instruction.saturate && instruction.dst.type_bytes() < 4) {
     if (WidestSourceBytes(instruction) != 4) return false;
   }
-  // Three-source instructions cannot repeat a double, and their rows start at an oword.
-  if (instruction.opcode == kMad) {
-    return IsPacked(source, source.type != kDF) &&
-           (source.is_uniform() || source.offset_bytes % hardware::kOwordBytes == 0);
-  }
+  if (instruction.opcode == kMad) return SuitsMad(set, source, index);
   if (instruction.opcode == kMath) return IsPacked(source, true);
   if (NeedsQwordLanes(function, instruction) && !source.is_uniform()) {
     return source.stride_bytes == 8 && source.offset_bytes % kRegisterBytes == 0;

@@ -5,7 +5,10 @@
 
 namespace cruller::gen {
 
-// Moves each source that its instruction cannot read as it stands into a variable of its own.
+// For a generation without 64-bit integers, computes them in halves. It overwrites `last_flag`.
+void EmulateQwords(Function& function);
+
+// Moves each operand that its instruction cannot take as it stands into a variable of its own.
 void LegalizeOperands(Function& function);
 
 // Reads through copies, integer extensions and float negations wherever the reader stays legal.

@@ -83,7 +83,7 @@ class Binder {
       if (!source.is_known()) continue;
       const uint32_t next = kernel_.images.size() + surfaces_.size();
       if (!surfaces_.contains(source.buffer)) {
-        if (next == hardware::kBindingTableEntries) continue;
+        if (next + 1 >= hardware::kBindingTableEntries) continue;  // One may show private memory.
         surfaces_[source.buffer] = next;
         kernel_.bound_buffers.push_back(source.buffer);
       }

@@ -20,7 +20,7 @@ namespace intrinsic = llvm::Intrinsic;
 
 class IntegerExpander {
  public:
-  explicit IntegerExpander(Rewriter& builder) : b_(builder) {}
+  IntegerExpander(Rewriter& builder, bool has_doubles) : b_(builder), has_doubles_(has_doubles) {}
 
   Value* Division(llvm::BinaryOperator& division) {
     const llvm::Instruction::BinaryOps opcode = division.getOpcode();
@@ -149,28 +149,30 @@ class IntegerExpander {
     return b_.CreateAdd(quotient, b_.CreateLShr(quotient, 31));
   }
 
-  // Multiplies by a reciprocal that is short by about 2^-48, more than all rounding can make up.
-  // So the first estimate is short by at most 2^17, and with the second by at most one.
-  Value* Quotient64(Value* a, Value* d) {
-    Value* divisor = b_.CreateUIToFP(d, b_.getDoubleTy());
-    Value* reciprocal = nullptr;
-    if (isa<llvm::Constant>(divisor)) {
-      reciprocal = b_.CreateFDiv(Real(divisor, 1), divisor);
-    } else {
+  Value* Reciprocal(Value* x) {
+    if (isa<llvm::Constant>(x)) return b_.CreateFDiv(Real(x, 1), x);
+    Value* reciprocal =
+        b_.CreateFPExt(lowering::CreateOperation(b_, Operation::kNativeRecip, b_.getFloatTy(),
+                                                 {b_.CreateFPTrunc(x, b_.getFloatTy())}),
+                       x->getType());
+    for (int step = 0; x->getType()->isDoubleTy() && step < 2; ++step) {
       reciprocal =
-          b_.CreateFPExt(lowering::CreateOperation(b_, Operation::kNativeRecip, b_.getFloatTy(),
-                                                   {b_.CreateFPTrunc(divisor, b_.getFloatTy())}),
-                         b_.getDoubleTy());
-      for (int step = 0; step < 2; ++step) {
-        reciprocal = b_.CreateFMul(
-            reciprocal, b_.CreateFSub(Real(divisor, 2), b_.CreateFMul(divisor, reciprocal)));
-      }
+          b_.CreateFMul(reciprocal, b_.CreateFSub(Real(x, 2), b_.CreateFMul(x, reciprocal)));
     }
-    reciprocal = b_.CreateFMul(reciprocal, Real(divisor, 1 - 0x1p-48));
+    return reciprocal;
+  }
+
+  // Multiplies by a reciprocal that is short by more than all rounding can make up. Each estimate
+  // then gains 47 bits with doubles, or 18 with floats, and the last is short by at most one.
+  Value* Quotient64(Value* a, Value* d) {
+    llvm::Type* real = has_doubles_ ? b_.getDoubleTy() : b_.getFloatTy();
+    Value* reciprocal = Reciprocal(b_.CreateUIToFP(d, real));
+    reciprocal =
+        b_.CreateFMul(reciprocal, Real(reciprocal, 1 - (has_doubles_ ? 0x1p-48 : 0x1p-19)));
     Value* quotient = Integer(a, 0);
-    for (int step = 0; step < 2; ++step) {
-      Value* estimate = b_.CreateFPToUI(
-          b_.CreateFMul(b_.CreateUIToFP(a, b_.getDoubleTy()), reciprocal), a->getType());
+    for (int step = 0; step < (has_doubles_ ? 2 : 4); ++step) {
+      Value* estimate =
+          b_.CreateFPToUI(b_.CreateFMul(b_.CreateUIToFP(a, real), reciprocal), a->getType());
       quotient = b_.CreateAdd(quotient, estimate);
       a = b_.CreateSub(a, b_.CreateMul(estimate, d));
     }
@@ -247,13 +249,14 @@ class IntegerExpander {
   }
 
   Rewriter& b_;
+  const bool has_doubles_;
 };
 
 }  // namespace
 
-void ExpandIntegers(llvm::Function& function) {
+void ExpandIntegers(llvm::Function& function, const isa::InstructionSet& set) {
   Rewriter builder(function);
-  IntegerExpander expander(builder);
+  IntegerExpander expander(builder, set.has_qwords);
   builder.RewriteAll([&](llvm::Instruction& instruction) -> Value* {
     if (instruction.isIntDivRem()) {
       return expander.Division(llvm::cast<llvm::BinaryOperator>(instruction));

@@ -1,4 +1,4 @@
-// Gen9's local memory has no 64-bit atomics, so a work-group takes a lock around each.
+// Gen's local memory has no 64-bit atomics, so a work-group takes a lock around each.
 #include "backend/gen/prepare/passes.h"
 #include "backend/lowering/operations.h"
 #include "llvm/IR/IRBuilder.h"

@@ -7,6 +7,7 @@
 #include "backend/gen/mir/control_flow.h"
 #include "backend/gen/mir/short_pointer.h"
 #include "backend/program/program.h"
+#include "hardware/isa/instruction_set.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/DenseSet.h"
 
@@ -45,8 +46,13 @@ void NarrowByRange(llvm::Function& function);
 
 // These rewrite the arithmetic that Gen has no instruction for. The first may make floating-point
 // arithmetic, but the second makes nothing for the first.
-void ExpandIntegers(llvm::Function& function);
+void ExpandIntegers(llvm::Function& function, const isa::InstructionSet& set);
 void ExpandFloats(llvm::Function& function);
+
+// These rewrite what only some generations lack: a correctly rounded division or square root of
+// floats, and conversions between floats and 64-bit integers. Neither makes work for those above.
+void ExpandExactOperations(llvm::Function& function);
+void ExpandQwordConversions(llvm::Function& function);
 
 // Computes in 32 bits what is needed in no more, and removes what is not needed at all.
 void NarrowIntegers(llvm::Function& function);
@@ -83,6 +89,8 @@ void Rearrange(StructuredKernel& structured);
 // Computes each address beside its access, where several share their varying term. That frees
 // registers and costs instructions. Returns whether anything changed.
 bool RecomputeAddresses(StructuredKernel& structured);
+
+bool UsesDoubles(const llvm::Function& function);
 
 // Whether the kernel can tell how many lanes its thread has.
 bool UsesSubGroups(const StructuredKernel& structured);

@@ -43,7 +43,7 @@ void AppendScratchAccess(Builder& builder, bool write, const Operand& block,
       send.sources = {builder.CopyOfThreadHeader(
           hardware::header::kOffsetDword, Literal(Type::kUD, at_bytes / hardware::kOwordBytes))};
     }
-    if (write) send.sources.push_back(data);
+    if (write) send.sources = builder.SplitPayload(send.sources[0], data);
     builder.Append(std::move(send));
     done += count;
   }

@@ -198,7 +198,8 @@ void Write(Builder& builder, const Operands& rows, std::span<const Transfer> tra
       piece.Move(builder, dst, row.As(dst.type).FromLane(piece.first_lane)).partial =
           dst.offset_bytes % kRegisterBytes != 0;
     }
-    Send(builder, message, {}, {block_header, payload.Registers(0, RegistersOf(message))});
+    Send(builder, message, {},
+         builder.SplitPayload(block_header, payload.Registers(0, RegistersOf(message))));
   }
 }
 

@@ -18,22 +18,9 @@ namespace header = hardware::header;
 constexpr int kSamplersPerGroup = 16;
 constexpr int kSamplerStateBytes = 16;
 
-Message MessageFor(const Access& access, int lanes, bool write) {
-  Message message = {.write = write,
-                     .a64 = access.memory == Memory::kGlobal,
-                     .surface = access.surface,
-                     .lanes = static_cast<uint8_t>(std::clamp(lanes, 8, 16)),
-                     .element_bytes = static_cast<uint8_t>(access.element_bytes)};
-  if (!access.aligned || access.element_bytes < 4) {
-    message.kind = MessageKind::kByteScattered;
-  } else if (message.a64 && access.elements != 3) {
-    message.kind = MessageKind::kScattered;
-    message.elements = access.elements;
-  } else {
-    message.kind = MessageKind::kUntyped;
-    message.channels = (1 << access.elements) - 1;
-  }
-  return message;
+Operands Prefixed(const Operand& first, Operands rest) {
+  rest.insert(rest.begin(), first);
+  return rest;
 }
 
 // The value that starts at a block's `offset_bytes`.
@@ -46,6 +33,25 @@ Operand ValueIn(const Operand& block, int offset_bytes, int lane_bytes, bool uni
 }
 
 }  // namespace
+
+Message MessageBuilder::MessageFor(const Access& access, int lanes, bool write) const {
+  const int most_lanes = access.memory == Memory::kGlobal ? gen().messages.most_a64_lanes : 16;
+  Message message = {.write = write,
+                     .a64 = access.memory == Memory::kGlobal,
+                     .surface = access.surface,
+                     .lanes = static_cast<uint8_t>(std::clamp(lanes, 8, most_lanes)),
+                     .element_bytes = static_cast<uint8_t>(access.element_bytes)};
+  if (!access.aligned || access.element_bytes < 4) {
+    message.kind = MessageKind::kByteScattered;
+  } else if (message.a64 && access.elements != 3) {
+    message.kind = MessageKind::kScattered;
+    message.elements = access.elements;
+  } else {
+    message.kind = MessageKind::kUntyped;
+    message.channels = (1 << access.elements) - 1;
+  }
+  return message;
+}
 
 Operand MessageBuilder::AddressOf(const Access& access, const Operand& pointer) {
   if (access.memory == Memory::kGlobal) return pointer.As(kQ);
@@ -82,22 +88,35 @@ Operand MessageBuilder::AddressOf(const Access& access, const Operand& pointer) 
 }
 
 Operand MessageBuilder::Payload(const Operands& values, Lanes lanes) {
-  const int lane_bytes = std::max(4, values[0].type_bytes());
-  const int row_registers = std::max(lanes.count, 8) * lane_bytes / kRegisterBytes;
+  const auto lane_bytes = [](const Operand& value) {
+    return value.block_bytes != 0 ? 0 : std::max(4, value.type_bytes());
+  };
+  const auto registers_of = [&](const Operand& value) {
+    return std::max(1, std::max(lanes.count, 8) * lane_bytes(value) / kRegisterBytes);
+  };
   const bool uniform = lanes.count == 1;
-  const Operand payload = builder_.NewBlock(row_registers * values.size(),
-                                            lanes.count == AllLanes().count ? lane_bytes : 0);
-  for (size_t i = 0; i < values.size(); ++i) {
-    const Operand row = payload.Registers(i * row_registers, row_registers);
-    if (values[i].kind == Operand::Kind::kNull) {
+  int registers = 0;
+  bool has_like_rows = lanes.count == AllLanes().count;
+  for (const Operand& value : values) {
+    registers += registers_of(value);
+    has_like_rows &= lane_bytes(value) == lane_bytes(values[0]);
+  }
+  const Operand payload = builder_.NewBlock(registers, has_like_rows ? lane_bytes(values[0]) : 0);
+  int next = 0;
+  for (const Operand& value : values) {
+    const int count = registers_of(value);
+    const Operand row = payload.Registers(std::exchange(next, next + count), count);
+    if (value.kind == Operand::Kind::kNull) {
       builder_.Undefine(row);
-      continue;
+    } else if (value.block_bytes != 0) {
+      builder_.EmitRegister(kMov, row, {value});
+    } else {
+      const Operand dst = ValueIn(row, 0, lane_bytes(value), uniform);
+      Instruction& copy = builder_.Emit(kMov, dst, {value.As(dst.type).FromLane(lanes.first)});
+      copy.lanes = lanes.count;
+      copy.first_lane = lanes.first;
+      if (uniform && count > 1) builder_.Undefine(row.Registers(1, count - 1));
     }
-    const Operand dst = ValueIn(row, 0, lane_bytes, uniform);
-    Instruction& copy = builder_.Emit(kMov, dst, {values[i].As(dst.type).FromLane(lanes.first)});
-    copy.lanes = lanes.count;
-    copy.first_lane = lanes.first;
-    if (uniform && row_registers > 1) builder_.Undefine(row.Registers(1, row_registers - 1));
   }
   return payload;
 }
@@ -133,7 +152,7 @@ Operands MessageBuilder::Receive(const Message& message, Lanes all, int count, i
   const hardware::MessageLayout layout = hardware::LayoutOf(message);
   const bool is_dense = message.kind == MessageKind::kBlock;
   const int step_bytes = is_dense ? lane_bytes : layout.data_operand * kRegisterBytes;
-  const auto parts = Split(all);
+  const auto parts = Split(all, message.lanes);
   Operands values;
   // The responses hold the values as they are needed, unless there are several of both.
   if (parts.size() == 1 || count == 1) {
@@ -186,10 +205,16 @@ void MessageBuilder::Store(const Access& access, Operand address, const Operands
       address.is_uniform() && std::all_of(values.begin(), values.end(),
                                           [](const Operand& value) { return value.is_uniform(); });
   const Lanes lanes = uniform && !accesses_by_lane_ ? Lanes{0, 1} : AllLanes();
+  const Message message = MessageFor(access, lanes.count, /*write=*/true);
+  if (!gen().isa.has_split_sends) {
+    for (const Lanes part : Split(lanes, message.lanes))
+      Send(message, part, {}, {Payload(Prefixed(address, values), part)});
+    return;
+  }
   const Operand addresses = Payload({address}, lanes);
   const Operand only_value = values.size() == 1 ? Payload(values, lanes) : Operand{};
-  for (const Lanes part : Split(lanes)) {
-    Send(MessageFor(access, part.count, true), part, {},
+  for (const Lanes part : Split(lanes, message.lanes)) {
+    Send(message, part, {},
          {Slice(addresses, lanes, part),
           values.size() == 1 ? Slice(only_value, lanes, part) : Payload(values, part)});
   }
@@ -223,7 +248,7 @@ Operand MessageBuilder::Atomic(const Access& access, hardware::AtomicOperation o
               : builder_.NewValue(IntegerType(access.element_bytes, true), false);
   for (const Lanes lanes : Split(all, width)) {
     Operands payloads = {Slice(addresses, all, lanes)};
-    if (!values.empty()) payloads.push_back(Payload(values, lanes));
+    if (!values.empty()) payloads = builder_.SplitPayload(payloads[0], Payload(values, lanes));
     Send(message, lanes, result.FromLane(lanes.first).Registers(0, response_registers),
          std::move(payloads));
   }
@@ -244,7 +269,13 @@ Operand MessageBuilder::SamplerHeader(int channels, uint32_t sampler_group) {
 }
 
 Operands MessageBuilder::Sample(hardware::SamplerOperation operation, uint32_t surface,
-                                uint32_t sampler, const Operands& coordinates, int channels) {
+                                uint32_t sampler, Operands coordinates, int channels) {
+  using enum hardware::SamplerOperation;
+  if (!gen().messages.has_lod_zero) {
+    const size_t lod = IsLoad(operation) ? gen().messages.load_lod_operand : 0;
+    if (lod < coordinates.size()) coordinates.insert(coordinates.begin() + lod, Literal(kD, 0));
+    operation = IsLoad(operation) ? kLoad : kSampleLod;
+  }
   // WaSamplerResponseLengthMustBeGreaterThan1.
   if (AllLanes().count == 8) channels = std::max(channels, 2);
   const Message message = {.kind = MessageKind::kSampler,
@@ -256,8 +287,9 @@ Operands MessageBuilder::Sample(hardware::SamplerOperation operation, uint32_t s
                            .sampler_operation = operation,
                            .sampler = static_cast<uint8_t>(sampler % kSamplersPerGroup)};
   return Receive(message, AllLanes(), channels, 4, [&](Lanes lanes) {
-    return Operands{SamplerHeader(channels, sampler / kSamplersPerGroup),
-                    Payload(coordinates, lanes)};
+    const Operand first = SamplerHeader(channels, sampler / kSamplersPerGroup);
+    if (gen().isa.has_split_sends) return Operands{first, Payload(coordinates, lanes)};
+    return Operands{Payload(Prefixed(first, coordinates), lanes)};
   });
 }
 
@@ -265,35 +297,55 @@ void MessageBuilder::WriteImage(uint32_t surface, const Operands& coordinates,
                                 const Operands& texel) {
   const Message message = {.kind = MessageKind::kTyped,
                            .write = true,
+                           .header = !gen().messages.has_headerless_forms,
                            .surface = static_cast<uint8_t>(surface),
                            .channels = 0b1111,
                            .coordinates = static_cast<uint8_t>(coordinates.size())};
-  const Operand columns = Payload({coordinates[0]}, AllLanes());
-  Operands rest(coordinates.begin() + 1, coordinates.end());
+  Operands rest = coordinates;
   rest.insert(rest.end(), texel.begin(), texel.end());
+  if (message.header) {
+    if (!typed_header_) {
+      typed_header_ = prologue_.NewBlock(1);
+      prologue_.EmitRegister(kMov, *typed_header_, {Literal(kUD, 0)});
+      prologue_
+          .Emit(kMov, FieldOf(typed_header_->variable, header::kPixelMaskDword),
+                {Literal(kUD, UINT16_MAX)})
+          .partial = true;
+    }
+    for (const Lanes lanes : Split(AllLanes(), 8))
+      Send(message, lanes, {}, {Payload(Prefixed(*typed_header_, rest), lanes)});
+    return;
+  }
+  const Operand columns = Payload({coordinates[0]}, AllLanes());
+  rest.erase(rest.begin());
   for (const Lanes lanes : Split(AllLanes(), 8)) {
     Send(message, lanes, {}, {Slice(columns, AllLanes(), lanes), Payload(rest, lanes)});
   }
 }
 
+void MessageBuilder::SendFence(Message fence) {
+  fence.kind = MessageKind::kFence;
+  fence.header = true;
+  fence.returns = true;
+  Send(fence, {0, 1}, builder_.NewBlock(1), {builder_.ThreadHeader(0).Registers(0, 1)});
+}
+
 void MessageBuilder::Fence(bool for_images) {
-  const auto send = [&](Message fence) {
-    fence.kind = MessageKind::kFence;
-    fence.header = true;
-    fence.returns = true;
-    Send(fence, {0, 1}, builder_.NewBlock(1), {builder_.ThreadHeader(0).Registers(0, 1)});
-  };
-  send({.flush_data = for_images});
+  SendFence({.flush_data = for_images});
   // Images are read through the sampler, whose cache does not see writes.
-  if (for_images) send({.invalidate_sampler = true});
+  if (for_images) SendFence({.invalidate_sampler = true});
+}
+
+void MessageBuilder::LocalFence() {
+  if (!gen().messages.orders_local_memory) SendFence({.surface = hardware::kLocalMemory});
 }
 
 void MessageBuilder::Barrier() {
   if (!barrier_payload_) {
     barrier_payload_ = prologue_.NewBlock(1);
-    prologue_.EmitRegister(
-        kAnd, *barrier_payload_,
-        {prologue_.ThreadHeader(header::kBarrierDword), Literal(kUD, header::kBarrierIdMask)});
+    prologue_.EmitRegister(kAnd, *barrier_payload_,
+                           {prologue_.ThreadHeader(header::kBarrierDword),
+                            Literal(kUD, gen().messages.barrier_id_mask)});
   }
   Send({.kind = MessageKind::kBarrier}, {0, 1}, {}, {*barrier_payload_});
 }

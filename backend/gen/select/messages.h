@@ -46,11 +46,12 @@ class MessageBuilder {
 
   // Returns at least the first `channels` of the texel.
   Operands Sample(hardware::SamplerOperation operation, uint32_t surface, uint32_t sampler,
-                  const Operands& coordinates, int channels);
+                  Operands coordinates, int channels);
   // The texel has four channels; a null one is left undefined.
   void WriteImage(uint32_t surface, const Operands& coordinates, const Operands& texel);
 
   void Fence(bool for_images);
+  void LocalFence();
   void Barrier();
 
  private:
@@ -60,12 +61,17 @@ class MessageBuilder {
   };
 
   Lanes AllLanes() const { return {0, static_cast<int>(builder_.function().simd_width)}; }
+  const hardware::GenInfo& gen() const { return *builder_.function().gen; }
+  hardware::Message MessageFor(const Access& access, int lanes, bool write) const;
+  void SendFence(hardware::Message fence);
   Operand AddressOf(const Access& access, const Operand& pointer);
   Operand SamplerHeader(int channels, uint32_t sampler_group);
-  // Lays the values out one after another. One lane stands for a uniform message.
+  // Lays the values out one after another, of which the first may be a header. One lane stands for
+  // a
+  // uniform message.
   Operand Payload(const Operands& values, Lanes lanes);
   // The lanes of each message that it takes to serve `all`.
-  static absl::InlinedVector<Lanes, 4> Split(Lanes all, int most_lanes = 16);
+  static absl::InlinedVector<Lanes, 4> Split(Lanes all, int most_lanes);
   // Some lanes of a payload that holds one value for `all`.
   static Operand Slice(const Operand& payload, Lanes all, Lanes lanes);
   void Send(const hardware::Message& message, Lanes lanes, const Operand& response,
@@ -80,6 +86,7 @@ class MessageBuilder {
   bool accesses_by_lane_;  // Even at a uniform address, so that checks see each.
   std::optional<Operand> private_base_;
   std::optional<Operand> barrier_payload_;
+  std::optional<Operand> typed_header_;
   std::map<std::pair<int, uint32_t>, Operand> sampler_headers_;
 };
 

@@ -67,6 +67,21 @@ Operand NewRawValue(Builder& builder, const llvm::Type& scalar, bool uniform) {
                                        : builder.NewValue(RawType(scalar), uniform);
 }
 
+bool HasQwords(const StructuredKernel& structured) {
+  const auto is_wide = [](const Value* value) {
+    const llvm::Type& scalar = *value->getType()->getScalarType();
+    return scalar.isIntOrPtrTy() && !llvm::isa<llvm::Function>(value) && BitsOf(scalar) > 32;
+  };
+  return llvm::any_of(structured.blocks, [&](const llvm::BasicBlock* block) {
+    return llvm::any_of(*block, [&](const llvm::Instruction& instruction) {
+      // These only move their operands.
+      if (llvm::isa<llvm::CastInst, llvm::ExtractElementInst, llvm::InsertElementInst>(instruction))
+        return false;
+      return llvm::any_of(instruction.operands(), is_wide);
+    });
+  });
+}
+
 bool HasOddInteger(const llvm::Instruction& instruction) {
   const auto is_odd = [](const Value* value) {
     const unsigned bits = value->getType()->getScalarSizeInBits();
@@ -86,6 +101,7 @@ Selector::Selector(const StructuredKernel& structured, program::Kernel& kernel, 
       builder_(function_, prologue_code_),
       messages_(builder_, prologue_, structured.private_memory, kernel.is_checked) {
   function_.blocks.resize(structured.blocks.size());
+  if (!gen.isa.has_qwords && HasQwords(structured)) flag_count_ = function_.last_flag();
   const uint32_t registers = program::GenRegistersPerLocalId(simd_width);
   for (uint32_t axis = 0; axis < local_ids_.size(); ++axis) {
     local_ids_[axis] =
@@ -154,7 +170,7 @@ Operands Selector::Scalars(const Value* value) {
 
 uint8_t Selector::TakeFlag(FlagContents contents) {
   const uint8_t index =
-      std::exchange(next_flag_, (next_flag_ + function_.flag_words()) % kFlagCount);
+      std::exchange(next_flag_, (next_flag_ + function_.flag_words()) % flag_count_);
   flags_[index] = contents;
   return index;
 }

@@ -77,7 +77,7 @@ int ChannelsRead(const llvm::CallInst& call) {
 
 }  // namespace
 
-Access Selector::AccessOf(const llvm::Value& pointer, const llvm::Type& type) {
+Access Selector::AccessOf(const llvm::Value& pointer, const llvm::Type& type) const {
   const unsigned space = pointer.getType()->getPointerAddressSpace();
   const auto* vector = dyn_cast<llvm::FixedVectorType>(&type);
   Access access = {.element_bytes = static_cast<int>(BitsOf(*type.getScalarType()) / 8),
@@ -90,6 +90,7 @@ Access Selector::AccessOf(const llvm::Value& pointer, const llvm::Type& type) {
     access.surface = hardware::kLocalMemory;
   } else if (space == lowering::kPrivateSpace) {
     access.memory = Memory::kPrivate;
+    access.surface = structured_.private_memory.surface;
   }
   return access;
 }
@@ -115,9 +116,17 @@ std::optional<Operands> Selector::SelectAccess(const llvm::Instruction& instruct
   return Operands{};
 }
 
+void Selector::FenceLocalMemory() {
+  if (kernel_.local_bytes != 0 ||
+      std::ranges::count(kernel_.arguments, program::ArgumentKind::kLocal,
+                         &program::Argument::kind) != 0)
+    messages_.LocalFence();
+}
+
 std::optional<Operands> Selector::SelectAtomic(const llvm::Instruction& atomic) {
   if (llvm::isa<llvm::FenceInst>(atomic)) {
     messages_.Fence(false);
+    FenceLocalMemory();
     return Operands{};
   }
   const llvm::Value* pointer = atomic.getOperand(0);
@@ -155,12 +164,15 @@ Operands Selector::SelectOperation(const llvm::CallInst& call, Operation operati
       return {builder_.ThreadHeader(kGroupIdDwords[lowering::ConstantArgument(call, 0)])};
     case Operation::kBarrier:
     case Operation::kFence: {
-      // Local memory takes its messages in order, so only a check for races needs its fences.
+      // A check for races takes this message for a fence of local memory too.
       const uint32_t flags = lowering::ConstantArgument(call, 0);
       const bool is_watched = kernel_.is_checked && operation == Operation::kFence;
       if ((flags & (lowering::kGlobalFence | lowering::kImageFence)) != 0 || is_watched) {
         messages_.Fence((flags & lowering::kImageFence) != 0);
       }
+      // Programs count on a barrier to order local memory, whatever its flags.
+      if (operation == Operation::kBarrier || (flags & lowering::kLocalFence) != 0)
+        FenceLocalMemory();
       if (operation == Operation::kBarrier) messages_.Barrier();
       return {};
     }

@@ -36,7 +36,8 @@ class Selector {
   };
 
   static Type TypeOf(const llvm::Type& scalar);
-  static Access AccessOf(const llvm::Value& pointer, const llvm::Type& type);
+  Access AccessOf(const llvm::Value& pointer, const llvm::Type& type) const;
+  void FenceLocalMemory();
 
   Operands Scalars(const llvm::Value* value);
   Operand Scalar(const llvm::Value* value) {
@@ -99,6 +100,7 @@ class Selector {
   // For the current block: the flags, and the instructions that can set one to a condition.
   std::array<FlagContents, kFlagCount> flags_;
   uint8_t next_flag_ = 0;
+  uint8_t flag_count_ = kFlagCount;  // Those that it may use.
   llvm::DenseMap<const llvm::Value*, Instruction> tests_;
   // Likewise the narrow integers that are at hand with no junk: zero-extended, then sign-extended.
   std::array<llvm::DenseMap<const llvm::Value*, Operand>, 2> extensions_;

@@ -58,18 +58,3 @@ BUILTIN float lgamma(float x) {
   int sign;
   return lgamma_r(x, &sign);
 }
-
-// In float, libclc takes the subnormals in these for zero.
-BUILTIN float libclc_fmod(float, float);
-BUILTIN float fmod(float x, float y) {
-  if (fabs(x) < fabs(y)) return x;
-  return fabs(y) < 0x1p-100f ? (float)fmod((double)x, (double)y) : libclc_fmod(x, y);
-}
-
-BUILTIN float remainder(float x, float y) { return remainder((double)x, (double)y); }
-
-BUILTIN float remquo(float x, float y, int* quotient) {
-  return remquo((double)x, (double)y, quotient);
-}
-
-BUILTIN float rootn(float x, int n) { return rootn((double)x, n); }

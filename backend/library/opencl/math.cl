@@ -92,7 +92,50 @@ BUILTIN double tgamma(double x) {
   return x > 0 ? factors.x * factors.y : M_PI / (magnitude * sinpi(x) * factors.y) / factors.x;
 }
 
-BUILTIN float tgamma(float x) { return tgamma((double)x); }
+// The product of the steps from x to the nearest 1 + f, for which 1 / gamma has a short series.
+// Every factor is exact, and the product carries its rounding error.
+BUILTIN float tgamma(float x) {
+  if (x == 0) return copysign(INFINITY, x);
+  if (isnan(x) || (x < 0 && x == trunc(x))) return NAN;
+  if (x > 36) return INFINITY;
+  if (x < -44) return copysign(0.0f, sinpi(x));
+  const float whole = rint(x);
+  const float f = x - whole;
+  float series = fma(1.2805028e-4f, f, -2.1524167e-4f);
+  series = fma(series, f, -1.1651676e-3f);
+  series = fma(series, f, 7.2189432e-3f);
+  series = fma(series, f, -9.6219715e-3f);
+  series = fma(series, f, -4.2197735e-2f);
+  series = fma(series, f, 1.6653861e-1f);
+  series = fma(series, f, -4.2002635e-2f);
+  series = fma(series, f, -6.5587807e-1f);
+  series = fma(series, f, 5.7721566e-1f);
+  series = fma(series, f, 1.0f);
+
+  const float scale = fabs(whole) > 8 ? 0x1p-64f : 1.0f;
+  float product = scale;
+  float error = 0;
+  for (float step = fmin(whole, 1.0f); step < fmax(whole, 1.0f); ++step) {
+    const float factor = f + step;
+    const float next = product * factor;
+    error = fma(error, factor, fma(product, factor, -next));
+    product = next;
+  }
+  product += error;
+  if (whole > 0) return product / series * (scale == 1 ? 1.0f : 0x1p64f);
+  return 1.0f / series / product * scale;
+}
+
+// Whole multiples of n in the exponent are taken out first, which leaves the logarithm small.
+BUILTIN float rootn(float x, int n) {
+  const bool is_odd = (n & 1) != 0;
+  if (n == 0 || isnan(x) || (x < 0 && !is_odd)) return NAN;
+  int exponent;
+  const float mantissa = frexp(fabs(x), &exponent);
+  float root = ldexp(exp2((exponent % n + log2(mantissa)) / n), exponent / n);
+  if (x == 0 || isinf(x)) root = (x == 0) == (n > 0) ? 0.0f : INFINITY;
+  return is_odd ? copysign(root, x) : root;
+}
 
 // x times a minimax quotient of polynomials in x^2, up to where the function rounds to 1.
 // Work-items take no branch, where libclc has four.

@@ -24,9 +24,21 @@ using llvm::Value;
 constexpr unsigned kWordBits = 32;
 constexpr unsigned kLongBits = 64;
 
-// The layout of a double.
-constexpr unsigned kFractionBits = 52;
-constexpr unsigned kExponentBias = 1023;
+// A type of float that holds every value of another, and is a double only if that one is.
+struct WideFloat {
+  explicit WideFloat(Type* real)
+      : type(real->isDoubleTy() ? real : Type::getFloatTy(real->getContext())),
+        integer(Type::getIntNTy(real->getContext(), type->getScalarSizeInBits())),
+        fraction_bits(type->getFPMantissaWidth() - 1),
+        exponent_bias(llvm::APFloat::semanticsMaxExponent(type->getFltSemantics())) {}
+
+  Value* Constant(uint64_t value) const { return llvm::ConstantInt::get(integer, value); }
+
+  Type* type;
+  Type* integer;  // Of the same size.
+  unsigned fraction_bits;
+  unsigned exponent_bias;
+};
 
 // Each visit returns the instruction's replacement, or null to keep it. What it builds may need
 // expanding in its turn.
@@ -226,11 +238,11 @@ class IdiomExpander : public llvm::InstVisitor<IdiomExpander, Value*> {
     Value* rounded = b_.CreateUIToFP(b_.CreateOr(b_.CreateTrunc(top, b_.getInt64Ty()),
                                                  b_.CreateZExt(is_inexact, b_.getInt64Ty())),
                                      cast.getType());
-    Value* exponent = Extreme(CmpInst::ICMP_ULT, b_.CreateTrunc(shift, b_.getInt64Ty()),
-                              b_.getInt64(kExponentBias));
-    Value* scale = b_.CreateBitCast(
-        b_.CreateShl(b_.CreateAdd(exponent, b_.getInt64(kExponentBias)), kFractionBits),
-        b_.getDoubleTy());
+    const WideFloat wide(cast.getType());
+    Value* bias = wide.Constant(wide.exponent_bias);
+    Value* exponent = Extreme(CmpInst::ICMP_ULT, b_.CreateTrunc(shift, wide.integer), bias);
+    Value* scale =
+        b_.CreateBitCast(b_.CreateShl(b_.CreateAdd(exponent, bias), wide.fraction_bits), wide.type);
     Value* result = b_.CreateFPCast(
         b_.CreateFMul(b_.CreateFPCast(rounded, scale->getType()), scale), cast.getType());
     return b_.CreateSelect(is_negative, b_.CreateFNeg(result), result);
@@ -242,12 +254,12 @@ class IdiomExpander : public llvm::InstVisitor<IdiomExpander, Value*> {
     Type* type = cast.getType();
     Value* small = b_.CreateSExtOrTrunc(b_.CreateFPToSI(cast.getOperand(0), b_.getInt64Ty()), type);
     if (Bits(&cast) < kLongBits) return small;
-    Value* real = b_.CreateFPCast(cast.getOperand(0), b_.getDoubleTy());
-    Value* bits = b_.CreateBitCast(real, b_.getInt64Ty());
-    Value* digits = b_.CreateOr(b_.CreateAnd(bits, APInt::getLowBitsSet(kLongBits, kFractionBits)),
-                                APInt::getOneBitSet(kLongBits, kFractionBits));
-    Value* exponent = b_.CreateLShr(b_.CreateShl(bits, 1), kFractionBits + 1);
-    Value* shift = b_.CreateSub(exponent, b_.getInt64(kExponentBias + kFractionBits));
+    const WideFloat wide(cast.getOperand(0)->getType());
+    Value* bits = b_.CreateBitCast(b_.CreateFPCast(cast.getOperand(0), wide.type), wide.integer);
+    const uint64_t leading_one = uint64_t{1} << wide.fraction_bits;
+    Value* digits = b_.CreateOr(b_.CreateAnd(bits, leading_one - 1), leading_one);
+    Value* exponent = b_.CreateLShr(b_.CreateShl(bits, 1), wide.fraction_bits + 1);
+    Value* shift = b_.CreateSub(exponent, wide.Constant(wide.exponent_bias + wide.fraction_bits));
     Value* size = b_.CreateShl(b_.CreateZExt(digits, type), b_.CreateZExt(shift, type));
     return b_.CreateSelect(b_.CreateIsNeg(shift), small,
                            b_.CreateSelect(b_.CreateIsNeg(bits), b_.CreateNeg(size), size));

@@ -23,6 +23,7 @@ using FreeFunction = void(CL_CALLBACK*)(cl_command_queue, cl_uint, void*[], void
 absl::StatusOr<void*> Allocate(cl_context handle, cl_svm_mem_flags flags, size_t size_bytes,
                                cl_uint alignment_bytes) {
   LOOK_UP(context, handle);
+  RETURN_IF_ERROR(CheckSharesMemory(context));
   if (flags != 0 && flags != CL_MEM_READ_WRITE && flags != CL_MEM_WRITE_ONLY &&
       flags != CL_MEM_READ_ONLY) {
     return Error(CL_INVALID_VALUE, "the flags are invalid, or ask for fine-grained sharing");
@@ -56,6 +57,7 @@ void CL_API_CALL SvmFree(cl_context context, void* start) {
 // Fails unless the whole range is in one allocation.
 absl::StatusOr<core::SharedPlace> Locate(core::Context& context, const void* start,
                                          uint64_t size_bytes) {
+  RETURN_IF_ERROR(CheckSharesMemory(context));
   std::optional<core::SharedPlace> place = context.shared_memory().Find(start);
   if (place && size_bytes <= place->remaining_bytes) return *std::move(place);
   return Error(CL_INVALID_VALUE, "the range is not within an allocation of shared virtual memory");
@@ -88,6 +90,7 @@ absl::Status EnqueueSvmFree(cl_command_queue queue_handle, cl_uint count, void**
                             FreeFunction function, void* user_data, cl_uint wait_count,
                             const cl_event* wait_list, cl_event* event) {
   LOOK_UP(queue, queue_handle);
+  RETURN_IF_ERROR(CheckSharesMemory(queue.context()));
   if ((count == 0) != (pointers == nullptr)) {
     return Error(CL_INVALID_VALUE, "the list of pointers does not match its count");
   }
@@ -162,9 +165,20 @@ absl::Status EnqueueSvmMigrateMem(cl_command_queue queue_handle, cl_uint count,
 
 }  // namespace
 
+absl::Status CheckSharesMemory(const core::Context& context) {
+  for (const core::Device* device : context.devices()) {
+    if (!device->info().has_host_addresses) {
+      return Error(CL_INVALID_OPERATION,
+                   "a device has too few address bits for shared virtual memory");
+    }
+  }
+  return absl::OkStatus();
+}
+
 WorkOrError SharedCopyWork(core::Queue& queue, void* destination, const void* source,
                            size_t size_bytes) {
   core::Context& context = queue.context();
+  RETURN_IF_ERROR(CheckSharesMemory(context));
   const blit::Region region = {size_bytes};
   ASSIGN_OR_RETURN(const core::HostBox host_source, LocateOnHost(source, {}, region));
   ASSIGN_OR_RETURN(const core::HostBox host_destination, LocateOnHost(destination, {}, region));

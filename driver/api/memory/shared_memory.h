@@ -7,6 +7,9 @@
 
 namespace cruller::api {
 
+// Fails unless all of its devices have shared virtual memory.
+absl::Status CheckSharesMemory(const core::Context& context);
+
 // Either side may be the application's own memory.
 WorkOrError SharedCopyWork(core::Queue& queue, void* destination, const void* source,
                            size_t size_bytes);

@@ -41,7 +41,7 @@ absl::StatusOr<void*> Allocate(cl_context handle, cl_device_id device_handle,
     return UnifiedMemoryCapabilities(*each, kKind) != 0;
   };
   if (device ? !is_able(device) : std::ranges::none_of(context.devices(), is_able)) {
-    return Error(CL_INVALID_OPERATION, "a GPU with memory of its own has no shared allocations");
+    return Error(CL_INVALID_OPERATION, "the device has no allocations of that kind");
   }
   if (std::popcount(alignment_bytes) > 1 || alignment_bytes > core::kPageBytes) {
     return Error(CL_INVALID_VALUE, "the alignment is not a power of two up to a page");
@@ -136,6 +136,7 @@ WorkOrError AdviseWork(core::Queue&, const void*, size_t, cl_mem_advice_intel ad
 // A discrete GPU could share an allocation only by paging it, and its atomics do not cross the bus.
 cl_device_unified_shared_memory_capabilities_intel UnifiedMemoryCapabilities(
     const core::Device& device, Kind kind) {
+  if (!device.info().has_host_addresses) return 0;
   if (kind == Kind::kDevice || !device.is_discrete()) {
     return CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL | CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL;
   }

@@ -12,7 +12,6 @@ SpirvOffer DescribeSpirv(const hal::DeviceInfo& info) {
                                        DeviceEnqueue,
                                        Float16,
                                        Float16Buffer,
-                                       Float64,
                                        GenericPointer,
                                        GroupNonUniform,
                                        GroupNonUniformArithmetic,
@@ -38,13 +37,17 @@ SpirvOffer DescribeSpirv(const hal::DeviceInfo& info) {
                                        SampledBuffer,
                                        SubgroupDispatch,
                                        Vector16}};
+  if (Describe(info.target).has_doubles) {
+    offer.capabilities.insert(offer.capabilities.end(),
+                              {Float64, AtomicFloat64AddEXT, AtomicFloat64MinMaxEXT});
+  }
   if (core::ReadsSpirv(6)) offer.capabilities.push_back(UniformDecoration);
   const auto add = [&](const char* extension, std::initializer_list<spv::Capability> capabilities) {
     offer.extensions.push_back(extension);
     offer.capabilities.insert(offer.capabilities.end(), capabilities);
   };
-  add("SPV_EXT_shader_atomic_float_add", {AtomicFloat32AddEXT, AtomicFloat64AddEXT});
-  add("SPV_EXT_shader_atomic_float_min_max", {AtomicFloat32MinMaxEXT, AtomicFloat64MinMaxEXT});
+  add("SPV_EXT_shader_atomic_float_add", {AtomicFloat32AddEXT});
+  add("SPV_EXT_shader_atomic_float_min_max", {AtomicFloat32MinMaxEXT});
   add("SPV_KHR_bit_instructions", {BitInstructions});
   add("SPV_KHR_expect_assume", {ExpectAssumeKHR});
   add("SPV_KHR_integer_dot_product",

@@ -73,6 +73,7 @@ BuildOutcome LinkInputs(Program::Build& build, std::span<const Program::Binary> 
 BuildOutcome UseStoredBinary(Program::Build& build, const Program::Binary& stored) {
   const bool is_executable = stored->kind == program::ProgramKind::kExecutable;
   const bool is_current = !CompilerId().empty() && stored->compiler_id == CompilerId() &&
+                          stored->target == build.device->info().target &&
                           stored->compute_capability == build.device->info().compute_capability;
   if (is_executable && (is_current || stored->portable_ir.empty())) {
     build.binary = stored;
@@ -137,8 +138,11 @@ Program::Program(Context& context, std::span<Device* const> devices,
 absl::StatusOr<Program::Binary> Program::ReadBinary(const Device& device, std::string_view bytes) {
   absl::StatusOr<program::Program> binary = program::Deserialize(bytes);
   if (!binary.ok()) return WithErrorCode(binary.status(), CL_INVALID_BINARY);
-  if (binary->target != device.info().target)
+  const program::Target target = device.info().target;
+  if (Describe(binary->target).code != Describe(target).code)
     return Error(CL_INVALID_BINARY, "the binary is for another kind of device");
+  if (binary->target != target && binary->portable_ir.empty())
+    return Error(CL_INVALID_BINARY, "the binary is for another generation, and its IR is stripped");
   return std::make_shared<const program::Program>(*std::move(binary));
 }
 

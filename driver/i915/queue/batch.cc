@@ -58,7 +58,11 @@ std::string Batch::Decode() const {
        offset += sizeof(header) * hardware::CommandDwords(header)) {
     const std::byte* const command = commands_->host_pointer() + offset;
     std::memcpy(&header, command, sizeof(header));
-    text += FormatText("  %04x  %s\n", offset, Describe(*hardware::FindCommand(header), command));
+    const hardware::Layout& layout = *hardware::FindCommand(header);
+    std::vector<uint32_t> dwords(layout.dwords);
+    std::memcpy(dwords.data(), command,
+                sizeof(header) * std::min(layout.dwords, hardware::CommandDwords(header)));
+    text += FormatText("  %04x  %s\n", offset, Describe(layout, dwords.data()));
   }
   text += FormatText("Heap at %#x\n", heap_address());
   for (const auto& [offset, layout] : states_) {

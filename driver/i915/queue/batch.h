@@ -1,10 +1,13 @@
 // The memory of one submission: its commands, the state that they point to, and what they use.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -44,6 +47,19 @@ class Batch {
   void Emit(const Command& command) {
     Check(hardware::Pack(command, commands_->host_pointer() + command_bytes_));
     command_bytes_ += Command::kBytes;
+  }
+
+  // For a command whose length depends on the generation. It is cut short, or ends in zeros.
+  template <typename Command>
+  void Emit(const Command& command, uint32_t dwords) {
+    std::array<uint32_t, Command::kDwords> packed;
+    Check(hardware::Pack(command, packed.data()));
+    packed[0] += dwords - Command::kDwords;
+    const std::span<uint32_t> to(
+        reinterpret_cast<uint32_t*>(commands_->host_pointer() + command_bytes_), dwords);
+    std::fill(std::copy_n(packed.begin(), std::min(dwords, Command::kDwords), to.begin()), to.end(),
+              0);
+    command_bytes_ += to.size_bytes();
   }
 
   // Returns an offset in the heap, aligned for any kind of state.

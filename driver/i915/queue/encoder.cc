@@ -22,14 +22,6 @@ using hardware::PipeControl;
 // More than any launch and the batch's end need together.
 constexpr uint32_t kCommandReserveBytes = 1024;
 
-// L3's partitions, in proportions that Gen9 validates. No hang on error is 0703. To change them
-// drains the GPU, so local memory always has its part, as under Intel's driver since Kaby Lake.
-constexpr hardware::L3Control kL3WithLocalMemory = {.local_memory = true,
-                                                    .urb_ways = 16,
-                                                    .gpgpu_credit_mode = true,
-                                                    .no_hang_on_error = true,
-                                                    .shared_ways = 48};
-
 // One URB entry, nearly as large as the VFE can have, holds a walker's indirect data.
 constexpr uint32_t kUrbEntryRegisters = 0x782;
 // A scratch offset of 0 means none, so the general state heap starts this far below the scratch.
@@ -77,6 +69,7 @@ bool ReadsImages(const program::Kernel& kernel) {
 }  // namespace
 
 bool YieldsBetweenGroups(const Gpu& gpu, const program::Kernel& kernel) {
+  if (!gpu.gen().has_preemption) return false;
   return gpu.revision() >= gpu.part().platform.first_revision_to_preempt_read_write_images ||
          !HasReadWriteImage(kernel);
 }
@@ -85,18 +78,19 @@ Encoder::Encoder(const Gpu& gpu, Batch& batch) : gpu_(gpu), batch_(batch) {
   Drain();
   InvalidateCaches();
   Drain();  // 0290.
-  batch_.Emit(hardware::PipelineSelect{.pipeline = hardware::Pipeline::kGpgpu,
-                                       .media_sampler_clock_gate = true,
-                                       .pipeline_mask = hardware::kWholePipelineMask,
-                                       .media_sampler_clock_gate_mask = true});
+  hardware::PipelineSelect select = {.pipeline = hardware::Pipeline::kGpgpu};
+  if (gen_.has_pipeline_select_masks) {
+    select.pipeline_mask = hardware::kWholePipelineMask;
+    select.media_sampler_clock_gate = select.media_sampler_clock_gate_mask = true;
+  }
+  batch_.Emit(select);
   Drain();
-  LoadRegister(hardware::kL3ControlRegister, kL3WithLocalMemory);
+  for (const auto& [offset, value] : gen_.opening_registers) {
+    batch_.Emit(hardware::MiLoadRegisterImm{.register_offset = offset, .value = value});
+  }
   // Linux resets a context that does not yield in time. This one yields between groups, which
   // needs no system routine to save its threads.
   SetPreemption(hardware::Preemption::kThreadGroup);
-  // A thread that spins on an atomic must not starve the one that it waits for.
-  LoadRegister(hardware::kThreadArbitrationRegister,
-               hardware::ThreadArbitration{.round_robin = true});
 }
 
 bool Encoder::HasRoomFor(const hal::Dispatch& dispatch, const hal::Launch& launch) const {
@@ -107,18 +101,11 @@ bool Encoder::HasRoomFor(const hal::Dispatch& dispatch, const hal::Launch& launc
   const uint32_t items = launch.group_size[0] * launch.group_size[1] * launch.group_size[2];
   const uint32_t heap_bytes =
       IndirectDataBytes(kernel, CeilDiv(items, width), width) +
-      (kernel.images.size() + kernel.bound_buffers.size()) *
+      (kernel.images.size() + kernel.bound_buffers.size() + BindsScratch(gen_, kernel)) *
           (hardware::SurfaceState::kBytes + hardware::BindingTableEntry::kBytes) +
       kernel.samplers.size() * hardware::SamplerState::kBytes +
       kPieces * Batch::kHeapAlignmentBytes;
   return batch_.HasRoom(kCommandReserveBytes, heap_bytes);
-}
-
-template <typename Register>
-void Encoder::LoadRegister(uint32_t offset, const Register& value) {
-  hardware::MiLoadRegisterImm load = {.register_offset = offset};
-  batch_.Check(hardware::Pack(value, &load.value));
-  batch_.Emit(load);
 }
 
 // `operation` joins the register's value with `bits`.
@@ -173,53 +160,61 @@ void Encoder::Configure(const Configuration& configuration) {
                                       .stack_code = scratch_code,
                                       .scratch_offset = has_scratch ? kScratchOffset : 0,
                                       .urb_entries = 1,
-                                      .max_threads = gpu_.thread_count(),
+                                      .max_threads = gpu_.eu_count() * gen_.thread_numbers_per_eu,
                                       .urb_entry_registers = kUrbEntryRegisters});
   Drain();  // 0290.
   const uint64_t heap = batch_.heap_address();
-  batch_.Emit(hardware::StateBaseAddress{
-      .general_modify = true,
-      .general_mocs = gpu_.cached_mocs(),
-      .general_base = has_scratch ? configuration.scratch_address - kScratchOffset : 0,
-      .stateless_mocs = configuration.stateless_mocs,
-      .surface_modify = true,
-      .surface_mocs = gpu_.cached_mocs(),
-      .surface_base = heap,
-      .dynamic_modify = true,
-      .dynamic_mocs = gpu_.cached_mocs(),
-      .dynamic_base = heap,
-      .indirect_modify = true,
-      .indirect_mocs = gpu_.cached_mocs(),
-      .indirect_base = heap,
-      .instruction_modify = true,
-      .instruction_mocs = gpu_.cached_mocs(),
-      .instruction_base = kCodeZoneStart,
-      .general_size_modify = true,
-      .general_size_bytes = hardware::kMaxHeapBytes,
-      .dynamic_size_modify = true,
-      .dynamic_size_bytes = Batch::kHeapBytes,
-      .indirect_size_modify = true,
-      .indirect_size_bytes = Batch::kHeapBytes,
-      .instruction_size_modify = true,
-      .instruction_size_bytes = hardware::kMaxHeapBytes,
-      .bindless_modify = true,  // 0696.
-      .bindless_base = heap,
-  });
+  const uint32_t mocs = gen_.mocs.Of(gpu_.caching());
+  batch_.Emit(
+      hardware::StateBaseAddress{
+          .general_modify = true,
+          .general_mocs = mocs,
+          .general_base = has_scratch ? configuration.scratch_address - kScratchOffset : 0,
+          .stateless_mocs = gen_.mocs.Of(configuration.stateless_caching),
+          .surface_modify = true,
+          .surface_mocs = mocs,
+          .surface_base = heap,
+          .dynamic_modify = true,
+          .dynamic_mocs = mocs,
+          .dynamic_base = heap,
+          .indirect_modify = true,
+          .indirect_mocs = mocs,
+          .indirect_base = heap,
+          .instruction_modify = true,
+          .instruction_mocs = mocs,
+          .instruction_base = gpu_.code_zone().start(),
+          .general_size_modify = true,
+          .general_size_bytes = hardware::kMaxHeapBytes,
+          .dynamic_size_modify = true,
+          .dynamic_size_bytes = Batch::kHeapBytes,
+          .indirect_size_modify = true,
+          .indirect_size_bytes = Batch::kHeapBytes,
+          .instruction_size_modify = true,
+          .instruction_size_bytes = hardware::kMaxHeapBytes,
+          .bindless_modify = true,  // 0696.
+
+          .bindless_base = heap,
+      },
+      gen_.base_address_dwords);
   InvalidateCaches();
 }
 
 void Encoder::SetPreemption(hardware::Preemption preemption) {
-  LoadRegister(hardware::kPreemptionControlRegister,
-               hardware::PreemptionControl{.preemption = preemption,
-                                           .preemption_mask = hardware::kWholePreemptionMask});
+  if (!gen_.has_preemption) return;
+  hardware::MiLoadRegisterImm load = {.register_offset = hardware::kPreemptionControlRegister};
+  batch_.Check(
+      hardware::Pack(hardware::PreemptionControl{.preemption = preemption,
+                                                 .preemption_mask = hardware::kWholePreemptionMask},
+                     &load.value));
+  batch_.Emit(load);
 }
 
 // Returns the most caching that all of it allows.
-uint32_t Encoder::UseMemory(const hal::Dispatch& dispatch) {
-  uint32_t mocs = gpu_.cached_mocs();
+hardware::Caching Encoder::UseMemory(const hal::Dispatch& dispatch) {
+  hardware::Caching caching = gpu_.caching();
   const auto use = [&](std::shared_ptr<BufferObject> object) {
     if (object == nullptr) return;
-    mocs = std::min(mocs, object->mocs());
+    caching = std::min(caching, object->caching());
     batch_.Use(std::move(object));
   };
   const Executable& executable = ExecutableOf(dispatch);
@@ -235,33 +230,40 @@ uint32_t Encoder::UseMemory(const hal::Dispatch& dispatch) {
       use(ImageOf(argument).storage());
     }
   }
-  return mocs;
+  return caching;
 }
 
 uint32_t Encoder::AppendBindingTable(const hal::Dispatch& dispatch,
                                      std::span<const uint32_t> buffers) {
   using hardware::BindingTableEntry;
   const std::vector<program::ImageBinding>& images = KernelOf(dispatch).images;
-  if (images.empty() && buffers.empty()) return 0;
-  const uint32_t table =
-      batch_.Reserve((images.size() + buffers.size()) * BindingTableEntry::kBytes);
+  const bool binds_scratch = BindsScratch(gen_, KernelOf(dispatch));
+  const uint32_t count = images.size() + buffers.size() + binds_scratch;
+  if (count == 0) return 0;
+  const uint32_t table = batch_.Reserve(count * BindingTableEntry::kBytes);
   uint32_t next = table;
-  const auto bind = [&](hardware::SurfaceState state, uint64_t address, uint32_t mocs) {
+  const auto bind = [&](hardware::SurfaceState state, uint64_t address, hardware::Caching caching) {
     state.base_address = address;
-    state.mocs = mocs;
+    state.mocs = gen_.mocs.Of(caching);
     batch_.Store(BindingTableEntry{batch_.Append(state)}, next);
     next += BindingTableEntry::kBytes;
   };
   for (const program::ImageBinding& binding : images) {
     const Image& image = ImageOf(dispatch.arguments[binding.argument]);
-    bind(SurfaceStateOf(image.description(), binding), image.address(), image.storage()->mocs());
+    bind(SurfaceStateOf(gen_, image.description(), binding), image.address(),
+         image.storage()->caching());
   }
   for (const uint32_t index : buffers) {
     const hal::BufferRef buffer = ExecutableOf(dispatch).BoundBuffer(dispatch, index);
     const BufferObject& object = *AsBufferObject(buffer.memory);
     // The kernel may reach the same bytes by their address too, so both ways are cached alike.
     bind(RawBufferState(object.BytesToLastPageEnd(buffer.offset_bytes)),
-         object.address() + buffer.offset_bytes, configuration_->stateless_mocs);
+         object.address() + buffer.offset_bytes, configuration_->stateless_caching);
+  }
+  if (binds_scratch) {
+    bind(RawBufferState(kScratchOffset +
+                        uint64_t{gpu_.scratch_slots()} * configuration_->scratch_bytes_per_thread),
+         configuration_->scratch_address - kScratchOffset, configuration_->stateless_caching);
   }
   return table;
 }
@@ -291,7 +293,7 @@ uint32_t Encoder::Launch(const hal::Dispatch& dispatch, const hal::Launch& launc
 
   // Scratch stays until the batch ends: taking it away would cost a drain.
   Configuration configuration = configuration_.value_or(Configuration{});
-  configuration.stateless_mocs = UseMemory(dispatch);
+  configuration.stateless_caching = UseMemory(dispatch);
   if (kernel.scratch_bytes > configuration.scratch_bytes_per_thread) {
     configuration.scratch_address = scratch.memory->address();
     configuration.scratch_bytes_per_thread = scratch.bytes_per_thread;
@@ -312,25 +314,27 @@ uint32_t Encoder::Launch(const hal::Dispatch& dispatch, const hal::Launch& launc
   std::memcpy(cross_thread.data() + cross_thread.size(), local_ids.words.data(),
               threads * LocalIds::ThreadBytes(entry.simd_width));
 
+  const bool prefetches = !gen_.faults.state_prefetch;
   const uint32_t descriptor = batch_.Append(hardware::InterfaceDescriptor{
       .kernel_offset = entry.offset,
       .denormals_set_by_kernel = true,
-      .sampler_prefetch_count = std::min(
-          CeilDiv<uint32_t>(kernel.samplers.size(), kSamplersPerPrefetch), kMaxSamplerPrefetches),
+      .sampler_prefetch_count =
+          std::min(CeilDiv<uint32_t>(kernel.samplers.size(), kSamplersPerPrefetch),
+                   prefetches ? kMaxSamplerPrefetches : 0),
       .sampler_state_offset = AppendSamplers(kernel, dispatch.arguments),
-      .binding_table_prefetch_count =
-          std::min<uint32_t>(kernel.images.size() + buffers.size(), kMaxBindingTablePrefetches),
+      .binding_table_prefetch_count = std::min<uint32_t>(
+          kernel.images.size() + buffers.size(), prefetches ? kMaxBindingTablePrefetches : 0),
       .binding_table_offset = AppendBindingTable(dispatch, buffers),
       .per_thread_registers = LocalIds::ThreadBytes(entry.simd_width) / kPayloadRegisterBytes,
       .threads_per_group = threads,
-      .local_memory_code = hardware::LocalMemoryCode(local_memory_bytes),
+      .local_memory_code = gen_.local_memory.CodeOf(local_memory_bytes),
       .barrier = kernel.uses_barrier,
       .cross_thread_registers = uint32_t(cross_thread.size() / kPayloadRegisterBytes),
   });
 
   const bool yields = YieldsBetweenGroups(gpu_, kernel);
   if (!yields) SetPreemption(hardware::Preemption::kCommand);
-  const bool rereads_writes = HasReadWriteImage(kernel);
+  const bool rereads_writes = gen_.faults.stale_read_only_cache && HasReadWriteImage(kernel);
   if (rereads_writes) {
     ChangeRegister(hardware::kL3SequencerRegister, hardware::AluOpcode::kOr,
                    hardware::kL3ReadOnlyPerformanceDisable);

@@ -49,7 +49,7 @@ class Encoder {
   struct Configuration {
     uint64_t scratch_address = 0;
     uint32_t scratch_bytes_per_thread = 0;
-    uint32_t stateless_mocs = 0;
+    hardware::Caching stateless_caching = {};
     bool operator==(const Configuration&) const = default;
   };
 
@@ -58,15 +58,15 @@ class Encoder {
   void InvalidateCaches();
   void Configure(const Configuration& configuration);
   void SetPreemption(hardware::Preemption preemption);
-  template <typename Register>
-  void LoadRegister(uint32_t offset, const Register& value);
+
   void ChangeRegister(uint32_t offset, hardware::AluOpcode operation, uint32_t bits);
 
-  uint32_t UseMemory(const hal::Dispatch& dispatch);
+  hardware::Caching UseMemory(const hal::Dispatch& dispatch);
   uint32_t AppendBindingTable(const hal::Dispatch& dispatch, std::span<const uint32_t> buffers);
   uint32_t AppendSamplers(const program::Kernel& kernel, std::span<const hal::Argument>);
 
   const Gpu& gpu_;
+  const hardware::GenInfo& gen_ = gpu_.gen();
   Batch& batch_;
   std::optional<Configuration> configuration_;
   bool sampler_cache_is_stale_ = false;  // A walker has run since it was last invalidated.

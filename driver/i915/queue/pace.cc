@@ -43,7 +43,8 @@ uint64_t GroupsPerWave(const Gpu& gpu, const program::Kernel& kernel, uint64_t t
   if (!kernel.uses_barrier && local_bytes == 0) return gpu.thread_count() / threads;
   uint64_t groups = std::min(gpu.max_threads_per_group() / threads, kMaxCooperatingGroups);
   if (local_bytes != 0) {
-    const uint64_t portion = hardware::LocalMemoryBytesOf(hardware::LocalMemoryCode(local_bytes));
+    const hardware::LocalMemoryCodes& codes = gpu.gen().local_memory;
+    const uint64_t portion = codes.BytesOf(codes.CodeOf(local_bytes));
     groups = std::min(groups, hardware::kMaxLocalMemoryBytes / portion);
   }
   return groups * (gpu.thread_count() / gpu.max_threads_per_group());

@@ -104,6 +104,7 @@ bool ApplyWrapping(const Operation& op, Engine& engine) {
     case kXor: return apply([](auto a, auto b) { return a ^ b; });
     case kAdd: return apply([](auto a, auto b) { return a + b; });
     case kMul: return apply([](auto a, auto b) { return a * b; });
+    case kMad: return apply([](auto a, auto b, auto c) { return a + b * c; });
     case kShl: return apply([n = ShiftCountBits(op)](auto a, auto b) { return a << LowBits(b, n); });
     default: return ApplyCommon(op, engine);
   }
@@ -112,15 +113,17 @@ bool ApplyWrapping(const Operation& op, Engine& engine) {
 
 // `mac`, `mach`, `addc` and `subb`.
 template <typename Engine>
-void ApplyAccumulating(isa::Opcode opcode, Engine& engine) {
+void ApplyAccumulating(const Step& step, Engine& engine) {
+  const isa::Opcode opcode = step.instruction.opcode;
   if (opcode == isa::Opcode::kMac) {
     return engine.ApplyWithAccumulator([](auto a, auto b, auto sum) { return a * b + sum; });
   }
   if (opcode == isa::Opcode::kMach) {
     // An earlier `mul` has multiplied by the low word of the second source.
-    return engine.ApplyWithAccumulator([](auto a, auto b, auto low) {
+    const bool gives_low = !step.gen->isa.has_dword_multiply && !step.instruction.write_accumulator;
+    return engine.ApplyWithAccumulator([=](auto a, auto b, auto low) {
       const auto product = low + (a * (b >> Like(b, 16)) << Like(b, 16));
-      return WithAccumulator{product >> Like(b, 32), product};
+      return WithAccumulator{product >> Like(b, gives_low ? 0 : 32), product};
     });
   }
   engine.Apply([adds = opcode == isa::Opcode::kAddc](auto a, auto b) {
@@ -181,7 +184,7 @@ void ApplyInteger(const Operation& op, Engine& engine) {
       return engine.Apply([=, remainder = in.math == isa::MathFunction::kRemainder](
                               auto a, auto b) { return Divide(a, b, is_signed, remainder); });
     default:
-      return ApplyAccumulating(in.opcode, engine);
+      return ApplyAccumulating(op.step, engine);
   }
 }
 

@@ -43,8 +43,10 @@ inline std::optional<Branch> BranchOf(const Step& step, uint32_t index) {
     case Opcode::kContinue:
     case Opcode::kHalt:
       return Branch{kLeave, kPassing, step.jip, step.uip};
-    case Opcode::kGoto:  // Forward, it is those that fail the predicate that go, as for `if`.
-      if (!in.branch_control) return Branch{kLeave, kFailing, step.jip, step.uip};
+    case Opcode::kGoto:
+      if (!in.branch_control)
+        return Branch{kLeave, step.gen->isa.goto_takes_passing ? kPassing : kFailing, step.jip,
+                      step.uip};
       return Branch{kLoop, kFailing, step.uip, index + 1};
     case Opcode::kWhile:
       return Branch{kLoop, kFailing, step.jip, index + 1};

@@ -1,5 +1,7 @@
 // The strict tier's math unit, which is as wrong as the manual allows (Ivy Bridge, volume 4, part
-// 3, pages 192 to 194). It computes in doubles, for operands that are floats.
+// 3, pages 192 to 194). Where OpenCL's relaxed mathematics has a tighter bound and Intel's
+// conformant driver emits the bare instruction, that bound holds. It computes in doubles, for
+// operands that are floats.
 #pragma once
 
 #include <limits>
@@ -74,15 +76,17 @@ Real WorstCase(isa::MathFunction function, Real x, Real y) {
     case kExp:
       return IfLess(Magnitude(x), smallest, one, ErrByUlps(x, Exp2(x), 3));
     case kLog: {
-      // 2^-21 is absolute from 0.5 to 2, and relative elsewhere.
+      // The bound is absolute from 0.5 to 2.
       const Real exact = Log2(x);
-      const Real size = Magnitude(exact);
-      return Err(x, exact, 0, IfLess(size, one, one, size) * Like(x, 0x1p-21));
+      return IfLess(one, Magnitude(exact), ErrByUlps(x, exact, 3),
+                    Err(x, exact, 0, Like(x, 0x1p-21)));
     }
     case kSin:
     case kCos: {
       const Real exact = Sine(x, function == kCos ? 0.5 : 0);
-      return IfLess(Magnitude(x), smallest, exact, Limit(Err(x, exact, 0, Like(x, 7.999e-4)), 1));
+      const Real bound =
+          IfLess(Like(x, 3.1416), Magnitude(x), Like(x, 7.999e-4), Like(x, 4.882e-4));
+      return IfLess(Magnitude(x), smallest, exact, Limit(Err(x, exact, 0, bound), 1));
     }
     default:
       // A product with the reciprocal, which overflows or loses digits for an extreme divisor.

@@ -172,6 +172,7 @@ class Arithmetic {
     const Opcode opcode = in_.opcode;
     const bool wraps = isa::IsLogic(opcode) || opcode == Opcode::kMov || opcode == Opcode::kAdd ||
                        opcode == Opcode::kMul || opcode == Opcode::kShl || opcode == Opcode::kMac ||
+                       opcode == Opcode::kMad ||
                        (opcode == Opcode::kSel && in_.condition == Condition::kNone);
     const int result_bits = in_.write_accumulator ? 64 : 8 * op_.dst.size_bytes;
     if (wraps && !in_.saturate && !isa::IsFloat(op_.dst.type)) {
@@ -192,7 +193,8 @@ class Arithmetic {
       is_signed_ = true;
     }
     bits_ = exact <= 16 && opcode == Opcode::kCmp ? 16 : exact <= 32 ? 32 : 64;
-    const bool unbounded = opcode == Opcode::kShl || opcode == Opcode::kMac || isa::IsLogic(opcode);
+    const bool unbounded = opcode == Opcode::kShl || opcode == Opcode::kMac ||
+                           opcode == Opcode::kMad || isa::IsLogic(opcode);
     return exact <= 64 && !unbounded;
   }
 

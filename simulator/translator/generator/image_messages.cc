@@ -388,9 +388,11 @@ std::optional<std::array<int, 3>> CoordinateOperands(MessageSite& site) {
     if (IsZero(site.Address(3))) return {{0, 1, 2}};
     return std::nullopt;
   }
+  const hardware::MessageSet& set = site.e.outline.operations[site.step].step.gen->messages;
   switch (m.sampler_operation) {
     case SamplerOperation::kLoad:
-      if (IsZero(site.Address(2))) return {{0, 1, 3}};
+      if (IsZero(site.Address(set.load_lod_operand)))
+        return {{set.LoadOperand(0), set.LoadOperand(1), set.LoadOperand(2)}};
       return std::nullopt;
     case SamplerOperation::kSampleLod:
       return {{1, 2, 3}};

@@ -101,7 +101,7 @@ TEST_F(StrictTest, OnlyTheStrictTierErrs) {
   EXPECT_NEAR(std::bit_cast<float>(data[0]), std::cos(1.5), 1e-8);
   dispatch.strictness = Strictness::kManual;
   ASSERT_EQ(BrokenRule(cosine), "");
-  EXPECT_NEAR(std::abs(std::bit_cast<float>(data[0]) - std::cos(1.5)), 8e-4, 2e-6);
+  EXPECT_NEAR(std::abs(std::bit_cast<float>(data[0]) - std::cos(1.5)), 0x1p-11, 2e-6);
 }
 
 float WorstCase(MathFunction function, float x, float y = 0) {
@@ -122,10 +122,12 @@ TEST(MathErrorTest, ReachesEachBoundBothWaysAndNeverPassesIt) {
       {MathFunction::kRsqrt, [](double x) { return 1 / sqrt(x); },
        [](double y) { return 3 * Ulp(y); }, 3e38},
       {MathFunction::kExp, exp2, [](double y) { return 3 * Ulp(y); }, 127},
-      {MathFunction::kLog, log2, [](double y) { return 0x1p-21 * std::max(1.0, std::abs(y)); },
+      {MathFunction::kLog, log2, [](double y) { return std::abs(y) > 1 ? 3 * Ulp(y) : 0x1p-21; },
        3e38},
       {MathFunction::kSin, sin, [](double) { return 8e-4; }, 314},
       {MathFunction::kCos, cos, [](double) { return 8e-4; }, 314},
+      {MathFunction::kSin, sin, [](double) { return 0x1p-11; }, 3.1416},
+      {MathFunction::kCos, cos, [](double) { return 0x1p-11; }, 3.1416},
   };
   for (const auto& [function, exact, bound, largest] : cases) {
     double lowest = 0;

@@ -1,4 +1,4 @@
-// The instruction sets of Gen9.
+// The instruction sets of each generation. A table with no generation in its name serves several.
 #include <array>
 #include <utility>
 
@@ -30,6 +30,14 @@ using enum Type;
 constexpr std::optional<Type> kRegisterTypes[] = {kUD, kD, kUW, kW, kUB, kB, kDF, kF, kUQ, kQ, kHF};
 constexpr std::optional<Type> kImmediateTypes[] = {kUD, kD, kUW, kW, kUV, kVF,
                                                    kV,  kF, kUQ, kQ, kDF, kHF};
+constexpr auto kNone = std::nullopt;
+constexpr std::optional<Type> kGen11RegisterTypes[] = {kUD, kD,    kUW,   kW,  kUB,
+                                                       kB,  kNone, kNone, kHF, kF};
+constexpr std::optional<Type> kGen11ImmediateTypes[] = {kUD,   kD,    kUW, kW, kUV,   kV,
+                                                        kNone, kNone, kHF, kF, kNone, kVF};
+// The highest bit says that the instruction computes with floats.
+constexpr std::optional<Type> kGen11ThreeSourceTypes[] = {kUD, kD,    kUW,   kW,  kUB,
+                                                          kB,  kNone, kNone, kHF, kF};
 constexpr std::optional<Type> kThreeSourceTypes[] = {kF, kD, kUD, kDF, kHF};
 
 // clang-format off
@@ -43,6 +51,11 @@ constexpr uint64_t kTypeTable[] = {
     0x4075D, 0x41041, 0x43040, 0x43041, 0x45145, 0x47144, 0x47145, 0x5C75D,
     0x5D71D, 0x5D75C, 0x5D75D, 0x5F75C, 0x0040C, 0x4005D, 0x40145, 0x41040,
     0x45144, 0x47104, 0x49209, 0x5775D, 0x5F75D, 0x4F34C, 0x49248, 0x4B248};
+constexpr uint64_t kGen11TypeTable[] = {
+    0x40001, 0x40040, 0x40041, 0x400C1, 0x40165, 0x40BE5, 0x40941, 0x40945,
+    0x40965, 0x41041, 0x43040, 0x43041, 0x45145, 0x47144, 0x47145, 0x64965,
+    0x65925, 0x65964, 0x65965, 0x67964, 0x0040C, 0x40065, 0x40145, 0x41040,
+    0x45144, 0x47104, 0x49209, 0x6F965, 0x67965, 0x4F34C, 0x49248, 0x4B248};
 constexpr uint64_t kOffsetTable[] = {
     0x0000, 0x0001, 0x0008, 0x000F, 0x0010, 0x0080, 0x0100, 0x0180,
     0x0200, 0x0210, 0x0280, 0x1000, 0x1001, 0x1081, 0x1082, 0x1083,
@@ -65,10 +78,41 @@ constexpr EncodingTables kTables = {
     kThreeSourceTypes,
     {kControlTable, kTypeTable, kOffsetTable, kRegionTable, kThreeControlTable, kThreeSourceTable}};
 
+// It compacts no three-source instruction.
+constexpr EncodingTables kGen11Tables = {
+    kOpcodes,
+    kGen11RegisterTypes,
+    kGen11ImmediateTypes,
+    kGen11ThreeSourceTypes,
+    {kControlTable, kGen11TypeTable, kOffsetTable, kRegionTable}};
+
 }  // namespace
 
+const InstructionSet kGen8 = {.tables = kTables,
+                              .has_split_sends = false,
+                              .has_mixed_floats = false,
+                              .has_half_mad_regions = false,
+                              .has_uneven_regions = false};
+
+const InstructionSet kGen8LowPower = {.tables = kTables,
+                                      .restricts_wide_regions = true,
+                                      .has_slow_qwords = true,
+                                      .has_split_sends = false,
+                                      .has_half_mad_regions = false,
+                                      .has_uneven_regions = false};
+
 const InstructionSet kGen9 = {.tables = kTables};
+
 const InstructionSet kGen9LowPower = {
     .tables = kTables, .restricts_wide_regions = true, .has_slow_qwords = true};
+
+const InstructionSet kGen11 = {.tables = kGen11Tables,
+                               .has_qwords = false,
+                               .has_macros = false,
+                               .has_dword_multiply = false,
+                               .has_byte_second_source = false,
+                               .has_align1_three_source = true,
+                               .goto_takes_passing = true,
+                               .has_no_preempt = true};
 
 }  // namespace cruller::isa
