@@ -10,8 +10,8 @@
 
 #include "backend/deep_stack.h"
 #include "llvm/Support/ErrorHandling.h"
-#include "support/helper_process.h"
-#include "support/message.h"
+#include "support/helper/helper_process.h"
+#include "support/helper/message.h"
 
 namespace cruller::backend {
 namespace {

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "support/written_bytes.h"
+#include "support/checks/written_bytes.h"
 
 namespace cruller::hardware {
 

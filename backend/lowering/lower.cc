@@ -7,7 +7,7 @@
 #include "backend/lowering/legalize/legalize.h"
 #include "backend/lowering/operations.h"
 #include "backend/lowering/optimizer.h"
-#include "backend/lowering/passes.h"
+#include "backend/lowering/passes/passes.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/IntrinsicInst.h"

@@ -1,5 +1,5 @@
 // What the driver asks of `clc --serve`, which reads requests from descriptor 0 and writes one
-// reply for each to descriptor 1 until its input ends. support/message.h frames them.
+// reply for each to descriptor 1 until its input ends. support/helper/message.h frames them.
 #pragma once
 
 #include <string>

@@ -14,7 +14,7 @@
 #include "absl/status/statusor.h"
 #include "backend/program/image_types.h"
 #include "backend/program/program.h"
-#include "support/written_bytes.h"
+#include "support/checks/written_bytes.h"
 
 namespace cruller::hal {
 

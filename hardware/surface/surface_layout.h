@@ -24,8 +24,8 @@ enum class Dimensions : uint8_t { k1d, k2d, k3d };
 struct SurfaceLayout {
   Tiling tiling = Tiling::kLinear;
   uint32_t pitch_bytes = 0;  // Between rows; between the layers of a 1D surface.
-  uint32_t layer_rows =
-      0;  // Between layers or slices; 1 for a 1D surface, unless it is laid out in rows.
+  // Between layers or slices; 1 for a 1D surface, unless it is laid out in rows.
+  uint32_t layer_rows = 0;
   uint64_t size_bytes = 0;
 
   constexpr uint64_t Offset(uint64_t x_bytes, uint64_t y, uint64_t layer) const {

@@ -145,7 +145,7 @@ constexpr Workaround kWorkarounds[] = {
      "on Gen8, private memory is reached through a surface"},
     {"WaDisableEuBypassOnSimd16Float32", nullptr, kEarlyStepping},
     {"WaOCLEnableFMaxFMinPlusZero", nullptr,
-   "It quiets a signalling NaN on Cherry View. OpenCL does not ask for that, nor does Mesa do it."},
+     "It quiets a signalling NaN on Cherry View. OpenCL does not ask that, nor does Mesa do it."},
     {"WaHeaderRequiredOnSimd16Sample16bit", nullptr, kEarlyStepping},
     {"WaSrc1ImmHfNotAllowed", nullptr, kEarlyStepping},
     {"WaDisableSIMD16On3SrcInstr", nullptr, kEarlyStepping},

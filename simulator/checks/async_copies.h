@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "simulator/checks/memory_access.h"
-#include "support/group_note.h"
+#include "support/checks/group_note.h"
 
 namespace cruller::simulator {
 

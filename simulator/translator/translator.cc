@@ -15,7 +15,7 @@
 #include "simulator/translator/worker.h"
 #include "support/build_id.h"
 #include "support/cache_folder.h"
-#include "support/helper_process.h"
+#include "support/helper/helper_process.h"
 #include "support/status.h"
 
 // The compiler's run-time library has these, and no header declares them.

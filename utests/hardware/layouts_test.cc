@@ -114,16 +114,21 @@ TEST(Commands, PackAsIntelsDriverWritesThem) {
                                .address = 0x7F12'3456'7000,
                                .immediate = 0x1'0000'0002}),
             (Dwords{0x7A000004, 0x00104020, 0x34567000, 0x7F12, 2, 1}));
-  EXPECT_EQ(Packed(L3Control{true, 16, true, true, 0, 0, 48}), Dwords{0x60000321});
-  EXPECT_EQ(Packed(L3Control{false, 32, true, true, 0, 0, 64}), Dwords{0x80000340});
+  EXPECT_EQ(Packed(L3Control{true, 16, true, true, false, 0, 0, 48}), Dwords{0x60000321});
+  EXPECT_EQ(Packed(L3Control{false, 32, true, true, false, 0, 0, 64}), Dwords{0x80000340});
 }
 
 TEST(Sizes, RoundUpToWhatTheirCodesHold) {
   for (const auto [bytes, code] :
        {std::pair(0u, 0u), {1, 1}, {1024, 1}, {1025, 2}, {4096, 3}, {4097, 4}, {65536, 7}}) {
-    EXPECT_EQ(LocalMemoryCode(bytes), code);
-    EXPECT_GE(LocalMemoryBytesOf(code), bytes);
+    EXPECT_EQ(kGen9.local_memory.CodeOf(bytes), code);
+    EXPECT_GE(kGen9.local_memory.BytesOf(code), bytes);
   }
+  for (const auto [bytes, code] : {std::pair(0u, 0u), {1, 1}, {4097, 2}, {8193, 4}, {65536, 16}}) {
+    EXPECT_EQ(kGen8.local_memory.CodeOf(bytes), code);
+    EXPECT_GE(kGen8.local_memory.BytesOf(code), bytes);
+  }
+  EXPECT_FALSE(kGen8.local_memory.IsValid(3));
   for (const auto [bytes, code] : {std::pair(1u, 0u), {1024, 0}, {1025, 1}, {2 << 20, 11}}) {
     EXPECT_EQ(ScratchCode(bytes), code);
     EXPECT_GE(ScratchBytesOf(code), bytes);
@@ -169,19 +174,27 @@ TEST(Tiling, InterleavesAddressBitsAsTheManualShows) {
 }
 
 TEST(SurfaceLayout, PadsRowsAndLayers) {
-  const SurfaceLayout array = LayOutSurface(Dimensions::k2d, Tiling::kY, 148, 21, 3);
+  const SurfaceLayout array = LayOutSurface(Dimensions::k2d, Tiling::kY, 148, 21, 3, false);
   EXPECT_EQ(array.pitch_bytes, 256);
   EXPECT_EQ(array.layer_rows, 24);
   EXPECT_EQ(array.size_bytes, 256 * 96);
-  EXPECT_EQ(LayOutSurface(Dimensions::k3d, Tiling::kY, 148, 21, 3).layer_rows, 32);
-  EXPECT_EQ(LayOutSurface(Dimensions::k3d, Tiling::kLinear, 148, 21, 3).layer_rows, 24);
+  EXPECT_EQ(LayOutSurface(Dimensions::k3d, Tiling::kY, 148, 21, 3, false).layer_rows, 32);
+  EXPECT_EQ(LayOutSurface(Dimensions::k3d, Tiling::kLinear, 148, 21, 3, false).layer_rows, 24);
 
-  const SurfaceLayout line = LayOutSurface(Dimensions::k1d, Tiling::kY, 37, 1, 5);
+  const SurfaceLayout line = LayOutSurface(Dimensions::k1d, Tiling::kY, 37, 1, 5, false);
   EXPECT_EQ(line.tiling, Tiling::kLinear);
   EXPECT_EQ(line.pitch_bytes / kMaxTexelBytes % kLayerAlignment1dTexels, 0);
   EXPECT_EQ(line.size_bytes, 5 * line.pitch_bytes);
 
-  EXPECT_EQ(LayOutSurface(Dimensions::k2d, Tiling::kY, 1 << 18, 16384, 2).size_bytes, 1ull << 33);
+  EXPECT_EQ(LayOutSurface(Dimensions::k2d, Tiling::kY, 1 << 18, 16384, 2, false).size_bytes,
+            1ull << 33);
+}
+
+TEST(SurfaceLayout, InRowsPadsSlicesAndLinesAsLayers) {
+  EXPECT_EQ(LayOutSurface(Dimensions::k3d, Tiling::kY, 148, 21, 3, true).layer_rows, 24);
+  const SurfaceLayout lines = LayOutSurface(Dimensions::k1d, Tiling::kY, 37, 1, 5, true);
+  EXPECT_EQ(lines.layer_rows, 4);
+  EXPECT_EQ(lines.size_bytes, 20 * lines.pitch_bytes);
 }
 
 TEST(Parts, AreListedOnce) {

@@ -6,7 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "driver/core/program/kernel_cache.h"
 #include "support/build_id.h"
-#include "support/helper_process.h"
+#include "support/helper/helper_process.h"
 #include "support/mutex.h"
 #include "support/status.h"
 

@@ -10,7 +10,7 @@
 #include "driver/hal/argument_block.h"
 #include "driver/hal/queue.h"
 #include "hardware/batch_checks.h"
-#include "support/records.h"
+#include "support/checks/records.h"
 
 namespace cruller::i915 {
 

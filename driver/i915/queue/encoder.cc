@@ -192,7 +192,6 @@ void Encoder::Configure(const Configuration& configuration) {
           .instruction_size_modify = true,
           .instruction_size_bytes = hardware::kMaxHeapBytes,
           .bindless_modify = true,  // 0696.
-
           .bindless_base = heap,
       },
       gen_.base_address_dwords);

@@ -8,8 +8,8 @@
 
 #include "llvm/Support/thread.h"
 #include "simulator/translator/generator/compiler.h"
-#include "support/helper_process.h"
-#include "support/message.h"
+#include "support/helper/helper_process.h"
+#include "support/helper/message.h"
 #include "support/status.h"
 
 namespace cruller::simulator::jit {

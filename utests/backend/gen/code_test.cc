@@ -47,12 +47,12 @@ program::Kernel CompileAt16(const std::string& source, const std::string& option
 }
 
 // Jump distances count instructions, so that compaction makes no difference.
-Code Decode(const std::string& bytes) {
+Code Decode(const std::string& bytes, const hardware::GenInfo& gen = hardware::kGen9) {
   Code code;
   std::map<int32_t, int32_t> index_at;
   for (size_t offset = 0; offset < bytes.size();) {
     const isa::Decoded decoded =
-        isa::Decode(std::as_bytes(std::span(bytes)).subspan(offset), isa::kGen9).value();
+        isa::Decode(std::as_bytes(std::span(bytes)).subspan(offset), gen.isa).value();
     index_at[offset] = code.size();
     code.push_back(decoded.instruction);
     offset += decoded.size_bytes;
@@ -275,7 +275,7 @@ TEST(CodeTest, EveryStepOfADumpReadsBack) {
     }
     // The text form loses nothing, so the last step gives the same code again.
     const std::vector<std::byte> code =
-        isa::Assemble(ApplyWorkarounds(Emit(last).value()).instructions, isa::kGen9,
+        isa::Assemble(ApplyWorkarounds(Emit(last).value(), *last.gen).instructions, isa::kGen9,
                       isa::Compaction::kOn)
             .value();
     EXPECT_TRUE(std::ranges::equal(code, std::as_bytes(std::span<const char>(read(path + ".bin")))))
@@ -332,15 +332,15 @@ class RoundTripTest : public testing::Test {
     return instruction;
   }
 
-  static void Check(const std::string& bytes) {
+  static void Check(const std::string& bytes, const hardware::GenInfo& gen = hardware::kGen9) {
     std::ofstream(testing::TempDir() + "ours.bin", std::ios::binary) << bytes;
     for (const char* step : {"-d ours.bin -o ours.asm", "-a -Wall ours.asm -o theirs.bin"}) {
-      const int status = Run(std::string("-p=9 ") + step);
+      const int status = Run("-p=" + std::to_string(gen.architecture) + " " + step);
       ASSERT_EQ(Warnings(), "");
       ASSERT_EQ(status, 0);
     }
-    const Code ours = Decode(bytes);
-    const Code theirs = Decode(Read("theirs.bin"));
+    const Code ours = Decode(bytes, gen);
+    const Code theirs = Decode(Read("theirs.bin"), gen);
     ASSERT_EQ(ours.size(), theirs.size());
     for (size_t i = 0; i < ours.size(); ++i) {
       ASSERT_TRUE(Meaning(ours[i]) == Meaning(theirs[i]))
@@ -350,11 +350,12 @@ class RoundTripTest : public testing::Test {
 };
 
 TEST_F(RoundTripTest, BuiltInKernels) {
-  for (const auto blob : {kernels::BlitForGen9(), kernels::BlitForGen9Lp()}) {
+  for (const auto blob : {kernels::BlitForGen8(), kernels::BlitForGen8Lp(), kernels::BlitForGen9(),
+                          kernels::BlitForGen9Lp(), kernels::BlitForGen11()}) {
     const program::Program program = program::Deserialize(blob).value();
     std::string code;
     for (const program::Kernel& kernel : program.kernels) code += kernel.code;
-    Check(code);
+    Check(code, *hardware::FindGen(program::Describe(program.target).name));
   }
 }
 
@@ -365,6 +366,26 @@ TEST_F(RoundTripTest, RandomKernels) {
                   std::string("-w -cl-fp32-correctly-rounded-divide-sqrt -cruller-registers=48 ") +
                       (i % 2 == 0 ? "-cruller-simd-width=8" : "-cruller-simd-width=16"))
               .code);
+  }
+}
+
+TEST_F(RoundTripTest, RandomKernelsOfOtherGenerations) {
+  conformance::Random random;
+  for (const hardware::GenInfo* gen :
+       {&hardware::kGen8, &hardware::kGen8LowPower, &hardware::kGen11}) {
+    for (const std::string width : {"8", "16", "32"}) {
+      std::ofstream(testing::TempDir() + "k.cl")
+          << conformance::MakeRandomKernel(random, gen->isa.has_qwords).source;
+      setenv("WORK", testing::TempDir().c_str(), 1);
+      ASSERT_EQ(
+          std::system(
+              (std::string("driver/clc --emit=code --target=") + gen->name +
+               R"( -o "$WORK/k.bin" "$WORK/k.cl" -- -w -cl-fp32-correctly-rounded-divide-sqrt -cruller-simd-width=)" +
+               width)
+                  .c_str()),
+          0);
+      Check(Read("k.bin"), *gen);
+    }
   }
 }
 

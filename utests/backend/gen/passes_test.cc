@@ -35,7 +35,7 @@ const std::string kStore = " {write surface=254 lanes=16 channels=1}\n";
 Code CodeOf(Function function) {
   if (function.assignment.empty()) EXPECT_TRUE(Allocate(function, 128));
   EXPECT_EQ(CheckAllocation(function), absl::OkStatus());
-  return ApplyWorkarounds(Emit(function).value()).instructions;
+  return ApplyWorkarounds(Emit(function).value(), *function.gen).instructions;
 }
 
 std::vector<std::string> Mnemonics(const Code& code) {
@@ -99,10 +99,24 @@ TEST(LegalizeOperandsTest, AConstantServesTheBlocksThatItsOwnDominates) {
 TEST(LegalizeOperandsTest, LowPowerPartsGetQwordStrides) {
   Function function = FromText(kInputs + "mov (16) v3:q v1:d");
   function.gen = &hardware::kGen9LowPower;
-  EXPECT_FALSE(Validate(CodeOf(function), isa::kGen9LowPower).ok());
+  EXPECT_FALSE(Validate(CodeOf(function), hardware::kGen9LowPower).ok());
   function = After({LegalizeOperands}, function);
   ExpectText(function, "mov (16) v4<8>:d v1:d \n mov (16) v3:q v4<8>:d");
-  EXPECT_EQ(Validate(CodeOf(function), isa::kGen9LowPower), absl::OkStatus());
+  EXPECT_EQ(Validate(CodeOf(function), hardware::kGen9LowPower), absl::OkStatus());
+}
+
+TEST(EmulateQwordsTest, LeavesCodeThatGen11Takes) {
+  for (const std::string operation :
+       {"add (16) v5:q v3:q v4:q", "add (16) v5:q v3:q -v4:q", "xor (16) v5:q v3:q v4:q",
+        "shl (16) v5:q v3:q v1:d", "shr (16) v5:uq v3:uq 35:d", "asr (16) v5:q v3:q v2:d",
+        "cmp (16) (lt)f0.0 v5:q v3:q v4:q"}) {
+    Function function =
+        FromText(kInputs + "mov (16) v3:q v1:d \n mov (16) v4:uq v2:ud \n" + operation);
+    function.gen = &hardware::kGen11;
+    EXPECT_THAT(Validate(CodeOf(function), hardware::kGen11).ToString(), HasSubstr("64-bit"));
+    function = After({EmulateQwords, LegalizeOperands}, function);
+    EXPECT_EQ(Validate(CodeOf(function), hardware::kGen11), absl::OkStatus()) << operation;
+  }
 }
 
 TEST(PropagateCopiesTest, ExtensionsAndNegationsFoldIntoTheirReaders) {
@@ -152,7 +166,7 @@ TEST(LeaveSsaTest, AnAddressStoredAtItselfHasTwoPayloads) {
     mov (16) v4:d v1:d
     send.untyped (16) null v3[64] v4[64])" + kStore));
   ExpectText(function, "mov (16) v4:d v3:d \n send.untyped (16) null v3[64] v4[64]" + kStore);
-  EXPECT_EQ(Validate(CodeOf(function), isa::kGen9), absl::OkStatus());
+  EXPECT_EQ(Validate(CodeOf(function), hardware::kGen9), absl::OkStatus());
 }
 
 TEST(LeaveSsaTest, ACounterNeedsNoMovesButSwappedPhisDo) {
@@ -230,7 +244,7 @@ TEST(SpillTest, MakesRoomEvenBeyondTheScratchMessagesReach) {
   EXPECT_EQ(Verify(function), absl::OkStatus());
   EXPECT_GT(function.spill_bytes, 128U << 10);
   EXPECT_LT(function.spill_bytes, kValues * 64U);
-  EXPECT_EQ(Validate(CodeOf(function), isa::kGen9), absl::OkStatus());
+  EXPECT_EQ(Validate(CodeOf(function), hardware::kGen9), absl::OkStatus());
 }
 
 // Expects the lines in this order once they are scheduled. v1 and v2 are in r2 and r4.
@@ -296,22 +310,23 @@ TEST(EmitTest, WorkaroundsGoInAndJumpsStillLand) {
   EXPECT_EQ(code[2].dst.file, isa::RegisterFile::kNotification);
   EXPECT_EQ(code[8].jip, -6 * isa::kInstructionBytes);
   EXPECT_EQ(isa::ToString(code[10]), "(W) mov (1|M0) null<1>:ud f1.0<0;1,0>:ud");
-  EXPECT_EQ(Validate(code, isa::kGen9), absl::OkStatus());
+  EXPECT_EQ(Validate(code, hardware::kGen9), absl::OkStatus());
 }
 
 TEST(ValidateTest, WantsTheWorkarounds) {
   Function function = FromText("(W) send.barrier (1) null v0@r0[32]");
-  EXPECT_THAT(Validate(Emit(function)->instructions, isa::kGen9).ToString(), HasSubstr("n0.0"));
+  EXPECT_THAT(Validate(Emit(function)->instructions, hardware::kGen9).ToString(),
+              HasSubstr("n0.0"));
 }
 
 TEST(ValidateTest, WantsAJoinForEachGotoAndAnEnd) {
   Code code = CodeOf(Diamond("branch.divergent"));
-  EXPECT_EQ(Validate(code, isa::kGen9), absl::OkStatus());
-  EXPECT_FALSE(Validate(std::span(code).first(code.size() - 1), isa::kGen9).ok());
+  EXPECT_EQ(Validate(code, hardware::kGen9), absl::OkStatus());
+  EXPECT_FALSE(Validate(std::span(code).first(code.size() - 1), hardware::kGen9).ok());
   for (isa::Instruction& instruction : code) {
     if (instruction.opcode == Opcode::kJoin) instruction = {.opcode = Opcode::kNop};
   }
-  EXPECT_FALSE(Validate(code, isa::kGen9).ok());
+  EXPECT_FALSE(Validate(code, hardware::kGen9).ok());
 }
 
 TEST(FoldHalfCopiesTest, ArithmeticUsesTheMessagesOwnRegisters) {

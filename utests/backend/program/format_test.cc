@@ -9,7 +9,7 @@
 
 #include "backend/program/build_request.h"
 #include "backend/program/slots.h"
-#include "support/message.h"
+#include "support/helper/message.h"
 
 namespace cruller::program {
 namespace {

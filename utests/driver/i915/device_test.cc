@@ -207,8 +207,8 @@ TEST(Memory, L3IsBypassedOnlyForWritesToLinesThatTheHostShares) {
   Words policies;
   for (const SeenWalker& seen : rig.node->spy.walkers)
     policies.push_back(seen.bases.stateless_mocs);
-  EXPECT_EQ(policies,
-            (Words{hardware::kMocsCached, hardware::kMocsUncached, hardware::kMocsCached}));
+  EXPECT_EQ(policies, (Words{hardware::kIndexedMocs.full, hardware::kIndexedMocs.none,
+                             hardware::kIndexedMocs.full}));
 }
 
 TEST(Batches, AreSharedAndRecycledAndKeepTheirMemoryAlive) {

@@ -207,10 +207,8 @@ const std::vector<Difference<SurfaceState>> kSurfaceDifferences = {
     // Each driver has its own memory.
     {"base_address", Always},
     // Intel's entry is not one of the three that Linux's ABI fixes.
-    {"mocs",
-     [](const SurfaceState&, const SurfaceState& intels) {
-       return hardware::IndexOfMocs(intels.mocs) >= hardware::kMocsTableEntries;
-     }},
+    {"mocs", [](const SurfaceState&,
+                const SurfaceState& intels) { return !hardware::kIndexedMocs.Has(intels.mocs); }},
     // We align a 1D surface for the largest texel, so that blits can view it as 16-byte blocks.
     {"pitch_bytes", Is1d},
     {"qpitch", Is1d},

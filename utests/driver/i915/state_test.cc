@@ -38,9 +38,25 @@ TEST(AddressZone, RunsOutAndReusesWhatIsFreed) {
   EXPECT_EQ(zone.Allocate(1 << 16), std::nullopt);
   const uint64_t first = zone.Allocate(1 << 14).value();
   EXPECT_TRUE(zone.Allocate(1 << 14).has_value());
+  EXPECT_TRUE(zone.Allocate(1 << 14).has_value());
   EXPECT_EQ(zone.Allocate(1 << 14), std::nullopt);
   zone.Free(first, 1 << 14);
   EXPECT_EQ(zone.Allocate(1 << 14), first);
+}
+
+TEST(AddressZone, FreeNeighboursJoinInAnyOrder) {
+  constexpr uint64_t kZoneBytes = 16 * kPageBytes;
+  std::array order = {0, 1, 2, 3};
+  do {
+    AddressZone zone(kZoneBytes, 2 * kZoneBytes);
+    std::array<uint64_t, 4> addresses;
+    for (uint64_t& address : addresses) address = zone.Allocate(3 * kPageBytes).value();
+    for (const int index : order) {
+      EXPECT_EQ(zone.Allocate(kZoneBytes - kPageBytes), std::nullopt);
+      zone.Free(addresses[index], 3 * kPageBytes);
+    }
+    EXPECT_EQ(zone.Allocate(kZoneBytes - kPageBytes), kZoneBytes);
+  } while (std::ranges::next_permutation(order).found);
 }
 
 TEST(AddressZone, CanonicalAddressesRepeatBit47) {
@@ -90,7 +106,8 @@ TEST(SurfaceState, HoldsTheLargestImages) {
                                          {Geometry::k3d, {2048, 2048, 2048}}}) {
     for (const program::ImageFormat format : {kR8, kRgba32}) {
       std::array<uint32_t, SurfaceState::kDwords> dwords;
-      EXPECT_EQ(hardware::Pack(SurfaceStateOf({geometry, format, extent}, {}), dwords.data()),
+      EXPECT_EQ(hardware::Pack(SurfaceStateOf(hardware::kGen9, {geometry, format, extent}, {}),
+                               dwords.data()),
                 absl::OkStatus());
     }
   }
@@ -98,8 +115,8 @@ TEST(SurfaceState, HoldsTheLargestImages) {
 
 TEST(SurfaceState, RawBindingsCountBlocksOverTheSameBytes) {
   const hal::ImageDescription array = {Geometry::k1dArray, kR8, {37, 5, 1}};
-  const SurfaceState texels = SurfaceStateOf(array, {});
-  const SurfaceState blocks = SurfaceStateOf(array, {.raw_block_bytes = 16});
+  const SurfaceState texels = SurfaceStateOf(hardware::kGen9, array, {});
+  const SurfaceState blocks = SurfaceStateOf(hardware::kGen9, array, {.raw_block_bytes = 16});
   EXPECT_EQ(blocks.format, SurfaceFormat::kRgba32Uint);
   EXPECT_EQ(blocks.width, 3);
   EXPECT_EQ(blocks.depth, 5);

@@ -202,7 +202,7 @@ const Case kHardwareCases[] = {
     {"integer-only", "and (8) r2:f r3:f r4:f", "and (8) r2:d r3:d r4:d"},
     {"dword-only", "cbit (4) r2<2>:ud r3:uq", "cbit (4) r2:ud r3:ud"},
     {"float-only", "rndd (4) r2:df r3:df", "rndd (4) r2:f r3:f"},
-    {"float-only", "mad (8) r2:d r3:d r4:d r5:d", "mad (8) r2:f r3:f r4:f r5:f"},
+    {"integer-mad", "mad (8) r2:d r3:d r4:d r5:d", "mad (8) r2:f r3:f r4:f r5:f"},
     {"logic-modifier", "or (8) r2:d (abs)r3:d r4:d", "or (8) r2:d ~r3:d r4:d"},
     {"no-source-modifier", "math.iqot (8) r2:d -r3:d r4:d", "math.iqot (8) r2:d r3:d r4:d"},
     {"condition-needed", "sel (8) r2:d r3:d r4:d", "sel (8) (lt)f0.0 r2:d r3:d r4:d"},
@@ -282,6 +282,29 @@ TEST(Restrictions, OfLowPowerParts) {
   for (const Case& test : kLowPowerCases) {
     ExpectBrokenAndMended(test, {kGen9LowPower});
     EXPECT_EQ(RuleOf(test.broken, {.set = kGen9, .manual = true}), "") << test.broken;
+  }
+}
+
+// Gen9 takes each of these.
+TEST(Restrictions, OfOtherGenerations) {
+  // clang-format off
+  const std::pair<const InstructionSet*, Case> cases[] = {
+      {&kGen8, {"no-split-sends", "sends (8) null r3 r4 0x4C 0x02026EFF", "send (8) null r3 0xC 0x04026EFF"}},
+      {&kGen8, {"no-mixed-floats", "add (8) r2:f r3:hf r4:f", "mov (8) r2:f r3:hf"}},
+      {&kGen8, {"no-half-math", "math.inv (8) r2:hf r4:hf", "math.inv (8) r2:f r4:f"}},
+      {&kGen8, {"half-mad-region", "mad (8) r2:hf r3<0;1,0>:hf r4:hf r5:hf", "mad (8) r2:hf r3:hf r4:hf r5:hf"}},
+      {&kGen8, {"uneven-region", "mov (8) r2.2:d r4:d", "mov (8) r2.4:d r4:d"}},
+      {&kGen11, {"no-qwords", "mov (4) r2:q r4:q", "mov (8) r2:d r4:d"}},
+      {&kGen11, {"no-macros", "madm (8) r2.mme1:f r3.nomme:f r4.mme0:f r5.mme0:f", "mad (8) r2:f r3:f r4:f r5:f"}},
+      {&kGen11, {"no-dword-multiply", "mul (8) r2:d r3:d r4:d", "mul (8) r2:d r3:d r4:w"}},
+      {&kGen11, {"byte-second-source", "add (8) r2:d r3:d r4:b", "add (8) r2:d r4:b r3:d"}},
+      {&kGen11, {"third-source-offset", "mad (4) r2:f r3:f r4:f r5.4:f", "mad (4) r2:f r3:f r4.4:f r5:f"}},
+      {&kGen11, {"no-lrp", "lrp (8) r2:f r3:f r4:f r5:f", "mad (8) r2:f r3:f r4:f r5:f"}},
+  };
+  // clang-format on
+  for (const auto& [set, test] : cases) {
+    ExpectBrokenAndMended(test, {*set});
+    EXPECT_EQ(RuleOf(test.broken, {kGen9}), "") << test.broken;
   }
 }
 

@@ -114,6 +114,7 @@ void ParseOptions(Text text, Instruction& in) {
   in.no_dependency_clear = absl::StrContains(text, "NoDDClr");
   in.message.end_of_thread = absl::StrContains(text, "EOT");
   if (absl::StrContains(text, "Switch")) in.thread_control = ThreadControl::kSwitch;
+  if (absl::StrContains(text, "NoPreempt")) in.thread_control = ThreadControl::kNoPreempt;
 }
 
 void ParseDescriptors(Text extended, Text descriptor, Message& message) {

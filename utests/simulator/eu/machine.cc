@@ -27,7 +27,7 @@ Machine::Machine(std::unique_ptr<Translator> translator, int host_threads)
 
 void Machine::Load(const std::string& text) {
   const auto bytes =
-      isa::Assemble(isa::ParseProgram(text), isa::kGen9, isa::Compaction::kOn).value();
+      isa::Assemble(isa::ParseProgram(text), dispatch.gen->isa, isa::Compaction::kOn).value();
   std::fill(code.begin(), code.end(), std::byte{0});
   std::copy(bytes.begin(), bytes.end(), code.begin() + dispatch.kernel_offset);
 }

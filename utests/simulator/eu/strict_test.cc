@@ -54,6 +54,37 @@ TEST_F(StrictTest, ABarrierFollowsAClearingOfN0) {
   ExpectStrictRule("notification-not-cleared", barrier("(W) mov (1) n0:ud 0:ud"), mended);
 }
 
+TEST_F(StrictTest, OnGen11ASendFromR2IsNotPreempted) {
+  dispatch.gen = &hardware::kGen11;
+  const std::string load = "(W) mov (8) r2:ud 0:ud \n send (8) r3 r2 0xC 0x02106EFF";
+  ExpectStrictRule("preempted-send", load, load + " {NoPreempt}");
+}
+
+TEST_F(StrictTest, OnGen11AddressesAreClearedBeforeTheirUseByRows) {
+  dispatch.gen = &hardware::kGen11;
+  const std::string shuffle = "mov (8) a0:uw 0:uw \n mov (8) r4:d r[a0.0]<1,0>:d";
+  ExpectStrictRule("addresses-not-cleared", shuffle, "(W) mov (16) a0:uw 0:uw \n" + shuffle);
+}
+
+TEST_F(StrictTest, OnGen11LocalMemoryIsFencedBeforeABarrier) {
+  dispatch.gen = &hardware::kGen11;
+  dispatch.local_memory_bytes = 1024;
+  const auto exchange = [](const std::string& fence) {
+    return "(W) mov (16) r3:ud 0:ud \n (W) send (1) null r3 0xC 0x04026EFE \n" + fence + R"(
+      (W) and (8) r9:ud r0.2<0;1,0>:ud 0x7F000000:ud
+      (W) send (1) null r9 0x3 0x02000004
+      (W) wait (1) n0:ud)";
+  };
+  ExpectStrictRule("local-fence", exchange(""), exchange("(W) send (8) r8 r0 0xA 0x0219E0FE"));
+}
+
+TEST_F(StrictTest, Gen8HasNoHeaderlessStatelessMessage) {
+  const std::string load = "(W) mov (8) r2:ud 0:ud \n send (8) r3 r2 0xC 0x02106EFF";
+  EXPECT_EQ(BrokenRule(load), "");
+  dispatch.gen = &hardware::kGen8;
+  EXPECT_EQ(BrokenRule(load), "message-lacking");
+}
+
 TEST_F(StrictTest, AWrittenFlagIsReadBeforeTheEnd) {
   const std::string compare = "cmp (16) (eq)f1.0 null:d r0<0;1,0>:d 0:w \n";
   ExpectStrictRule("flag-unread-at-end", compare, compare + "(W) mov (1) null:ud f1:ud");

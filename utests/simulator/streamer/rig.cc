@@ -47,7 +47,7 @@ isa::Instruction Send(isa::SharedFunction function, const Message& message, int 
                       .descriptor = Encode(message).value().descriptor}};
 }
 
-std::vector<std::byte> Assemble(TestKernel kernel) {
+std::vector<std::byte> Assemble(TestKernel kernel, const GenInfo& gen) {
   std::vector code = {Move(10, isa::Immediate(isa::Type::kUD, 0)),
                       Move(11, isa::Immediate(isa::Type::kUD, kWrittenValue))};
   if (kernel == TestKernel::kWrite || kernel == TestKernel::kRead) {
@@ -66,7 +66,7 @@ std::vector<std::byte> Assemble(TestKernel kernel) {
   }
   code.push_back(Move(127, isa::Grf(0, 0, isa::Type::kUD, {8, 8, 1})));
   code.push_back(Send(isa::SharedFunction::kThreadSpawner, {}, 127));
-  return isa::Assemble(code, isa::kGen9, isa::Compaction::kOff).value();
+  return isa::Assemble(code, gen.isa, isa::Compaction::kOff).value();
 }
 
 SurfaceState Describe(Surface surface, uint64_t address) {
@@ -97,6 +97,7 @@ Rig::Rig(const Configuration& configuration)
       heap(client.Create(kHeapBytes)),
       data(client.Create(kDataBytes)),
       batch(client.Create(kBatchBytes)),
+      gen_(FindPart(configuration.pci_id)->gen()),
       next_descriptor_offset_(kDescriptorsOffset) {
   bases.surface_modify = bases.dynamic_modify = bases.indirect_modify = true;
   bases.instruction_modify = bases.dynamic_size_modify = true;
@@ -122,7 +123,7 @@ void Rig::Require(const absl::Status& status) {
 }
 
 void Rig::Install(TestKernel slot, TestKernel code) {
-  const std::vector<std::byte> bytes = Assemble(code);
+  const std::vector<std::byte> bytes = Assemble(code, gen_);
   std::copy(bytes.begin(), bytes.end(), heap.bytes + OffsetOf(slot));
 }
 
@@ -139,7 +140,11 @@ void Rig::LoadL3(const L3Control& partitions) {
 void Rig::Start() {
   Emit(PipelineSelect{.pipeline = Pipeline::kGpgpu, .pipeline_mask = kWholePipelineMask});
   Drain();
-  Emit(bases);
+  std::vector<uint32_t> command(StateBaseAddress::kDwords);
+  Put(bases, command.data());
+  command[0] += gen_.base_address_dwords - StateBaseAddress::kDwords;
+  command.resize(gen_.base_address_dwords);
+  EmitDwords(command);
   Emit(front_end);
 }
 

@@ -7,6 +7,7 @@
 
 #include "hardware/commands/commands.h"
 #include "hardware/commands/registers.h"
+#include "hardware/devices/devices.h"
 #include "hardware/pack.h"
 #include "hardware/state/interface_descriptor.h"
 #include "utests/simulator/linux/client.h"
@@ -63,6 +64,7 @@ class Rig {
   }
   static void Require(const absl::Status& status);
 
+  const hardware::GenInfo& gen_;
   uint32_t next_descriptor_offset_;
 };
 

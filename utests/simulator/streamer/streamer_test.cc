@@ -162,7 +162,7 @@ TEST(Rules, OnlySomePartsHave) {
     return fault.substr(0, fault.find(':'));
   };
   const Script caches = [](Rig& rig) {
-    rig.bases.stateless_mocs = kMocsCached;
+    rig.bases.stateless_mocs = kIndexedMocs.full;
     rig.Start();
   };
   EXPECT_EQ(fault_on(0x5916, caches), "");
@@ -181,6 +181,24 @@ TEST(Rules, OnlySomePartsHave) {
   };
   EXPECT_EQ(fault_on(0x5916, rereads_and_yields), "");
   EXPECT_EQ(fault_on(0x1912, rereads_and_yields), "preemption-level");
+
+  const Script prefetches = [](Rig& rig) {
+    rig.descriptor.binding_table_prefetch_count = 1;
+    rig.Start();
+    rig.Walk(kIdle);
+  };
+  EXPECT_EQ(fault_on(0x5916, prefetches), "");
+  EXPECT_EQ(fault_on(0x4E61, prefetches), "state-prefetch");
+
+  const Script sends_gen9s_bases = [](Rig& rig) { rig.Emit(rig.bases); };
+  EXPECT_EQ(fault_on(0x1616, sends_gen9s_bases), "command-length");
+  EXPECT_EQ(fault_on(0x8A52, sends_gen9s_bases), "command-length");
+
+  const Script yields = [](Rig& rig) {
+    rig.Emit(MiLoadRegisterImm{.register_offset = kPreemptionControlRegister});
+  };
+  EXPECT_EQ(fault_on(0x5916, yields), "");
+  EXPECT_EQ(fault_on(0x1616, yields), "unknown-register");
 }
 
 TEST(Rules, State) {

@@ -31,7 +31,7 @@ SurfaceState Bench::Surface(hardware::SurfaceFormat format, hardware::Tiling til
           .format = format,
           .type = hardware::SurfaceType::k2d,
           .qpitch = 64,
-          .mocs = hardware::kMocsCached,
+          .mocs = hardware::kIndexedMocs.full,
           .width = width,
           .height = height,
           .pitch_bytes = 512,

@@ -3,7 +3,7 @@
 
 #include "backend/frontend/annotations.h"
 #include "backend/lowering/operations.h"
-#include "backend/lowering/passes.h"
+#include "backend/lowering/passes/passes.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"

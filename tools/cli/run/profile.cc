@@ -1,4 +1,4 @@
-#include "tools/cli/profile.h"
+#include "tools/cli/run/profile.h"
 
 #include <algorithm>
 #include <functional>

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "support/records.h"
+#include "support/checks/records.h"
 #include "tools/cli/json.h"
 
 namespace cruller::cli {

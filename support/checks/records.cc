@@ -1,4 +1,4 @@
-#include "support/records.h"
+#include "support/checks/records.h"
 
 #include <cstdlib>
 #include <vector>

@@ -5,7 +5,7 @@
 #include "absl/strings/str_format.h"
 #include "backend/frontend/annotations.h"
 #include "backend/lowering/operations.h"
-#include "backend/lowering/passes.h"
+#include "backend/lowering/passes/passes.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"

@@ -1,7 +1,7 @@
 // A call that is given one of several images or samplers becomes a branch to a call for each, since
 // the bindings of an image operation are constants.
 #include "backend/library/builtin.h"
-#include "backend/lowering/passes.h"
+#include "backend/lowering/passes/passes.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"

@@ -1,7 +1,7 @@
 // Inlines every call into the kernels.
 #include "absl/strings/str_format.h"
 #include "backend/frontend/annotations.h"
-#include "backend/lowering/passes.h"
+#include "backend/lowering/passes/passes.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/Transforms/Utils/Cloning.h"

@@ -8,7 +8,7 @@
 #include "backend/frontend/annotations.h"
 #include "backend/library/builtin.h"
 #include "backend/lowering/operations.h"
-#include "backend/lowering/passes.h"
+#include "backend/lowering/passes/passes.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"

@@ -6,7 +6,7 @@
 #include <tuple>
 #include <vector>
 
-#include "support/records.h"
+#include "support/checks/records.h"
 
 namespace cruller::cli {
 

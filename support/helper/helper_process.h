@@ -2,7 +2,7 @@
 //
 // A helper is not the host's child, so `wait` does not see it and it raises no SIGCHLD. It has none
 // of the host's descriptors, signal settings or keyboard interrupts. It reads requests from its
-// descriptor 0 and writes replies to descriptor 1, as support/message.h frames them.
+// descriptor 0 and writes replies to descriptor 1, as support/helper/message.h frames them.
 #pragma once
 
 #include <sys/types.h>

@@ -3,7 +3,7 @@
 #include "absl/strings/str_join.h"
 #include "backend/frontend/annotations.h"
 #include "backend/lowering/operations.h"
-#include "backend/lowering/passes.h"
+#include "backend/lowering/passes/passes.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"

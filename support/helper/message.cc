@@ -1,4 +1,4 @@
-#include "support/message.h"
+#include "support/helper/message.h"
 
 #include <sys/socket.h>
 #include <unistd.h>

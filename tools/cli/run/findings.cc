@@ -1,4 +1,4 @@
-#include "tools/cli/findings.h"
+#include "tools/cli/run/findings.h"
 
 #include <fnmatch.h>
 

@@ -1,4 +1,4 @@
-#include "support/helper_process.h"
+#include "support/helper/helper_process.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -19,7 +19,7 @@
 
 #include <sys/stat.h>
 #include "absl/strings/str_cat.h"
-#include "support/message.h"
+#include "support/helper/message.h"
 #include "support/standard_streams.h"
 #include "support/status.h"
 

@@ -2,12 +2,12 @@
 // no local fence. `GroupNote` is the means.
 #include "backend/library/builtin.h"
 #include "backend/lowering/operations.h"
-#include "backend/lowering/passes.h"
+#include "backend/lowering/passes/passes.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
-#include "support/group_note.h"
+#include "support/checks/group_note.h"
 
 namespace cruller::lowering {
 namespace {

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "backend/lowering/operations.h"
-#include "backend/lowering/passes.h"
+#include "backend/lowering/passes/passes.h"
 #include "llvm/ADT/SmallPtrSet.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"

@@ -1,7 +1,7 @@
 // Readies a module for device-side enqueue, where Clang has given each block a kernel.
 #include "backend/frontend/signature.h"
 #include "backend/lowering/operations.h"
-#include "backend/lowering/passes.h"
+#include "backend/lowering/passes/passes.h"
 #include "backend/program/shared_records.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"

@@ -1,5 +1,5 @@
 // Keeps the source lines of a program built with -g.
-#include "backend/lowering/passes.h"
+#include "backend/lowering/passes/passes.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/IR/CFG.h"
 #include "llvm/IR/DebugInfo.h"

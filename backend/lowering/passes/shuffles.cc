@@ -1,7 +1,7 @@
 // Programs shuffle in a branch from a lane that is outside it, and expect the value that the lane
 // computed before the branch. So whatever prepares that value must run before the branch too.
 #include "backend/lowering/operations.h"
-#include "backend/lowering/passes.h"
+#include "backend/lowering/passes/passes.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/PostDominators.h"

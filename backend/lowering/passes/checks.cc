@@ -2,7 +2,7 @@
 // value yet, and accesses outside a variable. `program::VariableNote` is the means.
 #include "backend/frontend/annotations.h"
 #include "backend/lowering/operations.h"
-#include "backend/lowering/passes.h"
+#include "backend/lowering/passes/passes.h"
 #include "backend/program/variable_note.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/Utils/Local.h"

@@ -5,7 +5,7 @@
 #include "backend/frontend/annotations.h"
 #include "backend/library/builtin.h"
 #include "backend/lowering/operations.h"
-#include "backend/lowering/passes.h"
+#include "backend/lowering/passes/passes.h"
 #include "backend/program/image_bindings.h"
 #include "llvm/IR/InstIterator.h"
 #include "support/status.h"

@@ -13,9 +13,9 @@
 #include "absl/functional/function_ref.h"
 #include "support/status.h"
 #include "tools/cli/command.h"
-#include "tools/cli/findings.h"
 #include "tools/cli/process.h"
-#include "tools/cli/profile.h"
+#include "tools/cli/run/findings.h"
+#include "tools/cli/run/profile.h"
 
 namespace cruller::cli {
 namespace {
