@@ -207,6 +207,10 @@ hardware::SurfaceState SurfaceStateOf(const hardware::GenInfo& gen,
       .format = format.format,
   };
   SelectChannels(format.channels, state);
+  state.sample_tap_discard_disable =
+      gen.faults.discarded_alpha_taps &&
+      (format.channel_count() == 4 || format.channels == Channels::kAlpha ||
+       format.channels == Channels::kIntensity);
   if (image.geometry == Geometry::k1dBuffer) {
     state.type = SurfaceType::kBuffer;
     state.pitch_bytes = format.texel_bytes();
@@ -225,7 +229,7 @@ hardware::SurfaceState SurfaceStateOf(const hardware::GenInfo& gen,
   state.is_array = program::IsArray(image.geometry) && state.depth > 1;
   state.pitch_bytes = layout.pitch_bytes;
   if (image.format.is_planar()) hardware::SetChromaRow(state, state.height);
-  if (state.depth > 1) {
+  if (state.depth > 1 && !(state.type == SurfaceType::k3d && gen.lays_out_in_rows)) {
     state.qpitch = is_1d && !gen.lays_out_in_rows ? layout.pitch_bytes / format.texel_bytes()
                                                   : layout.layer_rows;
   }

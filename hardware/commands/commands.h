@@ -140,6 +140,7 @@ enum class PostSync : uint8_t {
   F(bool, post_sync_to_register, Bit(1, 23))          \
   F(bool, global_address, Bit(1, 24))                 \
   F(bool, llc_flush, Bit(1, 26))                      \
+  F(bool, protected_memory_disable, Bit(1, 27))       \
   F(uint64_t, address, Address(2, 2))                 \
   F(uint64_t, immediate, Bits(4, 63, 0))
 CRULLER_COMMAND(PipeControl, "PIPE_CONTROL", 6, RenderOpcode(CommandPipeline::k3d, 2, 0));
@@ -148,12 +149,14 @@ CRULLER_COMMAND(PipeControl, "PIPE_CONTROL", 6, RenderOpcode(CommandPipeline::k3
 enum class Pipeline : uint8_t { k3d = 0, kMedia = 1, kGpgpu = 2 };
 
 // A field takes effect only where its mask is set.
-#define CRULLER_FIELDS(F)                            \
-  F(Pipeline, pipeline, Bits(0, 1, 0))               \
-  F(bool, media_sampler_clock_gate, Bit(0, 4))       \
-  F(bool, force_media_awake, Bit(0, 5))              \
-  F(uint32_t, pipeline_mask, Bits(0, 9, 8))          \
-  F(bool, media_sampler_clock_gate_mask, Bit(0, 12)) \
+#define CRULLER_FIELDS(F)                               \
+  F(Pipeline, pipeline, Bits(0, 1, 0))                  \
+  F(bool, media_sampler_clock_gate, Bit(0, 4))          \
+  F(bool, media_sampler_stays_powered, Bit(0, 6))       \
+  F(bool, force_media_awake, Bit(0, 5))                 \
+  F(uint32_t, pipeline_mask, Bits(0, 9, 8))             \
+  F(bool, media_sampler_clock_gate_mask, Bit(0, 12))    \
+  F(bool, media_sampler_stays_powered_mask, Bit(0, 14)) \
   F(bool, force_media_awake_mask, Bit(0, 13))
 CRULLER_COMMAND(PipelineSelect, "PIPELINE_SELECT", 1,
                 RenderOpcode(CommandPipeline::kSingleDword, 1, 4));

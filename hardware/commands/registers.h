@@ -59,9 +59,14 @@ CRULLER_LAYOUT(ThreadArbitration, "DEBUG_CONTROL_2", 1, 0, CRULLER_FIELDS);
 
 // Gen11's ROW_CHICKEN4 takes the place of that register.
 inline constexpr uint32_t kRowArbitrationRegister = 0xE48C;
-#define CRULLER_FIELDS(F) F(bool, round_robin, Bit(0, 2)) F(uint32_t, policy_mask, Bits(0, 19, 18))
+#define CRULLER_FIELDS(F)         \
+  F(bool, round_robin, Bit(0, 2)) \
+  F(bool, round_robin_after_stall, Bit(0, 3)) F(uint32_t, policy_mask, Bits(0, 19, 18))
 CRULLER_LAYOUT(RowArbitration, "ROW_CHICKEN4", 1, 0, CRULLER_FIELDS);
 #undef CRULLER_FIELDS
+
+// Where Gen8 would yield, had Linux ever asked it to.
+inline constexpr uint32_t kUnusedPreemptionRegister = 0x2248;
 
 // Whether stateless accesses are kept coherent with the processor while a kernel runs.
 inline constexpr uint32_t kDataPortModeRegister = 0xE5F4;

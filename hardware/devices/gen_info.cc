@@ -13,8 +13,10 @@ constexpr MessageSet kGen8Messages = {.barrier_id_mask = 0x0F000000,
 constexpr LocalMemoryCodes kGen8LocalMemory = {.smallest_bytes = 4096, .is_logarithm = false};
 constexpr uint32_t kGen8BaseAddressDwords = 16;
 
-constexpr Faults kGen9Faults = {
-    .write_after_division = true, .stale_notification = true, .stale_read_only_cache = true};
+constexpr Faults kGen9Faults = {.write_after_division = true,
+                                .stale_notification = true,
+                                .stale_read_only_cache = true,
+                                .early_post_sync = true};
 
 // L3's partitions are in proportions that the hardware validates. To change them drains the GPU, so
 // local memory always has its part, as under Intel's driver since Kaby Lake.
@@ -44,6 +46,9 @@ constexpr RegisterValue kGen11Registers[] = {
                                           .full_ways = true,
                                           .shared_ways = 80})},
     {kRowArbitrationRegister, BitsOf(RowArbitration{.round_robin = true, .policy_mask = 3})},
+    // As Intel's driver sets it, and as Linux does on earlier parts.
+    {kDataPortModeRegister,
+     BitsOf(DataPortMode{.force_non_coherent = true, .force_non_coherent_mask = true})},
 };
 
 }  // namespace
@@ -122,10 +127,12 @@ const GenInfo kGen11 = {
     .messages = {.barrier_id_mask = 0x7F000000, .orders_local_memory = false},
     .faults = {.preempted_send_from_r2 = true,
                .stale_address_register = true,
-               .state_prefetch = true},
+               .state_prefetch = true,
+               .discarded_alpha_taps = true},
     .opening_registers = kGen11Registers,
     .has_local_memory_in_l3 = false,
     .base_address_dwords = 22,
+    .has_yield_in_descriptor = true,
     .thread_numbers_per_eu = 8,
     .timestamp_hz = 19'200'000,
     .scratch_slots = 8 * 8 * 8,

@@ -23,6 +23,8 @@ struct Faults {
   bool stale_address_register = false;
   bool stale_read_only_cache = false;
   bool state_prefetch = false;
+  bool early_post_sync = false;
+  bool discarded_alpha_taps = false;
 };
 
 // A generation, or its low-power variant. All of its parts run the same machine code. The defaults
@@ -46,6 +48,8 @@ struct GenInfo {
   bool has_pipeline_select_masks = true;
   // Otherwise Linux cannot interrupt a batch.
   bool has_preemption = true;
+  // Whether an interface descriptor has `threads_never_yield`.
+  bool has_yield_in_descriptor = false;
   // Whether the layers of a 1D surface and the slices of a 3D one are aligned rows, as in a 2D
   // array. A 3D surface then ignores its QPitch.
   bool lays_out_in_rows = false;

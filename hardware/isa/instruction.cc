@@ -31,6 +31,8 @@ constexpr auto kOpcodes = [] {
   add(kShr, {"shr", kBasic, 2});
   add(kShl, {"shl", kBasic, 2});
   add(kAsr, {"asr", kBasic, 2});
+  add(kRor, {"ror", kBasic, 2});
+  add(kRol, {"rol", kBasic, 2});
   add(kCmp, {"cmp", kBasic, 2});
   add(kCmpn, {"cmpn", kBasic, 2});
   add(kBfi1, {"bfi1", kBasic, 2});

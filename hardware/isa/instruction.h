@@ -20,7 +20,7 @@ inline constexpr int kCompactInstructionBytes = 8;
 // clang-format off
 enum class Opcode : uint8_t {
   kIllegal, kMov, kSel, kNot, kAnd, kOr, kXor, kShr, kShl, kSmov, kAsr, kCmp, kCmpn, kCsel,
-  kBfrev, kBfe, kBfi1, kBfi2,
+  kRor, kRol, kBfrev, kBfe, kBfi1, kBfi2,
   kJmpi, kIf, kElse, kEndif, kWhile, kBreak, kContinue, kHalt, kCalla, kCall, kRet, kGoto, kJoin,
   kWait, kSend, kSendc, kSends, kSendsc, kMath,
   kAdd, kMul, kAvg, kFrc, kRndu, kRndd, kRnde, kRndz, kMac, kMach, kLzd, kFbh, kFbl, kCbit, kAddc,

@@ -39,6 +39,7 @@ struct InstructionSet {
   // Whether the channels that take a forward `goto` are those that pass its predicate.
   bool goto_takes_passing = false;
   bool has_no_preempt = false;
+  bool has_rotations = false;
 };
 
 extern const InstructionSet kGen8;

@@ -11,16 +11,16 @@ namespace {
 constexpr auto kOpcodes = [] {
   using enum Opcode;
   constexpr std::pair<Opcode, int> kCodes[] = {
-      {kIllegal, 0},   {kMov, 1},   {kSel, 2},    {kNot, 4},    {kAnd, 5},    {kOr, 6},
-      {kXor, 7},       {kShr, 8},   {kShl, 9},    {kSmov, 10},  {kAsr, 12},   {kCmp, 16},
-      {kCmpn, 17},     {kCsel, 18}, {kBfrev, 23}, {kBfe, 24},   {kBfi1, 25},  {kBfi2, 26},
-      {kJmpi, 32},     {kIf, 34},   {kElse, 36},  {kEndif, 37}, {kWhile, 39}, {kBreak, 40},
-      {kContinue, 41}, {kHalt, 42}, {kCalla, 43}, {kCall, 44},  {kRet, 45},   {kGoto, 46},
-      {kJoin, 47},     {kWait, 48}, {kSend, 49},  {kSendc, 50}, {kSends, 51}, {kSendsc, 52},
-      {kMath, 56},     {kAdd, 64},  {kMul, 65},   {kAvg, 66},   {kFrc, 67},   {kRndu, 68},
-      {kRndd, 69},     {kRnde, 70}, {kRndz, 71},  {kMac, 72},   {kMach, 73},  {kLzd, 74},
-      {kFbh, 75},      {kFbl, 76},  {kCbit, 77},  {kAddc, 78},  {kSubb, 79},  {kMad, 91},
-      {kLrp, 92},      {kMadm, 93}, {kNop, 126}};
+      {kIllegal, 0}, {kMov, 1},     {kSel, 2},       {kNot, 4},   {kAnd, 5},    {kOr, 6},
+      {kXor, 7},     {kShr, 8},     {kShl, 9},       {kSmov, 10}, {kAsr, 12},   {kRor, 14},
+      {kRol, 15},    {kCmp, 16},    {kCmpn, 17},     {kCsel, 18}, {kBfrev, 23}, {kBfe, 24},
+      {kBfi1, 25},   {kBfi2, 26},   {kJmpi, 32},     {kIf, 34},   {kElse, 36},  {kEndif, 37},
+      {kWhile, 39},  {kBreak, 40},  {kContinue, 41}, {kHalt, 42}, {kCalla, 43}, {kCall, 44},
+      {kRet, 45},    {kGoto, 46},   {kJoin, 47},     {kWait, 48}, {kSend, 49},  {kSendc, 50},
+      {kSends, 51},  {kSendsc, 52}, {kMath, 56},     {kAdd, 64},  {kMul, 65},   {kAvg, 66},
+      {kFrc, 67},    {kRndu, 68},   {kRndd, 69},     {kRnde, 70}, {kRndz, 71},  {kMac, 72},
+      {kMach, 73},   {kLzd, 74},    {kFbh, 75},      {kFbl, 76},  {kCbit, 77},  {kAddc, 78},
+      {kSubb, 79},   {kMad, 91},    {kLrp, 92},      {kMadm, 93}, {kNop, 126}};
   std::array<std::optional<Opcode>, 128> table;
   for (const auto& [opcode, code] : kCodes) table[code] = opcode;
   return table;
@@ -113,6 +113,7 @@ const InstructionSet kGen11 = {.tables = kGen11Tables,
                                .has_byte_second_source = false,
                                .has_align1_three_source = true,
                                .goto_takes_passing = true,
-                               .has_no_preempt = true};
+                               .has_no_preempt = true,
+                               .has_rotations = true};
 
 }  // namespace cruller::isa

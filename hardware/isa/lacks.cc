@@ -48,6 +48,14 @@ constexpr Rule kRules[] = {
      [](In in) { return AnyOperand(in, [](Op o) { return Size(o) == 8; }); }},
     {{"no-macros", "the generation has no madm, invm or rsqtm"}, &Set::has_macros, kWithout,
      [](In in) { return IsMacro(in); }},
+    {{"no-rotations", "the generation has no rol or ror"}, &Set::has_rotations, kWithout,
+     [](In in) { return IsOneOf(in.opcode, {kRol, kRor}); }},
+    {{"rotation-type", "a rotation takes a word or a dword as it is, and gives the same"},
+     &Set::has_rotations, kWith, [](In in) {
+       return IsOneOf(in.opcode, {kRol, kRor}) &&
+              (Size(in.dst) != Size(in.src[0]) || Size(in.dst) == 1 || in.saturate ||
+               AnyOperand(in, [](Op o) { return IsFloat(o.type) || HasModifier(o); }));
+     }},
     {{"no-dword-multiply", "the second source of an integer mul is at most a word"},
      &Set::has_dword_multiply, kWithout, IsDwordMultiply},
     {{"byte-second-source", "only the first source can be bytes"},

@@ -394,7 +394,9 @@ constexpr Rule kRules[] = {
     {{"accumulator-type", "an accumulator holds no bytes or qwords, and 8 dwords or 16 words"},
      kArithmetic, kHardware,
      [](In in) {
-       const Type type = ExecutionType(in);
+       // A conversion leaves floats there.
+       const bool converts = in.opcode == kMov && IsAccumulator(in.dst) && IsFloat(in.dst.type);
+       const Type type = converts ? in.dst.type : ExecutionType(in);
        return AnyOperand(in,
                          [](Op o) {
                            return IsAccumulator(o) && !IsFloat(o.type) &&

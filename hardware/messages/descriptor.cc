@@ -115,6 +115,7 @@ class Codec {
 void ByteScatteredFields(Codec& c, Message& m) {
   if (m.a64) c.Constant({9, 8}, 0);
   c.Choice(m.a64 ? Bits{12, 12} : Bits{8, 8}, m.lanes, {8, 16});
+  if (m.a64) return c.Choice({11, 10}, m.element_bytes, {1, 2, 4, 8});
   c.Choice({11, 10}, m.element_bytes, {1, 2, 4});
 }
 

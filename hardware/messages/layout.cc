@@ -121,7 +121,7 @@ MessageLayout LayoutOf(const Message& m) {
   };
   switch (m.kind) {
     case MessageKind::kByteScattered:
-      per_lane(1, 4);
+      per_lane(1, std::max<int>(m.element_bytes, 4));
       moves(1);
       break;
     case MessageKind::kScattered:

@@ -20,7 +20,7 @@ inline constexpr int kOwordBytes = 16;  // The unit of a block message.
 // operand holds one value for each of the message's `lanes` and fills whole registers. Data and
 // responses hold the first element or channel of every lane, then the second, and so on.
 enum class MessageKind : uint8_t {
-  // 1, 2 or 4 `element_bytes` at any byte address, in the low end of a dword.
+  // 1, 2 or 4 `element_bytes` at any byte address, in the low end of a dword. With `a64` also 8.
   kByteScattered,
   // 1, 2, 4 or 8 consecutive aligned `elements` of 4 or 8 `element_bytes`. Without `a64` it moves
   // one dword, and addresses count dwords.

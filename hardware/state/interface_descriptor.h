@@ -19,6 +19,7 @@ namespace cruller::hardware {
   F(bool, high_priority, Bit(2, 17))                       \
   F(bool, single_program_flow, Bit(2, 18))                 \
   F(bool, denormals_set_by_kernel, Bit(2, 19))             \
+  F(bool, threads_never_yield, Bit(2, 20))                 \
   F(uint32_t, sampler_prefetch_count, Bits(3, 4, 2))       \
   F(uint32_t, sampler_state_offset, Aligned(3, 31, 5))     \
   F(uint32_t, binding_table_prefetch_count, Bits(4, 4, 0)) \

@@ -50,6 +50,7 @@ enum class ChannelSelect : uint8_t {
   F(bool, is_array, Bit(0, 28))                              \
   F(SurfaceType, type, Bits(0, 31, 29))                      \
   F(uint32_t, qpitch, Scaled(1, 14, 0, 2))                   \
+  F(bool, sample_tap_discard_disable, Bit(1, 15))            \
   F(uint32_t, base_mip_level, Bits(1, 23, 19))               \
   F(uint32_t, mocs, Bits(1, 30, 24))                         \
   F(uint32_t, width, Count(2, 13, 0))                        \

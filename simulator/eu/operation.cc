@@ -108,11 +108,12 @@ Access ExpandImmediate(const Operand& operand, const Operand& dst, int16_t base,
   return access;
 }
 
-// The implicit accumulator's elements line up with the destination's. Floats in an odd quarter use
-// acc1.
+// The implicit accumulator's elements line up with the destination's. Floats whose channels would
+// fill an odd register use acc1.
 Access ImplicitAccumulator(const isa::Instruction& in) {
   const Type type = isa::ExecutionType(in);
-  const bool second = type == Type::kF && in.first_channel / 8 % 2 != 0;
+  const bool second = (type == Type::kF || type == Type::kHF) &&
+                      in.first_channel * SizeBytes(type) / isa::kRegisterBytes % 2 != 0;
   const int element =
       in.dst.byte_offset / SizeBytes(in.dst.type) % (isa::kRegisterBytes / SizeBytes(type));
   const int stride = std::max(1, in.dst.region.stride * SizeBytes(in.dst.type) / SizeBytes(type));

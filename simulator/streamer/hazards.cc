@@ -8,8 +8,10 @@ namespace cruller::simulator {
 
 using hardware::PostSync;
 
-absl::Status Hazards::PipeControl(const hardware::PipeControl& command) {
-  if (command.post_sync != PostSync::kNone && running_) {
+absl::Status Hazards::PipeControl(const hardware::PipeControl& command,
+                                  const hardware::Faults& faults) {
+  const bool waits = command.command_streamer_stall && !faults.early_post_sync;
+  if (command.post_sync != PostSync::kNone && running_ && !waits) {
     return CommandFault("stall-before-post-sync",
                         "a PIPE_CONTROL with a command streamer stall must come between a walker "
                         "and one with a post-sync write");

@@ -9,6 +9,7 @@
 
 #include "absl/status/status.h"
 #include "hardware/commands/commands.h"
+#include "hardware/devices/gen_info.h"
 #include "simulator/units/footprint.h"
 
 namespace cruller::simulator {
@@ -19,7 +20,7 @@ class Hazards {
  public:
   explicit Hazards(bool strict) : strict_(strict) {}
 
-  absl::Status PipeControl(const hardware::PipeControl& command);
+  absl::Status PipeControl(const hardware::PipeControl& command, const hardware::Faults& faults);
   // For state that the threads of earlier walkers may still be using.
   absl::Status RequireIdle() const;
   // The same for MEDIA_VFE_STATE, before which Mesa stalls and does not flush.

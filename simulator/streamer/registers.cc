@@ -21,6 +21,8 @@ uint32_t* Registers::Find(uint32_t offset) {
     case kThreadArbitrationRegister:
     case kRowArbitrationRegister:
       return &thread_arbitration_;
+    case kDataPortModeRegister:
+      return &data_port_mode_;
     default:
       const uint32_t dword = (offset - GeneralPurposeRegister(0)) / sizeof(uint32_t);
       return dword < general_purpose_.size() ? &general_purpose_[dword] : nullptr;

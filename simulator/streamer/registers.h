@@ -27,6 +27,7 @@ class Registers {
   uint32_t l3_sequencer_ = 0;
   uint32_t preemption_control_ = 0;
   uint32_t thread_arbitration_ = 0;
+  uint32_t data_port_mode_ = 0;
   std::array<uint32_t, size_t{2} * kGeneralPurposeCount> general_purpose_ = {};
 };
 

@@ -37,8 +37,8 @@ absl::Status NotModelled(const char* feature) { return CommandFault("not-modelle
 // Linux fills the rest of the table with a safe setting but does not promise to. Intel's driver
 // relies on that.
 absl::Status CheckMocs(uint32_t mocs, const GenInfo& gen, bool strict) {
-  // Every encoding keeps the lowest bit for another use.
-  if (gen.mocs.Has(mocs) || (!strict && mocs % 2 == 0)) return absl::OkStatus();
+  if (gen.mocs.Has(mocs) || (!strict && (mocs & gen.mocs.reserved_bits) == 0))
+    return absl::OkStatus();
   return CommandFault("mocs-index", "0x", absl::Hex(mocs), " is not a value that Linux promises");
 }
 
@@ -219,13 +219,16 @@ class BatchRun {
   // Of the registers that only some generations have.
   bool Has(uint32_t offset) const {
     if (offset == kPreemptionControlRegister) return gen().has_preemption;
-    if (offset != kThreadArbitrationRegister && offset != kRowArbitrationRegister) return true;
+    if (offset != kThreadArbitrationRegister && offset != kRowArbitrationRegister &&
+        offset != kDataPortModeRegister)
+      return true;
     return std::ranges::count(gen().opening_registers, offset, &RegisterValue::offset) != 0;
   }
 
   absl::Status WriteRegister(uint32_t offset, uint32_t value) {
     if (records_forms()) engine_.report->Add(FormatText("field:register.written=%#x", offset));
     if (std::ranges::count(kDrawTuningRegisters, offset) != 0) return absl::OkStatus();
+    if (offset == kUnusedPreemptionRegister && !gen().has_preemption) return absl::OkStatus();
     uint32_t* target = state_.registers.Find(offset);
     if (target == nullptr || !Has(offset))
       return CommandFault("unknown-register", "a write to 0x", absl::Hex(offset));
@@ -238,6 +241,10 @@ class BatchRun {
         return Inspect(PreemptionControl::kLayout, &value);
       case kThreadArbitrationRegister:
         return Inspect(ThreadArbitration::kLayout, &value);
+      case kRowArbitrationRegister:
+        return Inspect(RowArbitration::kLayout, &value);
+      case kDataPortModeRegister:
+        return Inspect(DataPortMode::kLayout, &value);
       default:
         return absl::OkStatus();
     }
@@ -275,7 +282,7 @@ class BatchRun {
   }
 
   absl::Status Do(const PipeControl& command) {
-    RETURN_IF_ERROR(state_.hazards.PipeControl(command));
+    RETURN_IF_ERROR(state_.hazards.PipeControl(command, gen().faults));
     if (command.media_state_clear) state_.front_end.reset();
     if (command.post_sync_to_register) return NotModelled("a post-sync write to a register");
     if (command.post_sync == PostSync::kNone) return absl::OkStatus();

@@ -145,6 +145,9 @@ absl::StatusOr<Dispatch> ResolveWalker(const GpgpuWalker& walker, const ContextS
   RETURN_IF_ERROR(CheckModelled(walker, descriptor, state.strict));
   RETURN_IF_ERROR(CheckGroup(walker, descriptor, part));
   RETURN_IF_ERROR(CheckLocalMemory(descriptor, state, part.gen()));
+  if (descriptor.threads_never_yield && !part.gen().has_yield_in_descriptor) {
+    return CommandFault("reserved-bits", "this generation's descriptor has no bit for preemption");
+  }
   if (state.strict && part.gen().faults.state_prefetch &&
       (descriptor.sampler_prefetch_count | descriptor.binding_table_prefetch_count) != 0) {
     return CommandFault("state-prefetch", "this generation may prefetch the wrong state");

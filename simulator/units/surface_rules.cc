@@ -71,12 +71,11 @@ const char* BrokenImageRule(const SurfaceState& state, const FormatInfo& format,
   if ((state.pitch_bytes | state.base_address) % format.texel_bytes() != 0) {
     return "the pitch or address is not a multiple of the texel";
   }
-  if (state.depth == 1) return nullptr;
+  if (state.depth == 1 || (state.type == SurfaceType::k3d && gen.lays_out_in_rows)) return nullptr;
   if (state.qpitch < state.height) return "QPitch is below the aligned height";
   const uint32_t alignment_rows = hardware::TexelsOf(state.vertical_alignment);
-  const uint32_t tile_rows = state.type == SurfaceType::k3d && !gen.lays_out_in_rows
-                                 ? hardware::ShapeOf(state.tiling).rows
-                                 : 1;
+  const uint32_t tile_rows =
+      state.type == SurfaceType::k3d ? hardware::ShapeOf(state.tiling).rows : 1;
   if (state.qpitch % std::max(alignment_rows, tile_rows) != 0) {
     return "QPitch is not an aligned height";
   }

@@ -288,7 +288,7 @@ absl::Status RunUntyped(Request& request, Bindings& bindings) {
     case MessageKind::kByteScattered:
       if (m.element_bytes == 1) return port.Scatter<uint8_t, uint32_t>(1, 1);
       if (m.element_bytes == 2) return port.Scatter<uint16_t, uint32_t>(1, 1);
-      return port.Scatter<uint32_t>(1, 1);
+      return m.element_bytes == 8 ? port.Scatter<uint64_t>(1, 1) : port.Scatter<uint32_t>(1, 1);
     case MessageKind::kScattered: {
       const uint32_t elements = (1U << m.elements) - 1;
       return m.element_bytes == 8 ? port.Scatter<uint64_t>(elements, 8)

@@ -257,6 +257,7 @@ bool AcceptsSource(const Function& function, const Instruction& instruction, siz
     return false;
   if (!set.has_dword_multiply && instruction.multiplies_dwords() && source.has_modifier())
     return false;
+  if ((instruction.Is(kRol) || instruction.Is(kRor)) && source.has_modifier()) return false;
   if (source.type_bytes() < instruction.dst.type_bytes() && !AcceptsNarrow(instruction, index)) {
     return false;
   }

@@ -20,7 +20,7 @@ namespace intrinsic = llvm::Intrinsic;
 
 class IntegerExpander {
  public:
-  IntegerExpander(Rewriter& builder, bool has_doubles) : b_(builder), has_doubles_(has_doubles) {}
+  IntegerExpander(Rewriter& builder, const isa::InstructionSet& set) : b_(builder), set_(set) {}
 
   Value* Division(llvm::BinaryOperator& division) {
     const llvm::Instruction::BinaryOps opcode = division.getOpcode();
@@ -82,6 +82,7 @@ class IntegerExpander {
         return SwapBytes(a);
       case intrinsic::fshl:
       case intrinsic::fshr:
+        if (set_.has_rotations && WidthOf(a) == 32 && a == call.getArgOperand(1)) return nullptr;
         return FunnelShift(a, call.getArgOperand(1), call.getArgOperand(2), id == intrinsic::fshl);
       case intrinsic::abs:
         return WidthOf(a) > 1 && WidthOf(a) <= 32 ? nullptr : Magnitude(a);
@@ -165,12 +166,12 @@ class IntegerExpander {
   // Multiplies by a reciprocal that is short by more than all rounding can make up. Each estimate
   // then gains 47 bits with doubles, or 18 with floats, and the last is short by at most one.
   Value* Quotient64(Value* a, Value* d) {
-    llvm::Type* real = has_doubles_ ? b_.getDoubleTy() : b_.getFloatTy();
+    llvm::Type* real = set_.has_qwords ? b_.getDoubleTy() : b_.getFloatTy();
     Value* reciprocal = Reciprocal(b_.CreateUIToFP(d, real));
     reciprocal =
-        b_.CreateFMul(reciprocal, Real(reciprocal, 1 - (has_doubles_ ? 0x1p-48 : 0x1p-19)));
+        b_.CreateFMul(reciprocal, Real(reciprocal, 1 - (set_.has_qwords ? 0x1p-48 : 0x1p-19)));
     Value* quotient = Integer(a, 0);
-    for (int step = 0; step < (has_doubles_ ? 2 : 4); ++step) {
+    for (int step = 0; step < (set_.has_qwords ? 2 : 4); ++step) {
       Value* estimate =
           b_.CreateFPToUI(b_.CreateFMul(b_.CreateUIToFP(a, real), reciprocal), a->getType());
       quotient = b_.CreateAdd(quotient, estimate);
@@ -249,14 +250,14 @@ class IntegerExpander {
   }
 
   Rewriter& b_;
-  const bool has_doubles_;
+  const isa::InstructionSet& set_;
 };
 
 }  // namespace
 
 void ExpandIntegers(llvm::Function& function, const isa::InstructionSet& set) {
   Rewriter builder(function);
-  IntegerExpander expander(builder, set.has_qwords);
+  IntegerExpander expander(builder, set);
   builder.RewriteAll([&](llvm::Instruction& instruction) -> Value* {
     if (instruction.isIntDivRem()) {
       return expander.Division(llvm::cast<llvm::BinaryOperator>(instruction));

@@ -317,6 +317,10 @@ std::optional<Operand> Selector::SelectIntrinsic(const llvm::IntrinsicInst& call
       return builder_.Extreme(Condition::kLess, on_bits(kFbl), Literal(kUD, 32));
     case intrinsic::ctpop:
       return on_bits(kCbit);
+    case intrinsic::fshl:
+    case intrinsic::fshr:
+      return builder_.Compute(call.getIntrinsicID() == intrinsic::fshl ? kRol : kRor, kUD,
+                              {operand(0).As(kUD), operand(2).As(kUD)});
     case intrinsic::bitreverse:
       return on_bits(kBfrev);
     default:

@@ -317,6 +317,7 @@ uint32_t Encoder::Launch(const hal::Dispatch& dispatch, const hal::Launch& launc
   const uint32_t descriptor = batch_.Append(hardware::InterfaceDescriptor{
       .kernel_offset = entry.offset,
       .denormals_set_by_kernel = true,
+      .threads_never_yield = gen_.has_yield_in_descriptor,
       .sampler_prefetch_count =
           std::min(CeilDiv<uint32_t>(kernel.samplers.size(), kSamplersPerPrefetch),
                    prefetches ? kMaxSamplerPrefetches : 0),

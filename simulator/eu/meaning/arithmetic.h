@@ -150,6 +150,14 @@ void ApplyInteger(const Operation& op, Engine& engine) {
       });
     case kAsr:
       return engine.Apply([n = ShiftCountBits(op)](auto a, auto b) { return a >> LowBits(b, n); });
+    case kRol:
+    case kRor:
+      return engine.Apply(
+          [left = in.opcode == kRol, bits = 8 * op.src[0].size_bytes](auto a, auto b) {
+            const auto value = LowBits(a, bits);
+            const auto up = (left ? b : Like(b, 0) - b) & Like(b, bits - 1);
+            return value << up | value >> ((Like(b, 0) - up) & Like(b, bits - 1));
+          });
     case kAvg:
       return engine.Apply([](auto a, auto b) { return (a + b + Like(a, 1)) >> Like(a, 1); });
     case kLzd:

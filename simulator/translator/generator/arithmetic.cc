@@ -180,6 +180,11 @@ class Arithmetic {
       if (opcode == Opcode::kShl && op_.src[0].size_bytes == 8) bits_ = 64;
       return true;
     }
+    if (opcode == Opcode::kRol || opcode == Opcode::kRor) {
+      is_signed_ = false;
+      bits_ = 32;
+      return true;
+    }
     if (opcode == Opcode::kAdd || opcode == Opcode::kAvg) ++exact;
     if (opcode == Opcode::kMul) exact *= 2;
     if (opcode == Opcode::kShr || opcode == Opcode::kAsr) {

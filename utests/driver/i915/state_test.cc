@@ -113,6 +113,15 @@ TEST(SurfaceState, HoldsTheLargestImages) {
   }
 }
 
+TEST(SurfaceState, Gen11KeepsEveryTapOfAFormatWithAlpha) {
+  const auto keeps = [](const hardware::GenInfo& gen, program::ImageFormat format) {
+    return SurfaceStateOf(gen, {Geometry::k2d, format, {8, 8, 1}}, {}).sample_tap_discard_disable;
+  };
+  EXPECT_TRUE(keeps(hardware::kGen11, kRgba32));
+  EXPECT_FALSE(keeps(hardware::kGen11, kR8));
+  EXPECT_FALSE(keeps(hardware::kGen9, kRgba32));
+}
+
 TEST(SurfaceState, RawBindingsCountBlocksOverTheSameBytes) {
   const hal::ImageDescription array = {Geometry::k1dArray, kR8, {37, 5, 1}};
   const SurfaceState texels = SurfaceStateOf(hardware::kGen9, array, {});

@@ -308,6 +308,12 @@ TEST(Restrictions, OfOtherGenerations) {
   }
 }
 
+TEST(Restrictions, OfRotations) {
+  EXPECT_EQ(RuleOf("rol (8) r2:ud r3:ud 5:uw", {kGen9}), "no-rotations");
+  ExpectBrokenAndMended({"rotation-type", "ror (8) r2:ud r3:uw 5:uw", "ror (8) r2:ud r3:ud 5:uw"},
+                        {kGen11});
+}
+
 TEST(Restrictions, OfTheManualAlone) {
   for (const Case& test : kManualCases) {
     ExpectBrokenAndMended(test, {.set = kGen9, .manual = true});
