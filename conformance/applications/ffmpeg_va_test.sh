@@ -7,6 +7,8 @@ export OCL_ICD_VENDORS=${1:-$OCL_ICD_VENDORS} CRULLER_DEVICES=i915
 export LIBVA_DRIVER_NAME=test LIBVA_DRIVERS_PATH=$PWD/conformance/va
 # The tone mapper reads a buffer that it never fills. This makes Intel's new memory zeros too.
 export MALLOC_PERTURB_=255
+# Its work-groups also race to update the picture's average, so they must run in one order.
+taskset --cpu-list --pid "$(awk -F '[\t,-]' '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)" $$
 readonly FRAMES=3 IN=hwupload,hwmap=derive_device=opencl OUT=hwmap=derive_device=vaapi:reverse=1
 work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT

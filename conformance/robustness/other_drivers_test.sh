@@ -5,6 +5,8 @@ set -euo pipefail
 guests=$1 cruller=$(realpath --no-symlinks "$2") shim=$(realpath "$3")
 pocl=/usr/lib/x86_64-linux-gnu/libpocl.so.2
 intel=/usr/lib/x86_64-linux-gnu/intel-opencl/libigdrcl.so
+# Intel's driver takes only some parts, and passes only the first tier.
+unset CRULLER_SIM_PCI_ID CRULLER_SIM_STRICT
 
 if [[ ! -e $pocl || ! -e $intel ]]; then
   echo "Skipped: tools/dev install-witness installs the other drivers."

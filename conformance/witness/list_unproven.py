@@ -22,17 +22,9 @@ KINDS = {
 }
 
 INTRODUCTION = """\
-# What remains unproven
+# What remains unproven on {title}
 
-Cruller's compiler and its simulator could share a mistake in anything that neither Intel's driver
-nor Mesa asks of the simulator. This page lists those things.
-`bazel run //conformance/witness:unproven` writes it from the simulator's reports, and
-[witness.md](witness.md#what-remains-unproven) explains how to read a form.
-
-A form cites the pages of Intel's Programmer's Reference Manuals that describe it, by their printed
-numbers. The manuals are those of Ivy Bridge (IVB) and Broxton (BXT). The volumes on the data port
-have not been read, so messages and their headers cite none. Nor do pairs of instructions, which
-only the [workarounds](../hardware/workarounds/README.md) restrict.
+Cruller uses these forms, and no witness does. [README.md](README.md) explains the list.
 """
 
 Citations = list[tuple[re.Pattern[str], str]]
@@ -61,14 +53,16 @@ def of_kind(kind: str, forms: set[str]) -> list[str]:
     return sorted(form for form in forms if form.startswith(kind + ":"))
 
 
-def write_page(used: set[str], unproven: set[str], citations: Citations) -> str:
-    lines = [INTRODUCTION, "| Kind | Unproven | Used by Cruller |", "|---|---|---|"]
-    for kind, title in KINDS.items():
-        lines.append(f"| {title} | {len(of_kind(kind, unproven))} | {len(of_kind(kind, used))} |")
+def write_page(title: str, used: set[str], unproven: set[str], citations: Citations) -> str:
+    lines = [INTRODUCTION.format(title=title)]
+    lines += ["| Kind | Unproven | Used by Cruller |", "|---|---|---|"]
+    for kind, heading in KINDS.items():
+        counts = [len(of_kind(kind, forms)) for forms in (unproven, used)]
+        lines.append(f"| {heading} | {counts[0]} | {counts[1]} |")
     lines.append(f"| All | {len(unproven)} | {len(used)} |")
-    for kind, title in KINDS.items():
+    for kind, heading in KINDS.items():
         if of_kind(kind, unproven):
-            lines += ["", f"## {title}", "", "| Form | Manual |", "|---|---|"]
+            lines += ["", f"## {heading}", "", "| Form | Manual |", "|---|---|"]
         for form in of_kind(kind, unproven):
             text = form.removeprefix(kind + ":").replace("|", "\\|")
             lines.append(f"| `{text}` | {pages_of(form, citations) or 'None'} |")
@@ -80,7 +74,7 @@ def main(manual_pages: Path, folder: Path, page: Path) -> None:
     used = read_forms(ours)
     unproven = used - read_forms([report for report in folder.iterdir() if report not in ours])
     citations = read_citations(manual_pages)
-    page.write_text(write_page(used, unproven, citations))
+    page.write_text(write_page(page.stem.title(), used, unproven, citations))
     uncited = sum(not pages_of(form, citations) for form in unproven)
     print(f"{page.name} lists {len(unproven)} of {len(used)} forms, and {uncited} cite no page.")
 

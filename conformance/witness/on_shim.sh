@@ -43,13 +43,13 @@ if [[ ! -e $driver ]]; then
 fi
 command=("${launcher[@]}" "$suite" "--driver=$driver" "$@")
 
-# A line names a suite, a test, and the PCI ID of a part if only that one fails it. One that
+# A line names a suite, a test, and the PCI IDs of parts if only those fail it. One that
 # ends in `sometimes` names a test that is only left out.
 known_failures=() unsteady=()
 list=conformance/witness/known_failures/$name.txt
 if [[ -e $list ]]; then
   mapfile -t known_failures < <(awk -v suite="${suite##*/}" -v part="${CRULLER_SIM_PCI_ID-}" \
-    '$1 == suite && (NF == 2 || $3 == part) { print $2 }' "$list")
+    '$1 == suite && (NF == 2 || part != "" && index($0, part)) { print $2 }' "$list")
   mapfile -t unsteady < <(awk -v suite="${suite##*/}" '$1 == suite && $3 == "sometimes" { print $2 }' "$list")
 fi
 

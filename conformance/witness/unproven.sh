@@ -1,7 +1,16 @@
 #!/usr/bin/env bash
-# unproven.sh SUITE... [FOLDER] records which forms each driver uses on the suites, and rewrites
-# docs/unproven.md. The witnesses' reports take long to make, so those in FOLDER are used again.
+# unproven.sh GENERATION SUITE... [FOLDER] records which forms each driver uses on the suites, and
+# rewrites the generation's page in docs/unproven. The witnesses' reports take long to make, so those
+# in FOLDER are used again.
 set -euo pipefail
+generation=$1
+shift
+case $generation in
+  gen8) runs=(cruller:{0x1616,0x22b0} intel:0x1616) ;; # Neither witness drives Cherry View.
+  # Intel's driver uses more of the L3 settings on Skylake than on later parts.
+  gen9) runs=({cruller,intel,rusticl}:{0x1912,0x3185}) ;;
+  gen11) runs=({cruller,intel}:0x4e61) ;;
+esac
 suites=()
 while (($# > 0)) && [[ $1 == conformance/* ]]; do
   suites+=("$1")
@@ -11,6 +20,7 @@ scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
 reports=$scratch
 if (($# > 0)); then reports=$(cd "$BUILD_WORKING_DIRECTORY" && realpath -m "$1"); fi
+reports+=/$generation
 mkdir -p "$reports"
 
 # A run counts only if it gave right answers.
@@ -27,16 +37,13 @@ record() {
   fi
 }
 
-# Intel's driver uses more of the L3 settings on Skylake than on later parts.
-for pci_id in 0x1912 0x3185; do
+for run in "${runs[@]}"; do
   for suite in "${suites[@]}"; do
-    # The kernels in this folder are for the witnesses alone.
-    [[ $suite == conformance/witness/* ]] || record cruller "$pci_id" "$suite"
-    record intel "$pci_id" "$suite"
-    # Mesa lacks the extensions of the other suites.
-    [[ $suite =~ extensions|groups|sharing ]] || record rusticl "$pci_id" "$suite"
+    # The kernels in that folder are for the witnesses alone, and Mesa lacks some suites' extensions.
+    [[ "$run $suite" =~ ^cruller.*/witness/|^rusticl.*(extensions|groups|sharing) ]] ||
+      record "${run%:*}" "${run#*:}" "$suite"
   done
 done
 
 conformance/witness/list_unproven.py conformance/witness/manual_pages.tsv "$reports" \
-  "$BUILD_WORKSPACE_DIRECTORY/docs/unproven.md"
+  "$BUILD_WORKSPACE_DIRECTORY/docs/unproven/$generation.md"
