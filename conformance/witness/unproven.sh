@@ -9,7 +9,7 @@ case $generation in
   gen8) runs=(cruller:{0x1616,0x22b0} intel:0x1616) ;; # Neither witness drives Cherry View.
   # Intel's driver uses more of the L3 settings on Skylake than on later parts.
   gen9) runs=({cruller,intel,rusticl}:{0x1912,0x3185}) ;;
-  gen11) runs=({cruller,intel}:0x4e61) ;;
+  gen11) runs=({cruller,intel}:0x4e61 intel:0x8a52) ;; # It has more features on Ice Lake.
 esac
 suites=()
 while (($# > 0)) && [[ $1 == conformance/* ]]; do
