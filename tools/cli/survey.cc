@@ -105,8 +105,9 @@ std::optional<Obstacle> FindObstacle(const PciGpu& gpu, bool has_libcuda) {
                     "use its maker's OpenCL driver or Mesa's Rusticl, if either supports it"};
   }
   if (hardware::FindPart(gpu.device_id) == nullptr) {
-    return Obstacle{"it is not of Gen8, Gen9 or Gen11, the Intel generations that Cruller supports",
-                    "use intel-opencl-icd for Broadwell and later, or Beignet for older GPUs"};
+    return Obstacle{
+        "it is not of Gen8, Gen9 or Gen11, the Intel generations that Cruller supports",
+        "use intel-opencl-icd for Tiger Lake and later, or Beignet for Haswell and older"};
   }
   if (auto obstacle = CheckKernelDriver(
           gpu, "i915",

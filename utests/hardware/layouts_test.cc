@@ -203,8 +203,10 @@ TEST(Parts, AreListedOnce) {
   EXPECT_EQ(FindPart(0x5916)->gen().scratch_slots, 504);
   EXPECT_EQ(&FindPart(0x3185)->gen(), &kGen9LowPower);
   EXPECT_EQ(FindPart(0x3185)->topology.eus(), 12);
-  EXPECT_EQ(FindPart(0x1616), nullptr);  // Broadwell.
-  EXPECT_EQ(FindPart(0x8A52), nullptr);  // Ice Lake.
+  EXPECT_EQ(&FindPart(0x22B0)->gen(), &kGen8LowPower);
+  EXPECT_EQ(FindPart(0x4E61)->topology.eus(), 24);
+  EXPECT_EQ(FindPart(0x0412), nullptr);  // Haswell.
+  EXPECT_EQ(FindPart(0x9A49), nullptr);  // Tiger Lake.
 }
 
 }  // namespace

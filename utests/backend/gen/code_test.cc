@@ -8,11 +8,13 @@
 #include <fstream>
 #include <iterator>
 #include <map>
+#include <regex>
 #include <set>
 #include <sstream>
 #include <string>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "backend/gen/emit/emit.h"
 #include "backend/gen/mir/parser.h"
@@ -297,16 +299,22 @@ class RoundTripTest : public testing::Test {
   }
 
   // A warning is three lines: the problem, the instruction and a caret. iga64 does not know that
-  // invm and rsqtm take doubles, and says the same of Intel's own code.
-  static std::string Warnings() {
+  // invm and rsqtm take doubles, nor that Gen8 multiplies dwords, and says the same of Intel's own
+  // code.
+  static std::string Warnings(const hardware::GenInfo& gen) {
     std::istringstream log(Read("iga.log"));
     std::string warnings;
     for (std::string problem, instruction, caret; std::getline(log, problem);) {
       std::getline(std::getline(log, instruction), caret);
-      const bool is_macro = problem.ends_with("invalid operand type combination for instruction") &&
-                            instruction.find("math.") != std::string::npos &&
-                            instruction.find(".mme0:df") != std::string::npos;
-      if (!is_macro) warnings += problem + "\n" + instruction + "\n";
+      const bool is_macro =
+          absl::StrContains(instruction, "math.") && absl::StrContains(instruction, ".mme0:df");
+      const bool multiplies_dwords =
+          gen.architecture == 8 &&
+          std::regex_search(instruction, std::regex(R"( mul .*:u?[dq] .*:u?d .*:u?d\b)"));
+      if (!problem.ends_with("invalid operand type combination for instruction") ||
+          !(is_macro || multiplies_dwords)) {
+        warnings += problem + "\n" + instruction + "\n";
+      }
     }
     return warnings;
   }
@@ -336,11 +344,16 @@ class RoundTripTest : public testing::Test {
     std::ofstream(testing::TempDir() + "ours.bin", std::ios::binary) << bytes;
     for (const char* step : {"-d ours.bin -o ours.asm", "-a -Wall ours.asm -o theirs.bin"}) {
       const int status = Run("-p=" + std::to_string(gen.architecture) + " " + step);
-      ASSERT_EQ(Warnings(), "");
+      ASSERT_EQ(Warnings(gen), "");
       ASSERT_EQ(status, 0);
     }
     const Code ours = Decode(bytes, gen);
-    const Code theirs = Decode(Read("theirs.bin"), gen);
+    Code theirs = Decode(Read("theirs.bin"), gen);
+    // On Gen8, Mesa marks each source of a mad as half, and iga64 only the first.
+    for (isa::Instruction& in : theirs) {
+      if (gen.architecture == 8 && in.opcode == Opcode::kMad)
+        in.src[1].type = in.src[2].type = in.src[0].type;
+    }
     ASSERT_EQ(ours.size(), theirs.size());
     for (size_t i = 0; i < ours.size(); ++i) {
       ASSERT_TRUE(Meaning(ours[i]) == Meaning(theirs[i]))
@@ -380,7 +393,7 @@ TEST_F(RoundTripTest, RandomKernelsOfOtherGenerations) {
       ASSERT_EQ(
           std::system(
               (std::string("driver/clc --emit=code --target=") + gen->name +
-               R"( -o "$WORK/k.bin" "$WORK/k.cl" -- -w -cl-fp32-correctly-rounded-divide-sqrt -cruller-simd-width=)" +
+               R"( -o "$WORK/k.bin" "$WORK/k.cl" -- -w -cl-std=CL3.0 -cl-fp32-correctly-rounded-divide-sqrt -cruller-simd-width=)" +
                width)
                   .c_str()),
           0);

@@ -123,7 +123,7 @@ TEST(ShimDeathTest, TheNodeCanBeMissingOrUnreadable) {
   EXPECT_EXIT(ExitWithErrorOfOpen("CRULLER_SIM_INJECT", "unreadable-node"), ExitedWithCode(EACCES),
               "");
   EXPECT_EXIT(ExitWithErrorOfOpen("CRULLER_SIM_PCI_ID", "0x1234"), ExitedWithCode(ENODEV),
-              "0x1234 is not a Gen9 part");
+              "0x1234 is not a Gen8, Gen9 or Gen11 part");
 }
 
 }  // namespace

@@ -188,7 +188,7 @@ TEST(Rules, OnlySomePartsHave) {
     rig.Walk(kIdle);
   };
   EXPECT_EQ(fault_on(0x5916, prefetches), "");
-  EXPECT_EQ(fault_on(0x4E61, prefetches), "state-prefetch");
+  EXPECT_EQ(fault_on(0x8A52, prefetches), "state-prefetch");
 
   const Script sends_gen9s_bases = [](Rig& rig) { rig.Emit(rig.bases); };
   EXPECT_EQ(fault_on(0x1616, sends_gen9s_bases), "command-length");
@@ -199,6 +199,13 @@ TEST(Rules, OnlySomePartsHave) {
   };
   EXPECT_EQ(fault_on(0x5916, yields), "");
   EXPECT_EQ(fault_on(0x1616, yields), "unknown-register");
+}
+
+TEST(Rules, APartHasOnlyItsOwnAddresses) {
+  for (const uint16_t pci_id : {0x22B0, 0x4E61}) {
+    Client client({.pci_id = pci_id});
+    EXPECT_EQ(client.Submit({client.Create(4096).entry()}, 0), EINVAL) << pci_id;
+  }
 }
 
 TEST(Rules, State) {

@@ -270,7 +270,7 @@ TEST_F(UnitsTest, LdTakesTheLevelBeforeTheSlice) {
   const Message ld = Sampling(SamplerOperation::kLoad, 4);
   EXPECT_EQ(Ask(ld, {{0}, {0}, {0}, {1}})[0], 7U);
   EXPECT_EQ(Run(ld, {{0}, {0}, {1}, {0}}).message(),
-            "ld takes u, v, lod, r, and the surface has no level 1");
+            "operand 2 of ld is the lod, and the surface has no level 1");
   state.qpitch = 32;
   EXPECT_EQ(FaultOf(state), "surface 0: QPitch is below the aligned height");
   state.qpitch = 36;
@@ -280,7 +280,7 @@ TEST_F(UnitsTest, LdTakesTheLevelBeforeTheSlice) {
 TEST_F(UnitsTest, MocsIsAnIndex) {
   SurfaceState state = Surface(Format::kR8Uint, Tiling::kY, 4, 4);
   state.mocs = 0x78;  // Broadwell's bits for write-back.
-  EXPECT_EQ(FaultOf(state), "surface 0: MOCS is not an index into the kernel's table");
+  EXPECT_EQ(FaultOf(state), "surface 0: MOCS is not a value that Linux promises");
 }
 
 TEST_F(UnitsTest, SurfacesHaveLimits) {

@@ -71,7 +71,7 @@ TEST_F(SurveyTest, ReportsTheSystemAndItsHangsButNoBuffers) {
 
 TEST_F(SurveyTest, NamesAnotherGeneration) {
   Add("0000:00:02.0", "0x030000", "0x8086", "0x9a49", "i915");
-  EXPECT_THAT(Advice(), HasSubstr("not of Gen9"));
+  EXPECT_THAT(Advice(), HasSubstr("not of Gen8, Gen9 or Gen11"));
 }
 
 TEST_F(SurveyTest, NamesAMissingKernelDriver) {

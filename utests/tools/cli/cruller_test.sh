@@ -48,7 +48,9 @@ clang-19 -x c -include add.h -o print - <<'C'
 int main(void) { return !fwrite(_2__odd__name_program, sizeof _2__odd__name_program, 1, stdout); }
 C
 ./print | cmp - add.bin
-gives 0 send compile --target 3185 --emit assembly "$source" -- -DN=3
+for part in 1616 22b0 3185 4e61; do
+  gives 0 send compile --target $part --emit assembly "$source" -- -DN=3
+done
 gives 0 .entry compile --target sm_90 --emit ptx "$source" -- -DN=3
 gives 0 spir_kernel compile --emit llvm "$source" -- -DN=3
 gives 1 'name.cl:2:' compile "$source" -o add.bin
@@ -61,7 +63,7 @@ gives 2 'name is empty' compile "$source" -o ''
 gives 2 'must be a file' compile --emit llvm <(cat "$source") -- -DN=3
 gives 2 'must be a file' compile -
 gives 0 'has no kernels' compile /dev/null
-gives 2 'not the PCI ID of a Gen9' compile --target 0x9a49 "$source"
+gives 2 'not the PCI ID of a Gen8, Gen9 or Gen11' compile --target 0x9a49 "$source"
 gives 2 'older than sm_35' compile --target sm_20 "$source"
 gives 2 'is binary, c, assembly or llvm' compile --emit ptx "$source"
 gives 2 'not a C identifier' compile --emit c --name 'x[1]; int y' "$source"
