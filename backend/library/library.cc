@@ -182,7 +182,7 @@ class AnonymousDefinitions {
 
 }  // namespace
 
-absl::Status ResolveBuiltins(llvm::Module& module) {
+absl::Status ResolveBuiltins(llvm::Module& module, const lowering::TargetInfo& target) {
   const AnonymousDefinitions anonymous(module);
   for (Function* function : BuiltinDeclarations(module)) Relax(*function);
   for (Function& function : module) TranslateCMath(function);
@@ -203,6 +203,10 @@ absl::Status ResolveBuiltins(llvm::Module& module) {
   (*library)->setDataLayout(module.getDataLayout());
   if (llvm::Linker::linkModules(module, std::move(*library), llvm::Linker::LinkOnlyNeeded)) {
     return absl::InternalError("error: cannot link the built-in functions");
+  }
+  if (Function* query = module.getFunction("__cruller_has_accurate_exp2")) {
+    ReplaceCalls(
+        *query, [&](BuiltinCall& call) { return call.builder.getInt32(target.has_accurate_exp2); });
   }
   ExpandCalls(module);
   return absl::OkStatus();

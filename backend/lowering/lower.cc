@@ -221,7 +221,6 @@ absl::StatusOr<std::vector<LoweredKernel>> Lower(llvm::Module& module, const Tar
   NumberBlocks(module);
   const bool has_lines = ReduceDebugInformation(module, target.records_lines);
   KeepExitsInLoops(module);
-  AlignVariables(module);
   const bool is_checked = target.records_lines && GetSetting(module, frontend::Setting::kCheck);
   if (is_checked) NumberVariables(module, program);
   Optimizer optimizer;
@@ -243,8 +242,9 @@ absl::StatusOr<std::vector<LoweredKernel>> Lower(llvm::Module& module, const Tar
   }
 
   if (is_checked) NoteAsyncCalls(module);
-  RETURN_IF_ERROR(library::ResolveBuiltins(module));
+  RETURN_IF_ERROR(library::ResolveBuiltins(module, target));
   RETURN_IF_ERROR(InlineCalls(functions));
+  AlignVariables(module);
   for (size_t i = 0; i < functions.size(); ++i) {
     RETURN_IF_ERROR(LowerBody(*functions[i], kernels[i], optimize, optimizer, target, program));
   }

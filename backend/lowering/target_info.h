@@ -13,6 +13,8 @@ struct TargetInfo {
   bool records_lines = false;
   // Whether a shuffle can read from a lane that waits elsewhere, and does not take part in it.
   bool shuffles_read_waiting_lanes = false;
+  // Whether `native_exp2` is within 2 ulps wherever its result is normal.
+  bool has_accurate_exp2 = false;
 };
 
 }  // namespace cruller::lowering

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <string>
 
+#include "backend/lowering/operations.h"
 #include "backend/ptx/builder.h"
 #include "backend/ptx/passes.h"
 #include "llvm/IR/InstIterator.h"
@@ -14,6 +15,7 @@ namespace {
 
 namespace intrinsic = llvm::Intrinsic;
 using llvm::Value;
+using lowering::Operation;
 
 bool MayApproximate(const llvm::Instruction& instruction, float error_ulps) {
   const auto& operation = llvm::cast<llvm::FPMathOperator>(instruction);
@@ -31,6 +33,34 @@ bool IgnoresNanBits(const llvm::User* user) {
                    llvm::FPExtInst, llvm::FPTruncInst, llvm::CallInst>(user);
 }
 
+// A sum with such a term is zero or normal, however much of the term cancels. That holds even if
+// the other term is an unrounded product, with its 48 bits.
+bool IsGuardTerm(const Value* term) {
+  const auto* constant = llvm::dyn_cast<llvm::ConstantFP>(term);
+  return constant != nullptr && std::fabs(constant->getValueAPF().convertToFloat()) >= 0x1p-76f;
+}
+
+// Whether a float is zero, infinite, a NaN, or from 2^-126 to 2^126. So is its reciprocal.
+bool IsModerate(const Value* value) {
+  using namespace llvm::PatternMatch;
+  if (const auto* cast = llvm::dyn_cast<llvm::CastInst>(value)) {
+    return llvm::isa<llvm::SIToFPInst, llvm::UIToFPInst, llvm::FPExtInst>(cast) &&
+           cast->getSrcTy()->getScalarSizeInBits() <= 64;
+  }
+  return match(value, m_Sqrt(m_Value()));
+}
+
+// The approximations take three more instructions to scale an operand that may be subnormal.
+bool IsNeverSubnormal(const Value* value) {
+  using namespace llvm::PatternMatch;
+  Value* term = nullptr;
+  const bool is_sum =
+      match(value, m_FAdd(m_Value(), m_Value(term))) ||
+      match(value, m_Intrinsic<intrinsic::fmuladd>(m_Value(), m_Value(), m_Value(term))) ||
+      match(value, m_Intrinsic<intrinsic::fma>(m_Value(), m_Value(), m_Value(term)));
+  return is_sum ? IsGuardTerm(term) : IsModerate(value);
+}
+
 // Each visit returns the instruction's replacement, or null to keep it.
 class ArithmeticLowering : public llvm::InstVisitor<ArithmeticLowering, Value*> {
  public:
@@ -39,11 +69,17 @@ class ArithmeticLowering : public llvm::InstVisitor<ArithmeticLowering, Value*> 
 
   Value* visitInstruction(llvm::Instruction&) { return nullptr; }
 
+  Value* visitCallInst(llvm::CallInst& call) {
+    const auto operation = lowering::OperationOf(call);
+    if (operation != Operation::kRsqrt && operation != Operation::kNativeRsqrt) return nullptr;
+    return Approximate("rsqrt", call.getArgOperand(0));
+  }
+
   Value* visitIntrinsicInst(llvm::IntrinsicInst& call) {
     llvm::Type* type = call.getType();
     switch (call.getIntrinsicID()) {
       case intrinsic::sqrt:
-        return MayApproximate(call, 3) ? Ptx("sqrt.approx.f32 $0, $1;", Arguments(call)) : nullptr;
+        return MayApproximate(call, 3) ? Approximate("sqrt", call.getArgOperand(0)) : nullptr;
       case intrinsic::fma:
         return type->isHalfTy() && !has_half_arithmetic_ ? HalfFma(call) : nullptr;
       // NVPTX would expand these into three shifts.
@@ -82,6 +118,9 @@ class ArithmeticLowering : public llvm::InstVisitor<ArithmeticLowering, Value*> 
         return b_.CreateFMul(division.getOperand(0),
                              llvm::ConstantFP::get(division.getType(), reciprocal));
     }
+    if (IsModerate(division.getOperand(1))) {
+      return b_.CreateFMul(division.getOperand(0), Approximate("rcp", division.getOperand(1)));
+    }
     // The faster one is as exact, but only for divisors up to 2^126.
     return Ptx(division.hasApproxFunc() ? "div.approx.f32 $0, $1, $2;" : "div.full.f32 $0, $1, $2;",
                {division.getOperand(0), division.getOperand(1)});
@@ -97,6 +136,12 @@ class ArithmeticLowering : public llvm::InstVisitor<ArithmeticLowering, Value*> 
 
   Value* Ptx(const llvm::Twine& text, llvm::ArrayRef<Value*> operands) {
     return b_.CreateInstruction(text, operands[0]->getType(), operands, Builder::Effect::kPure);
+  }
+
+  Value* Approximate(const char* function, Value* operand) {
+    return Ptx(llvm::Twine(function) + (IsNeverSubnormal(operand) ? ".approx.ftz" : ".approx") +
+                   ".f32 $0, $1;",
+               {operand});
   }
 
   // NVPTX would go through float, and round twice.
@@ -157,13 +202,18 @@ class ArithmeticLowering : public llvm::InstVisitor<ArithmeticLowering, Value*> 
 }  // namespace
 
 void LowerArithmetic(llvm::Function& function, bool has_half_arithmetic) {
-  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+  // They are replaced together at the end, so that each visit can still tell what its operands are.
+  llvm::SmallVector<std::pair<llvm::Instruction*, Value*>> replacements;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
     if (instruction.getType()->isVectorTy()) continue;
     if (Value* replacement =
             ArithmeticLowering(instruction, has_half_arithmetic).visit(instruction)) {
-      instruction.replaceAllUsesWith(replacement);
-      instruction.eraseFromParent();
+      replacements.emplace_back(&instruction, replacement);
     }
+  }
+  for (const auto& [instruction, replacement] : replacements) {
+    instruction->replaceAllUsesWith(replacement);
+    instruction->eraseFromParent();
   }
 }
 

@@ -132,6 +132,7 @@ absl::Status CompileKernel(lowering::LoweredKernel& lowered, const Options& opti
   AccumulateInDotProducts(*lowered.function);
   UnwrapAssembly(*lowered.function);
   RETURN_IF_ERROR(LowerSubGroups(*lowered.function));
+  if (lowered.optimize) Reshape(*lowered.function);
   LowerArithmetic(*lowered.function, baseline.has_half_arithmetic);
   if (baseline.has_half_arithmetic && lowered.optimize) PairHalves(*lowered.function);
   LowerImages(*lowered.function, kernel);
@@ -177,7 +178,7 @@ class BackEnd final : public lowering::BackEnd {
   explicit BackEnd(uint32_t compute_capability) : options_{compute_capability} {}
 
   lowering::TargetInfo info() const override {
-    return {.sub_group_sizes = program::kPtxSubGroupSizes};
+    return {.sub_group_sizes = program::kPtxSubGroupSizes, .has_accurate_exp2 = true};
   }
 
   void Prepare(llvm::Module& module) override {

@@ -227,9 +227,6 @@ class InstructionLowering : public llvm::InstVisitor<InstructionLowering> {
         return native(intrinsic::nvvm_ex2_approx_ftz_f);
       case Operation::kNativeLog2:
         return native(intrinsic::nvvm_lg2_approx_ftz_f);
-      case Operation::kNativeRsqrt:
-      case Operation::kRsqrt:
-        return native(intrinsic::nvvm_rsqrt_approx_f);
       case Operation::kNativeSqrt:
         return native(intrinsic::nvvm_sqrt_approx_ftz_f);
       case Operation::kNativeRecip:

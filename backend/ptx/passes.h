@@ -27,6 +27,9 @@ void AccumulateInDotProducts(llvm::Function& function);
 // Replaces the operations of sub-groups. Fails on block reads and writes.
 absl::Status LowerSubGroups(llvm::Function& function);
 
+// Rewrites addresses, products and loops in the forms that NVIDIA's compiler does best with.
+void Reshape(llvm::Function& function);
+
 // Replaces the scalar arithmetic that NVPTX makes slow or inexact.
 void LowerArithmetic(llvm::Function& function, bool has_half_arithmetic);
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "conformance/harness/features.h"
 #include "conformance/language/numbers.h"
 
 namespace cruller::conformance {
@@ -237,6 +238,22 @@ TEST(Variables, ConstantTablesMayHoldPointers) {
     })",
                   "", 3, 1),
             (Ints{1 + 'b', 2 + 10 * 'o', 3}));
+}
+
+// Both tables are bytes, and are read as vectors. The second is the library's, for large angles.
+TEST(Variables, ATableIsAlignedForItsReadsWhateverPrecedesIt) {
+  REQUIRE_EXTENSION("cl_khr_fp64");
+  EXPECT_EQ(RunOn({0, 1}, R"(
+    constant uchar odd[3] = {1, 2, 3};
+    constant uchar rows[33] = {[4] = 10, [20] = 20};
+    kernel void run(global int* data) {
+      const int i = data[get_global_id(0)];
+      const int first = odd[i];
+      const uint4 row = ((constant uint4*)rows)[i];
+      data[get_global_id(0)] = first + row.x + row.y + (int)(1000 * sin(1e22 * (i + 1)));
+    })",
+                  "", 2, 1),
+            (Ints{11 - 852, 22 - 891}));
 }
 
 TEST(Variables, AtProgramScopeLastBetweenKernels) {

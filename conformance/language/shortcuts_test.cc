@@ -118,5 +118,28 @@ TEST(Shortcuts, NarrowResultsFeedFurtherArithmetic) {
   }
 }
 
+TEST(Shortcuts, ACountedLoopEndsAtEitherOfItsTests) {
+  const std::string source = R"(kernel void run(global uint* out) {
+      uint x = get_global_id(0) + 1, steps = 0;
+      for (; steps < LIMIT && x != 1; ++steps) x = x % 2 ? 3 * x + 1 : x / 2;
+      out[get_global_id(0)] = x << 8 | steps;
+    })";
+  constexpr size_t kStarts = 200;
+  for (const uint32_t limit : {17, 40, 64, 101}) {
+    const Kernel kernel =
+        MakeKernel(BuildProgram(source, "-DLIMIT=" + std::to_string(limit)), "run");
+    const Memory out = MakeBuffer(kStarts * sizeof(uint32_t));
+    SetArguments(kernel, out);
+    Launch(kernel, {kStarts});
+    std::vector<uint32_t> expected;
+    for (uint32_t start = 1; start <= kStarts; ++start) {
+      uint32_t x = start, steps = 0;
+      for (; steps < limit && x != 1; ++steps) x = x % 2 != 0 ? 3 * x + 1 : x / 2;
+      expected.push_back(x << 8 | steps);
+    }
+    EXPECT_EQ(ReadBuffer<uint32_t>(out, kStarts), expected) << limit;
+  }
+}
+
 }  // namespace
 }  // namespace cruller::conformance

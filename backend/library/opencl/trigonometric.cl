@@ -5,70 +5,79 @@
 
 // An angle as quadrant * pi / 2 + rest.
 typedef struct {
-  int quadrant;
+  uint quadrant;
   float rest;
 } Angle;
 
-// The bits of 2 / pi, after a word of zeros.
-static constant uint kTwoOverPi[] = {0,          0xA2F9836E, 0x4E441529, 0xFC2757D1,
-                                     0xF534DDC0, 0xDB629599, 0x3C439041, 0xFE5163AB};
+// The bits of 2 / pi after a byte of zeros. Each word starts a byte later than the one before.
+static constant uint kTwoOverPi[] = {
+    0x00A2F983, 0xA2F9836E, 0xF9836E4E, 0x836E4E44, 0x6E4E4415, 0x4E441529, 0x441529FC, 0x1529FC27,
+    0x29FC2757, 0xFC2757D1, 0x2757D1F5, 0x57D1F534, 0xD1F534DD, 0xF534DDC0, 0x34DDC0DB, 0xDDC0DB62,
+    0xC0DB6295, 0xDB629599, 0x6295993C, 0x95993C43, 0x993C4390, 0x3C439041};
 
-static uint WordOfTwoOverPi(uint first_bit) {
-  const uint word = first_bit / 32, shift = first_bit % 32;
-  return kTwoOverPi[word] << shift | kTwoOverPi[word + 1] >> 1 >> (31 - shift);
-}
+#define LARGE_EXPONENT 17
 
 // Payne and Hanek's method. The earlier bits of 2 / pi add only whole turns, and the later ones
 // next to nothing.
 static Angle ReduceLarge(float x) {
-  const uint mantissa = (as_uint(x) & 0x7FFFFF) | 0x800000;
-  const uint first_bit = (as_uint(x) >> 23) - 120;
+  const uint excess = (as_uint(x) >> 23 & 0xFF) - (127 + LARGE_EXPONENT);
+  const uint mantissa = ((as_uint(x) & 0x7FFFFF) | 0x800000) << excess % 8;
+  constant uint* const bits = kTwoOverPi + excess / 8;
   // Quadrants, with 62 bits after the point.
-  const ulong turn = ((ulong)(mantissa * WordOfTwoOverPi(first_bit)) << 32) +
-                     (ulong)mantissa * WordOfTwoOverPi(first_bit + 32) +
-                     mul_hi(mantissa, WordOfTwoOverPi(first_bit + 64));
-  return (Angle){(turn + (1UL << 61)) >> 62, as_long(turn << 2) * (M_PI_2_F * 0x1p-64f)};
+  ulong turn =
+      ((ulong)(mantissa * bits[0]) << 32) + (ulong)mantissa * bits[4] + mul_hi(mantissa, bits[8]);
+  if (x < 0) turn = -turn;
+  // An infinity makes a NaN.
+  return (Angle){(turn + (1UL << 61)) >> 62,
+                 fma(x, 0.0f, as_long(turn << 2) * (M_PI_2_F * 0x1p-64f))};
 }
 
-// Of x >= 0.
 static Angle Reduce(float x) {
-  if (x >= 0x1p17f && x < INFINITY) return ReduceLarge(x);
-  // Adding this leaves the nearest whole number in the low bits. A NaN or an infinity makes a NaN.
+  // Adding this leaves the nearest whole number in the low bits.
   const float shifter = 0x1.8p23f;
   const float shifted = fma(x, M_2_PI_F, shifter);
   const float n = shifted - shifter;
-  // The first 72 bits of pi / 2.
-  float rest = fma(n, -0x1.921fb6p0f, x);
-  rest = fma(n, 0x1.777a5cp-25f, rest);
-  rest = fma(n, 0x1.ee59dap-50f, rest);
-  return (Angle){as_int(shifted), rest};
+  // The first 72 bits of pi / 2, in parts of one sign so that a zero keeps its own.
+  float rest = fma(n, -0x1.921fb4p0f, x);
+  rest = fma(n, -0x1.4442d0p-24f, rest);
+  rest = fma(n, -0x1.84698ap-48f, rest);
+  if (__builtin_expect(fabs(x) >= 1 << LARGE_EXPONENT, false)) return ReduceLarge(x);
+  return (Angle){as_uint(shifted), rest};
 }
 
-// The Taylor series of the sine or of the cosine, whichever the quadrant calls for.
+// These two are minimax polynomials for |x| <= pi / 4.
+static float NearSine(float x) {
+  const float square = x * x;
+  float sum = -0x1.992914p-13f;
+  sum = fma(sum, square, 0x1.1106ecp-7f);
+  sum = fma(sum, square, -0x1.555544p-3f);
+  // The cube of a zero is +0, which leaves the sum with the sign of x.
+  return fma(sum, fma(x, square, 0.0f), x);
+}
+
+static float NearCosine(float x) {
+  const float square = x * x;
+  float sum = 0x1.99d31cp-16f;
+  sum = fma(sum, square, -0x1.6c0bdep-10f);
+  sum = fma(sum, square, 0x1.55554ap-5f);
+  sum = fma(sum, square, -0.5f);
+  return fma(sum, square, 1.0f);
+}
+
+// Both polynomials take less time than choosing each coefficient would.
 static float Sine(Angle angle) {
-  const bool is_cosine = angle.quadrant & 1;
-  const float square = angle.rest * angle.rest;
-  float sum = is_cosine ? 1.0f / 40320 : 1.0f / 362880;
-  sum = fma(sum, square, is_cosine ? -1.0f / 720 : -1.0f / 5040);
-  sum = fma(sum, square, is_cosine ? 1.0f / 24 : 1.0f / 120);
-  sum = fma(sum, square, is_cosine ? -1.0f / 2 : -1.0f / 6);
-  const float first = is_cosine ? 1.0f : angle.rest;
-  const float value = fma(sum, first * square, first);
-  return as_float(as_uint(value) ^ (uint)(angle.quadrant & 2) << 30);
+  const float sine = NearSine(angle.rest), cosine = NearCosine(angle.rest);
+  const float value = angle.quadrant & 1 ? cosine : sine;
+  return as_float(as_uint(value) ^ (angle.quadrant & 2) << 30);
 }
 
-static float Cosine(Angle angle) { return Sine((Angle){(angle.quadrant & 3) + 1, angle.rest}); }
+static float Cosine(Angle angle) { return Sine((Angle){angle.quadrant + 1, angle.rest}); }
 
-// An odd function's value at x, from its value at |x|.
-static float Odd(float value, float x) {
-  return as_float(as_uint(value) ^ (as_uint(x) & 1u << 31));
-}
-
-BUILTIN float sin(float x) { return Odd(Sine(Reduce(fabs(x))), x); }
-BUILTIN float cos(float x) { return Cosine(Reduce(fabs(x))); }
+BUILTIN float sin(float x) { return Sine(Reduce(x)); }
+BUILTIN float cos(float x) { return Cosine(Reduce(x)); }
 
 BUILTIN float sincos(float x, float* cosine) {
-  const Angle angle = Reduce(fabs(x));
+  const Angle angle = Reduce(x);
   *cosine = Cosine(angle);
-  return Odd(Sine(angle), x);
+  return Sine(angle);
 }

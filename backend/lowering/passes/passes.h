@@ -29,9 +29,6 @@ bool ReduceDebugInformation(llvm::Module& module, bool keep_lines);
 // them.
 void KeepExitsInLoops(llvm::Module& module);
 
-// Gives each variable the alignment that the program's accesses claim for it.
-void AlignVariables(llvm::Module& module);
-
 // Under -cruller-check. The first adds the module's own variables to the program's checked ones.
 // The second adds a function's, gives each a value that counts as never written, and moves only
 // whole ones to registers.
@@ -47,6 +44,9 @@ void NoteEventsAndBarriers(llvm::Function& function);
 
 // Leaves the kernels calling only declarations. Fails on recursion, and on what cannot be inlined.
 absl::Status InlineCalls(std::span<llvm::Function* const> kernels);
+
+// Gives each variable the alignment that the program's accesses claim for it.
+void AlignVariables(llvm::Module& module);
 
 // Under -cruller-check, keeps each access inside the variable that its pointer comes from, and
 // inside a field that is an array.

@@ -6,6 +6,7 @@
 #include "backend/frontend/annotations.h"
 #include "backend/lowering/operations.h"
 #include "backend/lowering/passes/passes.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -193,8 +194,9 @@ class AddressRewriter {
 
 }  // namespace
 
-// The SPIR-V translator fills a private array by an aligned copy from bytes that state no
-// alignment. LLVM, for its part, assumes that such a variable has its preferred alignment.
+// libclc reads tables of bytes as vectors, and the SPIR-V translator fills a private array by an
+// aligned copy from bytes that state no alignment. LLVM, for its part, assumes that such a variable
+// has its preferred alignment.
 void AlignVariables(llvm::Module& module) {
   for (GlobalVariable& variable : module.globals()) {
     if (!variable.getAlign() && variable.getValueType()->isSized()) {
@@ -202,7 +204,7 @@ void AlignVariables(llvm::Module& module) {
     }
   }
   const auto raise = [](Value* pointer, llvm::MaybeAlign claimed) {
-    Value* object = pointer->stripPointerCasts();
+    Value* object = llvm::getUnderlyingObject(pointer);
     if (auto* variable = llvm::dyn_cast<GlobalVariable>(object)) {
       variable->setAlignment(std::max(variable->getAlign().valueOrOne(), claimed.valueOrOne()));
     } else if (auto* array = llvm::dyn_cast<llvm::AllocaInst>(object)) {

@@ -215,7 +215,7 @@ TEST_F(CompileTest, ADoubleNanConvertsToZero) {
 
 TEST_F(CompileTest, OnlyAMarkedDivisionOrRootIsApproximate) {
   constexpr char kBody[] =
-      R"(%x = uitofp i32 %id to float
+      R"(%x = bitcast i32 %id to float
                               %q = fdiv float 3.0, %x DIVISION
                               %r = call float @llvm.sqrt.f32(float %q) ROOT
                               store float %r, ptr addrspace(1) %p)";

@@ -1,5 +1,6 @@
 // Compiles OpenCL C for each generation of GPU, looks at the instructions, and has ptxas check
 // them.
+#include <regex>
 #include <string>
 
 #include "absl/strings/match.h"
@@ -85,6 +86,43 @@ TEST(Source, OnlyRelaxedMathematicsIsApproximate) {
   EXPECT_EQ(Count(relaxed, "sin.approx"), 2) << relaxed;
   EXPECT_EQ(Count(relaxed, "ex2.approx"), 2) << relaxed;
   EXPECT_EQ(Count(Ptx(kSource), "sin.approx"), 0);
+}
+
+TEST(Source, OnlyWhatMayBeSubnormalIsScaled) {
+  const auto count = [](const std::string& value, const char* instruction) {
+    return Count(Ptx("kernel void k(global float* p, float x, int n) { *p = " + value + "; }"),
+                 instruction);
+  };
+  EXPECT_EQ(count("rsqrt(x * x + 1e-6f)", "rsqrt.approx.ftz"), 1);
+  EXPECT_EQ(count("sqrt(x - 1)", "sqrt.approx.ftz"), 1);
+  EXPECT_EQ(count("x / n", "rcp.approx.ftz"), 1);
+  EXPECT_EQ(count("x / sqrt(p[1])", "rcp.approx.ftz"), 1);
+  for (const char* value : {"rsqrt(x)", "sqrt(x + 1e-37f)", "sqrt(x * 2)", "p[1] / (x + 1)"}) {
+    EXPECT_EQ(count(value, ".ftz"), 0) << value;
+  }
+}
+
+// The library's table for large doubles is of bytes, and follows the one for floats.
+TEST(Source, VectorsAreReadFromAlignedPlacesInTables) {
+  const std::string ptx =
+      Ptx("kernel void k(global double* p) { p[0] = sin((float)p[0]) + sin(p[1]); }");
+  const std::regex load(R"(ld\.global\.nc\.v4.*\+(\d+)\])");
+  int loads = 0;
+  for (auto at = std::sregex_iterator(ptx.begin(), ptx.end(), load); at != decltype(at)(); ++at) {
+    EXPECT_EQ(std::stoi((*at)[1]) % 16, 0) << at->str();
+    ++loads;
+  }
+  EXPECT_GT(loads, 0) << ptx;
+}
+
+TEST(Source, ACountedLoopThatMayEndEarlyIsUnrolled) {
+  const std::string ptx = Ptx(R"(
+      kernel void k(global float* p) {
+        float x = *p;
+        for (int i = 0; i < 1000 && x < 5; ++i) x = x * x + 0.25f;
+        *p = x;
+      })");
+  EXPECT_GE(Count(ptx, "fma.rn.f32"), 4) << ptx;
 }
 
 TEST(Source, InlinePtxIsKeptAndNoted) {
