@@ -104,6 +104,21 @@ void RegisterImageCopy(cl_mem_object_type from_type, cl_mem_object_type to_type,
   });
 }
 
+// Up to 2,048 layers of 128 by 256 texels, less a border. Every row has two ragged ends.
+void CopySmallLayers(State& state, size_t size_bytes) {
+  const Size3 extent = {128, 256, size_bytes / (128 * 256 * 4)};
+  const auto make = [&] {
+    return ModelImage(CL_MEM_OBJECT_IMAGE2D_ARRAY, {CL_RGBA, CL_UNSIGNED_INT8}, extent,
+                      Touched(size_bytes));
+  };
+  const ModelImage from = make(), to = make();
+  const Size3 at = {5, 5, 0}, into = {7, 7, 0}, region = {116, 244, extent[2]};
+  Measure(state, 2 * Volume(to.InBytes(region)), [&] {
+    return clEnqueueCopyImage(TheQueue(), from.memory, to.memory, at.data(), into.data(),
+                              region.data(), 0, nullptr, nullptr);
+  });
+}
+
 void RegisterImages(cl_mem_object_type type) {
   const std::string name = TypeName(type);
   RegisterImageCopy(type, type);
@@ -158,6 +173,7 @@ void RegisterCases() {
   RegisterImageCopy(CL_MEM_OBJECT_IMAGE2D, CL_MEM_OBJECT_IMAGE2D, true);
   RegisterImageCopy(CL_MEM_OBJECT_IMAGE2D_ARRAY, CL_MEM_OBJECT_IMAGE3D);
   RegisterImageCopy(CL_MEM_OBJECT_IMAGE3D, CL_MEM_OBJECT_IMAGE2D_ARRAY);
+  RegisterCase("layers/small_and_inset", CopySmallLayers)->Arg(256 << 20);
   RegisterHostImages();
 }
 

@@ -121,12 +121,20 @@ TEST(Temporaries, ANewBufferHoldsOnlyWhatEachQueueWroteToIt) {
 }
 
 TEST(Temporaries, ANewImageDoesNotShowTheLastOne) {
-  constexpr cl_image_format kFormat = {CL_RGBA, CL_UNSIGNED_INT8};
-  constexpr Size3 kExtent = {40, 30, 1};
-  for (const bool has_data : {true, false, true, false}) {
-    const ModelImage image(CL_MEM_OBJECT_IMAGE2D, kFormat, kExtent,
-                           has_data ? Random().Data(4 * Volume(kExtent)) : Bytes());
-    EXPECT_EQ(image.Difference(), "");
+  constexpr cl_image_format kFormats[] = {{CL_R, CL_UNSIGNED_INT8},
+                                          {CL_R, CL_HALF_FLOAT},
+                                          {CL_RGBA, CL_UNSIGNED_INT8},
+                                          {CL_RGBA, CL_SIGNED_INT16},
+                                          {CL_RGBA, CL_FLOAT}};
+  for (const cl_mem_object_type type : kImageTypes) {
+    const Size3 extent = Clip({41, 30, 3}, type, 1);
+    for (const cl_image_format& format : kFormats) {
+      const Bytes data = Random().Data(TexelBytes(format) * Volume(extent));
+      for (const bool has_data : {true, false, true, false}) {
+        EXPECT_EQ(ModelImage(type, format, extent, has_data ? data : Bytes()).Difference(), "")
+            << TypeName(type) << " with texels of " << TexelBytes(format) << " bytes";
+      }
+    }
   }
 }
 

@@ -50,11 +50,6 @@ hal::Argument ToArgument(const Side& side) {
   return side.image ? hal::Argument(side.image) : hal::Argument(side.buffer);
 }
 
-template <typename T>
-hal::Argument ByValue(const T& value) {
-  return std::as_bytes(std::span(&value, 1));
-}
-
 // How kernels may access an image.
 enum class ImageAccess { kByBlock, kByTexel, kUnknown };
 
@@ -85,7 +80,7 @@ class KernelBlitter final : public Blitter {
                   step.group_size = {32, 4, 1};
                   const std::string name =
                       absl::StrCat("convert_", Kind(step.source), "_to_", Kind(step.destination));
-                  return Record(queue, name, step, ToArgument(step.source), ByValue(to_srgb));
+                  return Record(queue, name, step, ToArgument(step.source), hal::ByValue(to_srgb));
                 });
   }
 
@@ -123,7 +118,7 @@ class KernelBlitter final : public Blitter {
                   return Record(queue, KernelName(step), step,
                                 pattern.empty() ? ToArgument(step.source)
                                                 : pattern.first(step.source_grain_bytes),
-                                ByValue(step.walk));
+                                hal::ByValue(step.walk));
                 });
   }
 
@@ -133,9 +128,9 @@ class KernelBlitter final : public Blitter {
     if (kernel == kernel_indices_.end()) {
       return absl::InternalError(absl::StrCat("there is no built-in kernel ", name));
     }
-    const hal::Argument arguments[] = {std::move(source), ByValue(step.source.place),
+    const hal::Argument arguments[] = {std::move(source), hal::ByValue(step.source.place),
                                        ToArgument(step.destination),
-                                       ByValue(step.destination.place), std::move(last)};
+                                       hal::ByValue(step.destination.place), std::move(last)};
     return queue.Record({.executable = executable_,
                          .kernel_index = kernel->second,
                          .arguments = arguments,

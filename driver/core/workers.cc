@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 
 #include <atomic>
 #include <chrono>
@@ -16,6 +15,7 @@
 #include <list>
 #include "absl/cleanup/cleanup.h"
 #include "support/mutex.h"
+#include "support/signals.h"
 
 namespace cruller::core {
 namespace {
@@ -111,14 +111,6 @@ class Workers {
       if (paused_.empty() && now >= retirement) return false;
       has_task_.wait_until(lock, paused_.empty() ? retirement : pause_end);
     }
-  }
-
-  // Faults stay unblocked: a managed runtime's callback may rely on them.
-  static void BlockApplicationSignals() {
-    sigset_t signals;
-    sigfillset(&signals);
-    for (int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP}) sigdelset(&signals, fault);
-    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   }
 
   const uint32_t fork_generation_ = ForkGeneration();

@@ -5,16 +5,16 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "driver/cuda/clock.h"
 #include "driver/cuda/context.h"
 #include "driver/cuda/discovery.h"
 #include "driver/cuda/executable.h"
-#include "driver/cuda/launcher.h"
 #include "driver/cuda/memory/image.h"
 #include "driver/cuda/memory/memory.h"
 #include "driver/cuda/memory/pools.h"
 #include "driver/cuda/properties.h"
-#include "driver/cuda/queue.h"
+#include "driver/cuda/queue/clock.h"
+#include "driver/cuda/queue/queue.h"
+#include "driver/cuda/queue/recording.h"
 #include "support/mutex.h"
 #include "support/standard_streams.h"
 #include "support/status.h"
@@ -34,7 +34,8 @@ struct Session {
   Pools pools;
   Allocator allocator;
   Clock clock;
-  std::shared_ptr<Memory> zeros;
+  std::unique_ptr<Chores> chores;
+  Poller poller;  // Its thread ends before the rest go.
 };
 
 class Device : public hal::Device {
@@ -55,7 +56,7 @@ class Device : public hal::Device {
   absl::StatusOr<std::shared_ptr<hal::Image>> CreateImage(
       const hal::ImageDescription& description) override {
     ASSIGN_OR_RETURN(Session * session, Start());
-    return Image::Create(session->pools, description, *session->zeros);
+    return Image::Create(session->pools, description);
   }
 
   absl::StatusOr<std::shared_ptr<hal::Memory>> Import(std::span<std::byte> host, bool) override {
@@ -86,13 +87,15 @@ class Device : public hal::Device {
 
   absl::StatusOr<std::unique_ptr<hal::Queue>> CreateQueue(hal::QueueHints hints) override {
     ASSIGN_OR_RETURN(Session * session, Start());
-    return cuda::CreateQueue(session->pools, session->clock, properties_.max_grid, hints);
+    return cuda::CreateQueue(
+        {session->pools, session->clock, session->poller, *session->chores, properties_.max_grid},
+        hints);
   }
 
   absl::StatusOr<std::shared_ptr<hal::Recording>> Prepare(
       hal::RecordedDispatches dispatches) override {
     ASSIGN_OR_RETURN(Session * session, Start());
-    return Graph::Capture(session->pools, properties_.max_grid, std::move(dispatches));
+    return Recording::Create(session->pools, properties_.max_grid, dispatches);
   }
 
  private:
@@ -104,7 +107,7 @@ class Device : public hal::Device {
     const StandardStreamGuard guard;  // NVIDIA's library opens its devices now.
     ASSIGN_OR_RETURN(auto context, Context::Create(library_, handle_));
     auto session = std::make_unique<Session>(std::move(context), info().memory_bytes);
-    ASSIGN_OR_RETURN(session->zeros, session->allocator.OnDevice(Image::kZeroSourceBytes));
+    ASSIGN_OR_RETURN(session->chores, Chores::Create(session->pools, info(), properties_.max_grid));
     session_ = std::move(session);
     return started_ = session_.get();
   }

@@ -1,5 +1,6 @@
 #include "driver/cuda/executable.h"
 
+#include <algorithm>
 #include <mutex>
 #include <utility>
 #include <vector>
@@ -13,6 +14,18 @@ namespace {
 
 // What a kernel may have without asking for more.
 constexpr uint64_t kDefaultLocalBytes = 48 << 10;
+// With up to the first number of registers each, a multiprocessor holds the most threads.
+constexpr int kFullOccupancyRegisters = 32, kNextStepRegisters = 40;
+
+// A GPU starts only about one group in each cycle. Groups that wait for no load can end faster than
+// that, and then it pays to have half as many.
+uint32_t BulkGroupSize(const program::Kernel& kernel, int registers) {
+  const bool waits =
+      kernel.uses_barrier || kernel.indirect_effects.reads ||
+      std::ranges::any_of(kernel.arguments, [](const auto& each) { return each.effects.reads; });
+  return waits || registers > kFullOccupancyRegisters ? hal::kUsualGroupSize
+                                                      : 2 * hal::kUsualGroupSize;
+}
 
 }  // namespace
 
@@ -26,7 +39,7 @@ absl::StatusOr<std::shared_ptr<Executable>> Executable::Create(
   RETURN_IF_ERROR(executable->LoadData());
   for (uint32_t i = 0; i < program->kernels.size(); ++i) {
     if (!NeedsLoadingAtBuild(program->kernels[i].code)) continue;
-    RETURN_IF_ERROR(executable->Function(i).status());
+    RETURN_IF_ERROR(executable->EntryOf(i).status());
   }
   return executable;
 }
@@ -52,7 +65,6 @@ absl::Status Executable::LoadData() {
 absl::StatusOr<FunctionHandle> Executable::Tighten(const program::Kernel& kernel,
                                                    FunctionHandle function,
                                                    LoadedKernel& loaded) const {
-  constexpr int kFullOccupancyRegisters = 32, kNextStepRegisters = 40;
   const Library& cuda = context_.library();
   int registers = 0, private_bytes = 0, tight_private_bytes = 0;
   RETURN_IF_ERROR(
@@ -74,6 +86,7 @@ absl::StatusOr<FunctionHandle> Executable::Tighten(const program::Kernel& kernel
 
 absl::Status Executable::Load(const program::Kernel& kernel, LoadedKernel& loaded) const {
   const Library& cuda = context_.library();
+  const Context::Scope scope(context_);
   if (loaded.module.get() == ModuleHandle{}) {
     RETURN_IF_ERROR(
         LoadModule(pools_, device_.compute_capability, kernel.code, loaded.module, loaded.log));
@@ -93,17 +106,26 @@ absl::Status Executable::Load(const program::Kernel& kernel, LoadedKernel& loade
                               FunctionAttribute::kMaxDynamicSharedBytes,
                               device_.local_memory_bytes - static_bytes));
   }
-  loaded.function = function;
+  int max_group_size = 0, private_bytes = 0, registers = 0;
+  RETURN_IF_ERROR(
+      CUDA_CALL(cuda, cuFuncGetAttribute, &registers, FunctionAttribute::kRegisters, function));
+  RETURN_IF_ERROR(CUDA_CALL(cuda, cuFuncGetAttribute, &max_group_size,
+                            FunctionAttribute::kMaxThreadsPerBlock, function));
+  RETURN_IF_ERROR(CUDA_CALL(cuda, cuFuncGetAttribute, &private_bytes,
+                            FunctionAttribute::kLocalBytes, function));
+  loaded.entry = {
+      function,
+      {uint32_t(max_group_size), uint64_t(private_bytes), BulkGroupSize(kernel, registers)}};
   return absl::OkStatus();
 }
 
-absl::StatusOr<FunctionHandle> Executable::Function(uint32_t kernel_index) {
+absl::StatusOr<Executable::Entry> Executable::EntryOf(uint32_t kernel_index) {
   const program::Kernel& kernel = program_->kernels[kernel_index];
   LoadedKernel& loaded = kernels_[kernel_index];
   const std::lock_guard lock(loaded.mutex);
-  if (loaded.function != FunctionHandle{}) return loaded.function;
+  if (loaded.entry.function != FunctionHandle{}) return loaded.entry;
   const absl::Status status = Load(kernel, loaded);
-  if (status.ok()) return loaded.function;
+  if (status.ok()) return loaded.entry;
   loaded.log = std::string(status.message());
   return absl::Status(status.code(), absl::StrCat("kernel ", kernel.name, ": ", loaded.log));
 }
@@ -119,15 +141,8 @@ std::string Executable::Log() {
 }
 
 absl::StatusOr<hal::KernelLimits> Executable::Limits(uint32_t kernel_index) {
-  const Context::Scope scope(context_);
-  ASSIGN_OR_RETURN(const FunctionHandle function, Function(kernel_index));
-  int max_group_size = 0;
-  int private_bytes = 0;
-  RETURN_IF_ERROR(CUDA_CALL(context_.library(), cuFuncGetAttribute, &max_group_size,
-                            FunctionAttribute::kMaxThreadsPerBlock, function));
-  RETURN_IF_ERROR(CUDA_CALL(context_.library(), cuFuncGetAttribute, &private_bytes,
-                            FunctionAttribute::kLocalBytes, function));
-  return hal::KernelLimits{uint32_t(max_group_size), uint64_t(private_bytes)};
+  ASSIGN_OR_RETURN(const Entry entry, EntryOf(kernel_index));
+  return entry.limits;
 }
 
 }  // namespace cruller::cuda

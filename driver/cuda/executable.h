@@ -22,8 +22,12 @@ class Executable : public hal::Executable {
   absl::StatusOr<hal::KernelLimits> Limits(uint32_t kernel_index) override;
   std::string Log() override;
 
-  // The context must be current.
-  absl::StatusOr<FunctionHandle> Function(uint32_t kernel_index);
+  struct Entry {
+    FunctionHandle function = {};
+    hal::KernelLimits limits;
+  };
+  // Loads the kernel, the first time.
+  absl::StatusOr<Entry> EntryOf(uint32_t kernel_index);
   DeviceAddress data_address() const { return data_ ? data_->get() : 0; }
 
  private:
@@ -32,7 +36,7 @@ class Executable : public hal::Executable {
 
     Mutex mutex;
     OwnedModule module, tight_module;
-    FunctionHandle function = {};
+    Entry entry;
     std::string log;
   };
 

@@ -1,8 +1,9 @@
 // The part of the CUDA driver API that the device uses, declared here so that the build needs no
-// toolkit. Every entry point is in drivers since CUDA 9.2.
+// toolkit. Every entry point is in drivers since CUDA 11.4.
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 
@@ -43,6 +44,7 @@ enum class ContextHandle : uintptr_t {};
 enum class StreamHandle : uintptr_t {};
 enum class GraphHandle : uintptr_t {};
 enum class GraphExecHandle : uintptr_t {};
+enum class NodeHandle : uintptr_t {};
 enum class EventHandle : uintptr_t {};
 enum class ModuleHandle : uintptr_t {};
 enum class FunctionHandle : uintptr_t {};
@@ -133,6 +135,17 @@ struct LaunchParameters {
   uintptr_t end = 0;
 };
 
+// A launch in a graph. This is the first version of the structure.
+struct KernelNode {
+  FunctionHandle function;
+  std::array<unsigned, 3> grid;
+  std::array<unsigned, 3> block;
+  unsigned shared_bytes;
+  void** parameters;
+  LaunchParameters* extra;
+};
+static_assert(sizeof(KernelNode) == 56);
+
 enum class ArrayFormat : int {
   kUint8 = 0x01,
   kUint16 = 0x02,
@@ -192,33 +205,6 @@ struct TextureDescriptor {
 };
 static_assert(sizeof(TextureDescriptor) == 104);
 
-struct Copy3d {
-  enum class MemoryType : int { kDevice = 2, kArray = 3 };
-  struct Side {
-    size_t x_bytes;
-    size_t y;
-    size_t z;
-    size_t mipmap_level;
-    MemoryType type;
-    void* host;
-    DeviceAddress address;
-    ArrayHandle array;
-    void* reserved;
-    size_t row_pitch_bytes;
-    size_t rows_per_slice;
-  };
-
-  Side source;
-  Side destination;
-  size_t width_bytes;
-  size_t rows;
-  size_t slices;
-};
-static_assert(sizeof(Copy3d) == 200);
-
-// Relaxed capture puts no limits on what other threads do meanwhile.
-enum class CaptureMode : int { kRelaxed = 2 };
-
 // X(name, the suffix of the symbol with this signature, parameters...)
 // clang-format off
 #define CRULLER_CUDA_FUNCTIONS(X)                                                                  \
@@ -246,7 +232,6 @@ enum class CaptureMode : int { kRelaxed = 2 };
   X(cuMemsetD8Async, "", DeviceAddress, unsigned char, size_t size_bytes, StreamHandle)            \
   X(cuMemcpyAsync, "", DeviceAddress to, DeviceAddress from, size_t size_bytes, StreamHandle)      \
   X(cuMemcpyHtoDAsync, "_v2", DeviceAddress, const void*, size_t size_bytes, StreamHandle)         \
-  X(cuMemcpy3DAsync, "_v2", const Copy3d*, StreamHandle)                                           \
   X(cuArray3DCreate, "_v2", ArrayHandle*, const ArrayDescriptor*)                                  \
   X(cuArrayDestroy, "", ArrayHandle)                                                               \
   X(cuSurfObjectCreate, "", SurfaceHandle*, const ResourceDescriptor*)                             \
@@ -262,8 +247,10 @@ enum class CaptureMode : int { kRelaxed = 2 };
   X(cuFuncSetAttribute, "", FunctionHandle, FunctionAttribute, int)                                \
   X(cuStreamCreate, "", StreamHandle*, unsigned flags)                                             \
   X(cuStreamCreateWithPriority, "", StreamHandle*, unsigned flags, int priority)                   \
-  X(cuStreamBeginCapture, "_v2", StreamHandle, CaptureMode)                                        \
-  X(cuStreamEndCapture, "", StreamHandle, GraphHandle*)                                            \
+  X(cuGraphCreate, "", GraphHandle*, unsigned flags)                                               \
+  X(cuGraphAddKernelNode, "", NodeHandle*, GraphHandle, const NodeHandle* dependencies,            \
+    size_t dependency_count, const KernelNode*)                                                    \
+  X(cuGraphExecKernelNodeSetParams, "", GraphExecHandle, NodeHandle, const KernelNode*)            \
   X(cuGraphInstantiateWithFlags, "", GraphExecHandle*, GraphHandle, uint64_t flags)                \
   X(cuGraphDestroy, "", GraphHandle)                                                               \
   X(cuGraphExecDestroy, "", GraphExecHandle)                                                       \
@@ -292,6 +279,9 @@ struct Library {
 
   // The status that the device interface asks for, for a result of the function `name`.
   absl::Status ToStatus(Result result, const char* name) const;
+
+  // The clock by which streams find bursts. A fake library has its own.
+  std::chrono::steady_clock::time_point (*now)() = std::chrono::steady_clock::now;
 
 #define CRULLER_DECLARE(name, suffix, ...) Result (*name)(__VA_ARGS__) = nullptr;
   CRULLER_CUDA_FUNCTIONS(CRULLER_DECLARE)

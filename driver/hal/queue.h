@@ -25,6 +25,11 @@ struct LocalBytes {
 using Argument = std::variant<std::span<const std::byte>, BufferRef, LocalBytes,
                               std::shared_ptr<Image>, program::Sampler>;
 
+template <typename T>
+Argument ByValue(const T& value) {
+  return std::as_bytes(std::span(&value, 1));
+}
+
 // One run of a kernel over a range. The caller has checked it against the device's limits.
 struct Dispatch {
   std::shared_ptr<Executable> executable;

@@ -84,9 +84,14 @@ class Image {
   virtual const ImageDescription& description() const = 0;
 };
 
+// Enough to hide latency, and few enough that several groups share a compute unit.
+inline constexpr uint32_t kUsualGroupSize = 256;
+
 struct KernelLimits {
   uint32_t max_group_size = 0;
   uint64_t private_bytes = 0;
+  // The fastest for a range that fills the device many times over.
+  uint32_t bulk_group_size = kUsualGroupSize;
 };
 
 // A program on one device, with its own copy of the program's data.

@@ -6,21 +6,12 @@
 
 #include "absl/status/statusor.h"
 #include "driver/core/memory/memory.h"
+#include "support/arithmetic.h"
 
 namespace cruller::api {
 
 // No process has more address space, even with five levels of page tables.
 inline constexpr uint64_t kAddressSpaceBytes = uint64_t{1} << 57;
-
-inline uint64_t SaturatingAdd(uint64_t a, uint64_t b) {
-  uint64_t sum;
-  return __builtin_add_overflow(a, b, &sum) ? UINT64_MAX : sum;
-}
-
-inline uint64_t SaturatingMultiply(uint64_t a, uint64_t b) {
-  uint64_t product;
-  return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
-}
 
 // Replaces pitches of 0 with those of packed rows and slices, and checks that the rest have room
 // for them. `origin` is in bytes, rows and slices. The result's is an offset in bytes.

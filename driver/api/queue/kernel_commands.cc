@@ -35,7 +35,7 @@ absl::StatusOr<core::GroupSize> ReadGroupSize(const Kernel& kernel, const Kernel
   const hal::Size3 required = {x, y, z};
   if (!given.group_size && IsEmpty(required)) {
     if (IsEmpty(size)) return core::GroupSize{1, 1, 1};
-    return core::ChooseGroupSize(size, limits.max_group_size, max_extent);
+    return core::ChooseGroupSize(size, limits, max_extent);
   }
   const hal::Size3 group = given.group_size ? Pad(given.group_size, given.dimensions, 1) : required;
   const uint64_t items = SaturatingMultiply(SaturatingMultiply(group[0], group[1]), group[2]);

@@ -239,7 +239,7 @@ class Family {
     if (range.is_empty()) return child;
     const GroupSize& max_extent = stream_.device().info().max_group_extent;
     if (std::ranges::count(request.group_size, 0) != 0) {
-      range.group_size = ChooseGroupSize(range.size, limits_[index].max_group_size, max_extent);
+      range.group_size = ChooseGroupSize(range.size, {limits_[index].max_group_size}, max_extent);
       return child;
     }
     uint64_t room = limits_[index].max_group_size;

@@ -9,13 +9,14 @@
 #include "driver/core/queue/children.h"
 #include "driver/core/queue/printf.h"
 #include "driver/core/queue/queue.h"
+#include "support/arithmetic.h"
 #include "support/status.h"
 
 namespace cruller::core {
 namespace {
 
-// Enough to hide latency, and few enough that several groups share a compute unit.
-constexpr uint32_t kPreferredGroupSize = 256;
+// So many work-items fill the largest device several times.
+constexpr uint64_t kBulkItems = 1 << 20;
 // In two or three dimensions, neighbouring rows tend to share their data.
 constexpr uint32_t kPreferredGroupWidth = 32;
 
@@ -228,9 +229,12 @@ class Launch final : public Work {
 
 }  // namespace
 
-GroupSize ChooseGroupSize(const hal::Size3& global_size, uint32_t max_group_size,
+GroupSize ChooseGroupSize(const hal::Size3& global_size, const hal::KernelLimits& limits,
                           const GroupSize& max_group_extent) {
-  const uint32_t limit = std::min(max_group_size, kPreferredGroupSize);
+  const auto [width, height, depth] = global_size;
+  const bool is_bulk = SaturatingMultiply(SaturatingMultiply(width, height), depth) >= kBulkItems;
+  const uint32_t limit =
+      std::min(limits.max_group_size, is_bulk ? limits.bulk_group_size : hal::kUsualGroupSize);
   const auto fit = [&](int axis, uint32_t room) {
     return LargestDivisor(global_size[axis], std::min(room, max_group_extent[axis]));
   };

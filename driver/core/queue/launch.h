@@ -23,7 +23,7 @@ struct Range {
 };
 
 // A size for an application that names none. It divides `global_size`, which has no zeros.
-GroupSize ChooseGroupSize(const hal::Size3& global_size, uint32_t max_group_size,
+GroupSize ChooseGroupSize(const hal::Size3& global_size, const hal::KernelLimits& limits,
                           const GroupSize& max_group_extent);
 
 // Takes the kernel's arguments as they are now. Fails if one is not set or no longer exists.

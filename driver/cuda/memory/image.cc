@@ -86,44 +86,13 @@ ArrayDescriptor DescribeArray(const hal::ImageDescription& image) {
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<Image>> Image::Create(Pools& pools,
-                                                     const hal::ImageDescription& description,
-                                                     Memory& zeros) {
-  std::shared_ptr<Image> image(new Image(pools.context(), description, zeros));
+                                                     const hal::ImageDescription& description) {
+  std::shared_ptr<Image> image(new Image(pools.context(), description));
   if (description.is_view()) return image;
   const auto [width, height, depth] = description.extent;
   const uint64_t size_bytes = width * height * depth * description.format.texel_bytes();
   ASSIGN_OR_RETURN(image->array_, pools.TakeArray(DescribeArray(description), size_bytes));
   return image;
-}
-
-absl::Status Image::PrepareFor(StreamHandle stream) {
-  if (!array_) return static_cast<Memory&>(*description_.view.memory).PrepareFor(stream);
-  return clear_.Precede(stream, [&] { return Clear(stream); });
-}
-
-absl::Status Image::Clear(StreamHandle stream) {
-  RETURN_IF_ERROR(zeros_.PrepareFor(stream));
-  const auto [width, height, depth] = description_.extent;
-  const uint64_t row_bytes = width * description_.format.texel_bytes();
-  const uint64_t rows = std::min(kZeroSourceBytes / row_bytes, height);
-  const uint64_t slices = kZeroSourceBytes / (rows * row_bytes);
-  for (uint64_t z = 0; z < depth; z += slices) {
-    for (uint64_t y = 0; y < height; y += rows) {
-      const Copy3d copy = {.source = {.type = Copy3d::MemoryType::kDevice,
-                                      .address = zeros_.device_address(),
-                                      .row_pitch_bytes = row_bytes,
-                                      .rows_per_slice = rows},
-                           .destination = {.y = y,
-                                           .z = z,
-                                           .type = Copy3d::MemoryType::kArray,
-                                           .array = array_->handle.get()},
-                           .width_bytes = row_bytes,
-                           .rows = std::min(rows, height - y),
-                           .slices = std::min(slices, depth - z)};
-      RETURN_IF_ERROR(CUDA_CALL(context_.library(), cuMemcpy3DAsync, &copy, stream));
-    }
-  }
-  return absl::OkStatus();
 }
 
 ResourceDescriptor Image::DescribeResource() const {

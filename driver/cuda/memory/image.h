@@ -5,9 +5,9 @@
 #include <map>
 #include <memory>
 
-#include "driver/cuda/memory/deferred_clear.h"
 #include "driver/cuda/memory/memory.h"
 #include "driver/cuda/memory/pools.h"
+#include "driver/cuda/queue/deferred_clear.h"
 #include "driver/hal/resources.h"
 #include "support/mutex.h"
 
@@ -15,33 +15,26 @@ namespace cruller::cuda {
 
 class Image : public hal::Image {
  public:
-  // What `Create` needs of `zeros`: at least the longest row of any image.
-  static constexpr uint64_t kZeroSourceBytes = 8 << 20;
-
-  // An opaque image is cleared by copying from `zeros`, since CUDA cannot fill an array.
   static absl::StatusOr<std::shared_ptr<Image>> Create(Pools& pools,
-                                                       const hal::ImageDescription& description,
-                                                       Memory& zeros);
+                                                       const hal::ImageDescription& description);
 
   const hal::ImageDescription& description() const override { return description_; }
   // Null for a view.
   SurfaceHandle surface() const { return array_ ? array_->surface.get() : SurfaceHandle{}; }
+  // A view has no use for it.
+  DeferredClear& deferred_clear() { return clear_; }
 
-  // These need the context to be current. The first must precede each use in `stream`.
-  absl::Status PrepareFor(StreamHandle stream);
-  // Made on first use, and kept as long as the image.
+  // Made on first use, and kept as long as the image. The context must be current.
   absl::StatusOr<TextureHandle> Texture(const program::Sampler& sampler);
 
  private:
-  Image(const Context& context, const hal::ImageDescription& description, Memory& zeros)
-      : context_(context), description_(description), zeros_(zeros), clear_(context) {}
+  Image(const Context& context, const hal::ImageDescription& description)
+      : context_(context), description_(description), clear_(context) {}
 
-  absl::Status Clear(StreamHandle stream);
   ResourceDescriptor DescribeResource() const;
 
   const Context& context_;
   const hal::ImageDescription description_;
-  Memory& zeros_;
   std::shared_ptr<Array> array_;
   DeferredClear clear_;
 

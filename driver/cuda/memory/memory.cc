@@ -7,15 +7,11 @@
 #include <mutex>
 #include <utility>
 
-#include "driver/cuda/memory/deferred_clear.h"
 #include "support/arithmetic.h"
 #include "support/status.h"
 
 namespace cruller::cuda {
 namespace {
-
-// Kernels may read whole blocks of this size.
-constexpr uint64_t kReadBytes = 16;
 
 class DeviceMemory : public Memory {
  public:
@@ -23,12 +19,7 @@ class DeviceMemory : public Memory {
                uint64_t size_bytes)
       : Memory(context, block, block->get(), nullptr, size_bytes), clear_(context) {}
 
-  absl::Status PrepareFor(StreamHandle stream) override {
-    return clear_.Precede(stream, [&] {
-      return CUDA_CALL(context().library(), cuMemsetD8Async, device_address(), 0,
-                       AlignUp(size_bytes(), kReadBytes), stream);
-    });
-  }
+  DeferredClear* deferred_clear() override { return &clear_; }
 
  private:
   DeferredClear clear_;
@@ -105,7 +96,7 @@ Allocator::Allocation Allocator::OnDevice(uint64_t size_bytes) {
 Allocator::Allocation Allocator::OnHost(uint64_t size_bytes, bool must_be_zero) {
   ASSIGN_OR_RETURN(const auto block, pools_.TakePinnedBlock(size_bytes));
   std::byte* const start = block->start();
-  if (must_be_zero) std::memset(start, 0, AlignUp(size_bytes, kReadBytes));
+  if (must_be_zero) std::memset(start, 0, AlignUp(size_bytes, Memory::kReadBytes));
   auto memory = std::make_shared<Memory>(pools_.context(), std::make_shared<Listing>(*this, block),
                                          block->address, start, size_bytes);
   const std::lock_guard lock(mutex_);

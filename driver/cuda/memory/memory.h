@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "driver/cuda/memory/pools.h"
+#include "driver/cuda/queue/deferred_clear.h"
 #include "driver/hal/device.h"
 #include "support/mutex.h"
 
@@ -17,6 +18,9 @@ namespace cruller::cuda {
 
 class Memory : public hal::Memory {
  public:
+  // Kernels may read whole blocks of this size.
+  static constexpr uint64_t kReadBytes = 16;
+
   // `owner` keeps the bytes allocated.
   Memory(const Context& context, std::shared_ptr<const void> owner, DeviceAddress address,
          std::byte* host_pointer, uint64_t size_bytes);
@@ -26,8 +30,8 @@ class Memory : public hal::Memory {
   std::byte* host_pointer() const override { return host_pointer_; }
   const Context& context() const { return context_; }
 
-  // Must precede each use of it in `stream`. The context must be current.
-  virtual absl::Status PrepareFor(StreamHandle) { return absl::OkStatus(); }
+  // Null if it was cleared when it was made.
+  virtual DeferredClear* deferred_clear() { return nullptr; }
 
  private:
   const Context& context_;

@@ -83,11 +83,14 @@ TEST(HostBox, EveryRowHasEndsThatMayShareALine) {
 
 TEST(ChooseGroupSize, FillsAGroupWithDivisors) {
   constexpr GroupSize kExtent = {1024, 1024, 64};
-  EXPECT_EQ(ChooseGroupSize({1 << 20, 1, 1}, 1024, kExtent), (GroupSize{256, 1, 1}));
-  EXPECT_EQ(ChooseGroupSize({1 << 20, 1, 1}, 64, kExtent), (GroupSize{64, 1, 1}));
-  EXPECT_EQ(ChooseGroupSize({1920, 1080, 1}, 256, kExtent), (GroupSize{32, 8, 1}));
-  EXPECT_EQ(ChooseGroupSize({1021, 512, 1}, 256, kExtent), (GroupSize{1, 256, 1}));
-  EXPECT_EQ(ChooseGroupSize({1, 1, 4096}, 256, kExtent), (GroupSize{1, 1, 64}));
+  EXPECT_EQ(ChooseGroupSize({1 << 20, 1, 1}, {1024}, kExtent), (GroupSize{256, 1, 1}));
+  EXPECT_EQ(ChooseGroupSize({1 << 20, 1, 1}, {64}, kExtent), (GroupSize{64, 1, 1}));
+  EXPECT_EQ(ChooseGroupSize({1920, 1080, 1}, {256}, kExtent), (GroupSize{32, 8, 1}));
+  EXPECT_EQ(ChooseGroupSize({1021, 512, 1}, {256}, kExtent), (GroupSize{1, 256, 1}));
+  EXPECT_EQ(ChooseGroupSize({1, 1, 4096}, {256}, kExtent), (GroupSize{1, 1, 64}));
+  constexpr hal::KernelLimits kLight = {.max_group_size = 1024, .bulk_group_size = 512};
+  EXPECT_EQ(ChooseGroupSize({2048, 1024, 1}, kLight, kExtent), (GroupSize{32, 16, 1}));
+  EXPECT_EQ(ChooseGroupSize({1 << 14, 1, 1}, kLight, kExtent), (GroupSize{256, 1, 1}));
 }
 
 TEST(Errors, ExceptionsAndDeviceFailuresBecomeCodes) {

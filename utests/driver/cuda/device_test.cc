@@ -7,7 +7,7 @@
 #include "backend/program/slots.h"
 #include "driver/cuda/discovery.h"
 #include "gtest/gtest.h"
-#include "utests/driver/cuda/fake_gpu.h"
+#include "utests/driver/cuda/fixture.h"
 
 namespace cruller::cuda {
 namespace {
@@ -51,41 +51,6 @@ TEST(DiscoveryTest, AGpuThatCannotBeUsedHasAReason) {
   expect_problem("cuInit: injected");
 }
 
-class DeviceTest : public testing::Test {
- protected:
-  void TearDown() override {
-    device_.reset();
-    EXPECT_EQ(gpu_.context_depth, 0);
-    for (const auto& [create, destroy] : {std::pair{"cuEventCreate", "cuEventDestroy"},
-                                          {"cuMemHostAlloc", "cuMemFreeHost"},
-                                          {"cuArray3DCreate", "cuArrayDestroy"},
-                                          {"cuSurfObjectCreate", "cuSurfObjectDestroy"},
-                                          {"cuTexObjectCreate", "cuTexObjectDestroy"}}) {
-      EXPECT_EQ(gpu_.calls[create], gpu_.calls[destroy]) << create;
-    }
-  }
-
-  std::shared_ptr<hal::Executable> Load(const program::Kernel& kernel) {
-    return device_
-        ->Load(std::make_shared<program::Program>(
-            program::Program{.target = program::Target::kPtx, .kernels = {kernel, kernel}}))
-        .value();
-  }
-
-  // Submits a dispatch whose buffer nothing else owns.
-  std::shared_ptr<hal::Fence> SubmitWithBuffer(hal::Queue& queue,
-                                               std::weak_ptr<hal::Memory>& buffer) {
-    const auto memory = device_->Allocate(64, hal::Placement::kDevice).value();
-    buffer = memory;
-    const hal::Argument argument = hal::BufferRef{memory};
-    EXPECT_TRUE(queue.Record({.executable = Load({}), .arguments = {&argument, 1}}).ok());
-    return queue.Submit().value();
-  }
-
-  FakeGpu gpu_;
-  std::unique_ptr<hal::Device> device_ = std::move(Discover(gpu_.library).devices.at(0));
-};
-
 TEST_F(DeviceTest, RecoversFromExhaustion) {
   for (const char* function : {"cuCtxCreate", "cuMemAlloc"}) {
     gpu_.results = {{function, Result::kOutOfMemory}};
@@ -122,16 +87,24 @@ TEST_F(DeviceTest, KeepsOnlyAShareOfTheMemoryAndGivesThatUpWhenMemoryRunsOut) {
   EXPECT_EQ(gpu_.calls["cuMemFree"], 10);
 }
 
-TEST_F(DeviceTest, ClearsMemoryInTheFirstQueueToUseItAndMakesOthersWait) {
+TEST_F(DeviceTest, ClearsMemoryInTheFirstQueueToUseItAndMakesOthersWaitUntilThatHasFinished) {
   const hal::Argument buffer =
-      hal::BufferRef{device_->Allocate(8, hal::Placement::kDevice).value()};
+      hal::BufferRef{device_->Allocate(4097, hal::Placement::kDevice).value()};
   const auto first = device_->CreateQueue({}).value(), second = device_->CreateQueue({}).value();
-  gpu_.results["cuEventQuery"] = Result::kNotReady;
-  for (hal::Queue* queue : {first.get(), first.get(), second.get()}) {
-    ASSERT_TRUE(queue->Record({.executable = Load({}), .arguments = {&buffer, 1}}).ok());
-    EXPECT_EQ(gpu_.calls["cuMemsetD8Async"], 1);
-    EXPECT_EQ(gpu_.calls["cuStreamWaitEvent"], queue == second.get());
-  }
+  size_t records = 0;
+  const auto record = [&](hal::Queue& queue) {
+    ASSERT_TRUE(queue.Record({.executable = Load({}), .arguments = {&buffer, 1}}).ok());
+    EXPECT_EQ(gpu_.launches.size(), 1 + ++records);
+  };
+  record(*first);
+  EXPECT_EQ(gpu_.launches[0].grid, (std::array<unsigned, 3>{2, 1, 1}));  // Of 4 KiB each.
+  record(*first);
+  EXPECT_EQ(gpu_.calls["cuStreamWaitEvent"], 0);
+  record(*second);
+  EXPECT_EQ(gpu_.calls["cuStreamWaitEvent"], 1);
+  ASSERT_TRUE(first->Submit().value()->Wait().ok());
+  record(*second);
+  EXPECT_EQ(gpu_.calls["cuStreamWaitEvent"], 1);
 }
 
 TEST_F(DeviceTest, ImportsOnlyWhatLiesInItsOwnPinnedMemory) {
@@ -162,23 +135,19 @@ TEST_F(DeviceTest, TriesInlinePtxAgainForTheGpuItselfAndReportsWhatIsWrongWithIt
   EXPECT_TRUE(absl::StrContains(status.message(), FakeGpu::kCompilerError)) << status;
 }
 
-TEST_F(DeviceTest, ClearsEveryRowOfANewImageOnce) {
+TEST_F(DeviceTest, ClearsAllOfANewImageOnce) {
   for (const hal::Size3 extent : {hal::Size3{4099, 300, 3}, {33, 65, 2000}}) {
-    gpu_.copies.clear();
+    gpu_.launches.clear();
     const hal::Argument image = device_->CreateImage({Geometry::k3d, kRgba32, extent}).value();
     const auto queue = device_->CreateQueue({}).value();
     for (int use = 0; use < 2; ++use) {
       ASSERT_TRUE(queue->Record({.executable = Load({}), .arguments = {&image, 1}}).ok());
     }
-    std::vector<int> clears(extent[1] * extent[2]);
-    for (const Copy3d& copy : gpu_.copies) {
-      EXPECT_EQ(copy.width_bytes, extent[0] * kRgba32.texel_bytes());
-      for (size_t i = 0; i < copy.rows * copy.slices; ++i) {
-        ++clears.at((copy.destination.z + i / copy.rows) * extent[1] + copy.destination.y +
-                    i % copy.rows);
-      }
+    uint64_t tiles = 0;  // Of 16 by 16 texels.
+    for (const auto& launch : std::span(gpu_.launches).first(gpu_.launches.size() - 2)) {
+      tiles += launch.grid[0] * launch.grid[1] * launch.grid[2];
     }
-    EXPECT_EQ(clears, std::vector<int>(clears.size(), 1));
+    EXPECT_EQ(tiles, (extent[0] + 15) / 16 * ((extent[1] + 15) / 16) * extent[2]);
   }
 }
 
@@ -193,6 +162,17 @@ TEST_F(DeviceTest, LoadsOnlyTheKernelsThatRunAndEachOnce) {
   EXPECT_FALSE(queue->Record({.executable = executable, .kernel_index = 1}).ok());
   EXPECT_EQ(gpu_.launches.size(), 1);
   EXPECT_TRUE(absl::StrContains(executable->Log(), FakeGpu::kCompilerError));
+}
+
+TEST_F(DeviceTest, PrefersLargerGroupsForAKernelThatOnlyWrites) {
+  const auto size_for = [&](program::Effects effects) {
+    return Load({.arguments = {{.effects = effects}}, .indirect_effects = {false, false}})
+        ->Limits(0)
+        .value()
+        .bulk_group_size;
+  };
+  EXPECT_EQ(size_for({.reads = false, .writes = true}), 512);
+  EXPECT_EQ(size_for({.reads = true, .writes = true}), 256);
 }
 
 TEST_F(DeviceTest, SplitsARangeAtTheGridLimit) {
@@ -218,8 +198,9 @@ TEST_F(DeviceTest, MakesOneTextureForEachImageAndSampler) {
     ASSERT_TRUE(queue->Record({.executable = executable, .arguments = arguments}).ok());
   }
   ASSERT_EQ(gpu_.textures.size(), 2);
-  EXPECT_EQ(gpu_.launches[0].parameters, gpu_.launches[2].parameters);
-  EXPECT_NE(gpu_.launches[0].parameters, gpu_.launches[1].parameters);
+  ASSERT_EQ(gpu_.launches.size(), 4);  // The first clears the image.
+  EXPECT_EQ(gpu_.launches[1].parameters, gpu_.launches[3].parameters);
+  EXPECT_NE(gpu_.launches[1].parameters, gpu_.launches[2].parameters);
   // The border must not reach the layers, which are rows.
   EXPECT_EQ(gpu_.textures[1].address_modes[0], TextureDescriptor::AddressMode::kBorder);
   EXPECT_EQ(gpu_.textures[1].address_modes[1], TextureDescriptor::AddressMode::kClamp);

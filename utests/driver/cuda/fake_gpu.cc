@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <iterator>
 #include <type_traits>
 
 #include "absl/strings/match.h"
@@ -14,6 +15,7 @@ namespace {
 FakeGpu* gpu = nullptr;
 
 Result Call(const std::string& name) {
+  const std::lock_guard lock(gpu->mutex);
   if (name != "cuInit" && !absl::StartsWith(name, "cuDevice") && !absl::StartsWith(name, "cuCtx")) {
     EXPECT_GT(gpu->context_depth, 0) << name;
   }
@@ -24,6 +26,7 @@ Result Call(const std::string& name) {
 // A function whose first parameter points to a number makes a handle.
 template <typename First, typename... Rest>
 Result CallWith(const char* name, First first, Rest...) {
+  const std::lock_guard lock(gpu->mutex);
   const Result result = Call(name);
   using Handle = std::remove_pointer_t<First>;
   if constexpr (std::is_pointer_v<First> &&
@@ -31,6 +34,49 @@ Result CallWith(const char* name, First first, Rest...) {
     if (result == Result::kSuccess) *first = Handle(gpu->calls[name]);
   }
   return result;
+}
+
+FakeGpu::Launch LaunchOf(const KernelNode& node) {
+  FakeGpu::Launch launch = {node.grid, node.shared_bytes, "", node.function};
+  if (node.extra != nullptr) {
+    launch.parameters.assign(static_cast<const char*>(node.extra->buffer), *node.extra->size_bytes);
+  }
+  return launch;
+}
+
+void FakeLaunches(Library& library) {
+  library.cuLaunchKernel = [](FunctionHandle function, unsigned x, unsigned y, unsigned z, unsigned,
+                              unsigned, unsigned, unsigned shared_bytes, StreamHandle, void**,
+                              LaunchParameters* extra) {
+    const std::lock_guard lock(gpu->mutex);
+    gpu->launches.push_back(LaunchOf({function, {x, y, z}, {}, shared_bytes, nullptr, extra}));
+    return Call("cuLaunchKernel");
+  };
+  library.cuGraphAddKernelNode = [](NodeHandle* node, GraphHandle graph, const NodeHandle* after,
+                                    size_t count, const KernelNode* kernel) {
+    const std::lock_guard lock(gpu->mutex);
+    auto& nodes = gpu->graphs[uintptr_t(graph)];
+    EXPECT_EQ(count == 0 ? 0 : uintptr_t(*after), nodes.size()) << "it must follow the last node";
+    nodes.push_back(LaunchOf(*kernel));
+    *node = NodeHandle(nodes.size());
+    return Call("cuGraphAddKernelNode");
+  };
+  library.cuGraphInstantiateWithFlags = [](GraphExecHandle* instance, GraphHandle graph, uint64_t) {
+    const Result result = Call("cuGraphInstantiateWithFlags");
+    if (result == Result::kSuccess) *instance = GraphExecHandle(graph);
+    return result;
+  };
+  library.cuGraphExecKernelNodeSetParams = [](GraphExecHandle instance, NodeHandle node,
+                                              const KernelNode* kernel) {
+    const std::lock_guard lock(gpu->mutex);
+    gpu->graphs.at(uintptr_t(instance)).at(uintptr_t(node) - 1) = LaunchOf(*kernel);
+    return Call("cuGraphExecKernelNodeSetParams");
+  };
+  library.cuGraphLaunch = [](GraphExecHandle instance, StreamHandle) {
+    const std::lock_guard lock(gpu->mutex);
+    std::ranges::copy(gpu->graphs.at(uintptr_t(instance)), std::back_inserter(gpu->launches));
+    return Call("cuGraphLaunch");
+  };
 }
 
 }  // namespace
@@ -67,7 +113,7 @@ FakeGpu::FakeGpu() {
     return Result::kSuccess;
   };
   library.cuMemHostAlloc = [](void** start, size_t size_bytes, unsigned) {
-    *start = std::malloc(size_bytes);
+    *start = gpu->last_pinned = static_cast<char*>(std::malloc(size_bytes));
     return Call("cuMemHostAlloc");
   };
   library.cuMemFreeHost = [](void* start) {
@@ -94,25 +140,20 @@ FakeGpu::FakeGpu() {
     --gpu->context_depth;
     return Result::kSuccess;
   };
-  library.cuMemcpy3DAsync = [](const Copy3d* copy, StreamHandle) {
-    gpu->copies.push_back(*copy);
-    return Call("cuMemcpy3DAsync");
-  };
   library.cuTexObjectCreate = [](TextureHandle* texture, const ResourceDescriptor*,
                                  const TextureDescriptor* descriptor, const void*) {
     gpu->textures.push_back(*descriptor);
     return CallWith("cuTexObjectCreate", texture);
   };
-  library.cuLaunchKernel = [](FunctionHandle, unsigned x, unsigned y, unsigned z, unsigned,
-                              unsigned, unsigned, unsigned shared_bytes, StreamHandle, void**,
-                              LaunchParameters* extra) {
-    gpu->launches.push_back({{x, y, z}, shared_bytes});
-    if (extra != nullptr) {
-      gpu->launches.back().parameters.assign(static_cast<const char*>(extra->buffer),
-                                             *extra->size_bytes);
-    }
-    return Call("cuLaunchKernel");
+  library.cuFuncGetAttribute = [](int* value, FunctionAttribute attribute, FunctionHandle) {
+    *value = attribute == FunctionAttribute::kLocalBytes ? gpu->private_bytes : 1;
+    return Call("cuFuncGetAttribute");
   };
+  library.now = [] {
+    const std::lock_guard lock(gpu->mutex);
+    return std::chrono::steady_clock::time_point(gpu->time += gpu->tick);
+  };
+  FakeLaunches(library);
 }
 
 }  // namespace cruller::cuda

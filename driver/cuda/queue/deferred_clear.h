@@ -2,6 +2,8 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
+#include <memory>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -10,6 +12,8 @@
 
 namespace cruller::cuda {
 
+class Stream;
+
 // Any thread may use it.
 class DeferredClear {
  public:
@@ -17,15 +21,19 @@ class DeferredClear {
 
   // Orders what `stream` gets next after the clearing. The first time, `clear` records that in
   // `stream`. The context must be current.
-  absl::Status Precede(StreamHandle stream, absl::FunctionRef<absl::Status()> clear);
+  absl::Status Precede(Stream& stream, absl::FunctionRef<absl::Status()> clear);
 
  private:
+  absl::Status Follow(Stream& stream);
+
   const Context& context_;
-  std::atomic<StreamHandle> stream_ = {};  // The one that has the clearing.
+  std::atomic<const Stream*> first_address_ = nullptr;  // For comparing without the lock.
   std::atomic<bool> has_finished_ = false;
 
   Mutex mutex_;
-  OwnedEvent event_;  // Follows the clearing.
+  std::weak_ptr<Stream> first_;  // The one that has the clearing.
+  uint64_t serial_ = 0;          // Of its submission there.
+  OwnedEvent event_;             // Follows it, if another stream has had to wait.
 };
 
 }  // namespace cruller::cuda

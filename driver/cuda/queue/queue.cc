@@ -1,17 +1,17 @@
-#include "driver/cuda/queue.h"
+#include "driver/cuda/queue/queue.h"
 
 #include <algorithm>
 #include <chrono>
-#include <deque>
-#include <mutex>
+#include <cstring>
 #include <thread>
 #include <utility>
 #include <vector>
 
-#include "driver/cuda/launcher.h"
 #include "driver/cuda/memory/image.h"
 #include "driver/cuda/memory/memory.h"
-#include "support/mutex.h"
+#include "driver/cuda/queue/recording.h"
+#include "driver/cuda/queue/stream.h"
+#include "support/arithmetic.h"
 #include "support/status.h"
 
 namespace cruller::cuda {
@@ -24,48 +24,24 @@ constexpr std::chrono::nanoseconds kLongestSleep = std::chrono::milliseconds(2);
 constexpr int kWaitToSleepRatio = 128;
 // Past this many submissions that nobody has waited for, the queue looks for finished ones itself.
 constexpr size_t kMaxUncheckedSubmissions = 64;
-
-using Resources = std::vector<std::shared_ptr<const void>>;
-
-// Keeps what submitted commands use until a fence shows that they have finished.
-class InFlight {
- public:
-  // Returns the submission's serial number.
-  uint64_t Add(Resources resources) {
-    const std::lock_guard lock(mutex_);
-    submissions_.push_back(std::move(resources));
-    return released_count_ + submissions_.size();
-  }
-
-  void ReleaseThrough(uint64_t serial) {
-    std::vector<Resources> finished;  // Freed outside the lock, since freeing waits for the GPU.
-    const std::lock_guard lock(mutex_);
-    for (; released_count_ < serial; ++released_count_) {
-      finished.push_back(std::move(submissions_.front()));
-      submissions_.pop_front();
-    }
-  }
-
- private:
-  Mutex mutex_;
-  std::deque<Resources> submissions_;
-  uint64_t released_count_ = 0;
-};
+// The pinned memory from which kernels deliver small writes is taken in blocks of this size.
+constexpr uint64_t kUpdateBlockBytes = 8 * hal::kMaxUpdateBytes;
+constexpr uint64_t kUpdateAlignmentBytes = 128;
 
 class Fence : public hal::Fence {
  public:
-  Fence(const Context& context, OwnedEvent event, std::shared_ptr<InFlight> in_flight,
-        uint64_t serial, std::chrono::nanoseconds spin_time)
+  Fence(const Context& context, OwnedEvent event, std::shared_ptr<Stream> stream, uint64_t serial,
+        std::chrono::nanoseconds spin_time)
       : context_(context),
         event_(std::move(event)),
-        in_flight_(std::move(in_flight)),
+        stream_(std::move(stream)),
         serial_(serial),
         spin_time_(spin_time) {}
 
   bool IsSignalled() override {
     const Context::Scope scope(context_);
     if (context_.library().cuEventQuery(event_.get()) == Result::kNotReady) return false;
-    in_flight_->ReleaseThrough(serial_);
+    stream_->in_flight().ReleaseThrough(serial_);
     return true;
   }
 
@@ -75,19 +51,20 @@ class Fence : public hal::Fence {
     const auto start = std::chrono::steady_clock::now();
     Result result;
     while ((result = cuda.cuEventQuery(event_.get())) == Result::kNotReady) {
+      stream_->EndBurst();
       const auto waited = std::chrono::steady_clock::now() - start;
       if (waited > spin_time_) {
         std::this_thread::sleep_for(std::min(waited / kWaitToSleepRatio, kLongestSleep));
       }
     }
-    in_flight_->ReleaseThrough(serial_);
+    stream_->in_flight().ReleaseThrough(serial_);
     return cuda.ToStatus(result, "waiting for the GPU");
   }
 
  private:
   const Context& context_;
   const OwnedEvent event_;
-  const std::shared_ptr<InFlight> in_flight_;
+  const std::shared_ptr<Stream> stream_;
   const uint64_t serial_;
   const std::chrono::nanoseconds spin_time_;
 };
@@ -98,32 +75,27 @@ DeviceAddress AddressOf(const hal::BufferRef& buffer) {
 
 class Queue : public hal::Queue {
  public:
-  Queue(Pools& pools, Clock& clock, const std::array<uint32_t, 3>& max_grid, OwnedStream stream,
-        hal::QueueHints hints)
-      : context_(pools.context()),
-        clock_(clock),
-        launcher_(pools, max_grid),
+  Queue(const QueueServices& services, std::shared_ptr<Stream> stream, hal::QueueHints hints)
+      : services_(services),
+        context_(services.pools.context()),
         spin_time_(hints.saves_power ? std::chrono::nanoseconds(0) : kSpinTime),
         stream_(std::move(stream)) {}
 
-  ~Queue() override {
-    const Context::Scope scope(context_);
-    context_.library().cuStreamSynchronize(stream_.get());
-    in_flight_->ReleaseThrough(last_serial_);
-  }
+  ~Queue() override { stream_->Close(); }
 
   absl::Status Record(const hal::Dispatch& dispatch) override {
     const Context::Scope scope(context_);
     RETURN_IF_ERROR(Use(dispatch));
-    return launcher_.Launch(dispatch, stream_.get());
+    return ForEachKernelLaunch(dispatch, services_.max_grid,
+                               [&](const KernelLaunch& launch) { return stream_->Launch(launch); });
   }
 
   absl::Status Replay(const std::shared_ptr<hal::Recording>& recording) override {
-    const auto& graph = static_cast<const Graph&>(*recording);
+    const auto& own = static_cast<const Recording&>(*recording);
     const Context::Scope scope(context_);
     unsubmitted_.push_back(recording);
-    RETURN_IF_ERROR(Use(graph.resources()));
-    return CUDA_CALL(context_.library(), cuGraphLaunch, graph.handle(), stream_.get());
+    RETURN_IF_ERROR(Use(own.resources()));
+    return stream_->Call([&](StreamHandle stream) { return own.chain().Start(stream); });
   }
 
   absl::Status RecordTransfer(const hal::BufferRef& source, const hal::BufferRef& destination,
@@ -140,42 +112,75 @@ class Queue : public hal::Queue {
       unsubmitted_.push_back(source.memory);
     }
     RETURN_IF_ERROR(Use(destination.memory));
-    return CUDA_CALL(cuda, cuMemcpyAsync, AddressOf(destination), AddressOf(source), size_bytes,
-                     stream_.get());
+    return stream_->Call([&](StreamHandle stream) {
+      return CUDA_CALL(cuda, cuMemcpyAsync, AddressOf(destination), AddressOf(source), size_bytes,
+                       stream);
+    });
   }
 
   absl::Status RecordUpdate(std::span<const std::byte> bytes,
                             const hal::BufferRef& destination) override {
     const Context::Scope scope(context_);
     RETURN_IF_ERROR(Use(destination.memory));
+    if (stream_->IsInBurst()) return UpdateByKernel(bytes, AddressOf(destination));
     // CUDA would read pinned bytes only later, and would take a mirror's address for the GPU's.
-    block_.assign(bytes.begin(), bytes.end());
-    return CUDA_CALL(context_.library(), cuMemcpyHtoDAsync, AddressOf(destination), block_.data(),
-                     block_.size(), stream_.get());
+    pageable_.assign(bytes.begin(), bytes.end());
+    return stream_->Call([&](StreamHandle stream) {
+      return CUDA_CALL(context_.library(), cuMemcpyHtoDAsync, AddressOf(destination),
+                       pageable_.data(), pageable_.size(), stream);
+    });
   }
 
   absl::StatusOr<std::shared_ptr<hal::Timestamp>> RecordTimestamp() override {
-    return clock_.RecordTimestamp(stream_.get());
+    const Context::Scope scope(context_);
+    std::shared_ptr<hal::Timestamp> timestamp;
+    RETURN_IF_ERROR(stream_->Call([&](StreamHandle stream) -> absl::Status {
+      ASSIGN_OR_RETURN(timestamp, services_.clock.RecordTimestamp(stream));
+      return absl::OkStatus();
+    }));
+    return timestamp;
   }
 
   absl::StatusOr<std::shared_ptr<hal::Fence>> Submit() override {
     const Context::Scope scope(context_);
-    ASSIGN_OR_RETURN(OwnedEvent event, RecordEvent(context_, stream_.get(), kEventDisableTiming));
-    last_serial_ = in_flight_->Add(std::exchange(unsubmitted_, {}));
-    auto fence =
-        std::make_shared<Fence>(context_, std::move(event), in_flight_, last_serial_, spin_time_);
-    if (last_serial_ % kMaxUncheckedSubmissions == 0 && (!watched_ || watched_->IsSignalled())) {
+    ASSIGN_OR_RETURN(OwnedEvent event, stream_->Submit());
+    const uint64_t serial = stream_->in_flight().Add(std::exchange(unsubmitted_, {}));
+    auto fence = std::make_shared<Fence>(context_, std::move(event), stream_, serial, spin_time_);
+    if (serial % kMaxUncheckedSubmissions == 0 && (!watched_ || watched_->IsSignalled())) {
       watched_ = fence;
     }
     return fence;
   }
 
  private:
+  // Slower than CUDA's own copy when it is alone, but it need not end a chain.
+  absl::Status UpdateByKernel(std::span<const std::byte> bytes, DeviceAddress destination) {
+    if (!updates_ || updates_used_bytes_ + bytes.size() > kUpdateBlockBytes) {
+      ASSIGN_OR_RETURN(updates_, services_.pools.TakePinnedBlock(kUpdateBlockBytes));
+      updates_used_bytes_ = 0;
+    }
+    unsubmitted_.push_back(updates_);
+    const uint64_t offset_bytes = updates_used_bytes_;
+    updates_used_bytes_ += AlignUp(bytes.size(), kUpdateAlignmentBytes);
+    std::memcpy(updates_->start() + offset_bytes, bytes.data(), bytes.size());
+    return services_.chores.Copy(updates_->address + offset_bytes, destination, bytes.size(),
+                                 *stream_);
+  }
+
   // These ready resources for the next command, and keep them until it has finished.
   absl::Status Use(const std::shared_ptr<hal::Memory>& memory) {
     if (memory == nullptr) return absl::OkStatus();
     unsubmitted_.push_back(memory);
-    return static_cast<Memory&>(*memory).PrepareFor(stream_.get());
+    DeferredClear* const clear = static_cast<Memory&>(*memory).deferred_clear();
+    if (clear == nullptr) return absl::OkStatus();
+    return clear->Precede(*stream_, [&] { return services_.chores.Clear(memory, *stream_); });
+  }
+
+  absl::Status Use(const std::shared_ptr<hal::Image>& image) {
+    unsubmitted_.push_back(image);
+    if (image->description().is_view()) return Use(image->description().view.memory);
+    return static_cast<Image&>(*image).deferred_clear().Precede(
+        *stream_, [&] { return services_.chores.Clear(image, *stream_); });
   }
 
   absl::Status Use(std::span<const hal::Argument> arguments) {
@@ -183,8 +188,7 @@ class Queue : public hal::Queue {
       if (const auto* buffer = std::get_if<hal::BufferRef>(&argument)) {
         RETURN_IF_ERROR(Use(buffer->memory));
       } else if (const auto* image = std::get_if<std::shared_ptr<hal::Image>>(&argument)) {
-        unsubmitted_.push_back(*image);
-        RETURN_IF_ERROR(static_cast<Image&>(**image).PrepareFor(stream_.get()));
+        RETURN_IF_ERROR(Use(*image));
       }
     }
     return absl::OkStatus();
@@ -198,32 +202,26 @@ class Queue : public hal::Queue {
     return Use(dispatch.printf_buffer.memory);
   }
 
+  const QueueServices services_;
   const Context& context_;
-  Clock& clock_;
-  Launcher launcher_;
   const std::chrono::nanoseconds spin_time_;
-  const OwnedStream stream_;
-  std::vector<std::byte> block_;
-
-  Resources unsubmitted_;
-  const std::shared_ptr<InFlight> in_flight_ = std::make_shared<InFlight>();
-  uint64_t last_serial_ = 0;
+  const std::shared_ptr<Stream> stream_;
+  InFlight::Resources unsubmitted_;
   std::shared_ptr<Fence> watched_;
+
+  // The bytes of small writes.
+  std::vector<std::byte> pageable_;
+  std::shared_ptr<PinnedBlock> updates_;
+  uint64_t updates_used_bytes_ = 0;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<hal::Queue>> CreateQueue(Pools& pools, Clock& clock,
-                                                        const std::array<uint32_t, 3>& max_grid,
+absl::StatusOr<std::unique_ptr<hal::Queue>> CreateQueue(const QueueServices& services,
                                                         hal::QueueHints hints) {
-  const Context& context = pools.context();
-  const Context::Scope scope(context);
-  OwnedStream stream(context);
-  // A lesser number is more urgent, and 0, the least urgent, is what other streams have.
-  const int priority = -1 - static_cast<int>(hints.priority);
-  RETURN_IF_ERROR(CUDA_CALL(context.library(), cuStreamCreateWithPriority, stream.receive(),
-                            kStreamNonBlocking, priority));
-  return std::make_unique<Queue>(pools, clock, max_grid, std::move(stream), hints);
+  const Context::Scope scope(services.pools.context());
+  ASSIGN_OR_RETURN(auto stream, Stream::Create(services.pools, services.poller, hints.priority));
+  return std::make_unique<Queue>(services, std::move(stream), hints);
 }
 
 }  // namespace cruller::cuda

@@ -1,4 +1,4 @@
-#include "driver/cuda/clock.h"
+#include "driver/cuda/queue/clock.h"
 
 #include <chrono>
 #include <utility>
@@ -57,7 +57,6 @@ absl::StatusOr<std::shared_ptr<const Clock::Anchor>> Clock::RecentAnchor() {
 }
 
 absl::StatusOr<std::shared_ptr<hal::Timestamp>> Clock::RecordTimestamp(StreamHandle stream) {
-  const Context::Scope scope(context_);
   ASSIGN_OR_RETURN(auto anchor, RecentAnchor());
   ASSIGN_OR_RETURN(OwnedEvent event, RecordEvent(context_, stream, 0));
   return std::make_shared<Timestamp>(context_, std::move(anchor), std::move(event));
